@@ -1,0 +1,1 @@
+"""menuconfig for oneDNN."""

@@ -1,0 +1,85 @@
+"""The command line: choose a command, run it, and turn errors into exit codes."""
+
+import argparse
+import importlib
+import os
+import sys
+from collections.abc import Iterable, Sequence
+
+from onednn_config.errors import CancelledError, Error, InputError, unknown_name
+
+COMMANDS = {
+    "menu": "choose in the TUI; the default with no arguments",
+    "build": "compile and verify a trimmed oneDNN; the default with any selection flag",
+    "resolve": "show what a selection turns on, or export it",
+    "check": "check a selection against the source's registration macros",
+    "why": "explain a primitive, a define, a macro or a source file",
+    "presets": "list the shipped presets",
+    "diff": "compare two presets or built folders",
+    "import": "make a preset from verbose logs, CMake flags or ONNX models",
+    "verify": "prove that a built library works",
+    "size": "show where a library's bytes go, or estimate them",
+    "cache": "show or clean the cache of sources and objects",
+    "completion": "print a shell completion script",
+}
+"""Each is a module in `commands` with `configure(parser)` and `run(args) -> int`."""
+
+
+def make_parser(loaded: Iterable[str] = COMMANDS) -> argparse.ArgumentParser:
+    """The parser. Only the `loaded` commands are imported, which keeps start-up quick."""
+    parser = argparse.ArgumentParser(
+        prog="onednn-config",
+        description="menuconfig for oneDNN. Try: onednn-config --preset inference-matmul",
+        allow_abbrev=False,
+    )
+    parser.add_argument("--version", action="store_true", help="print this tool's version")
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND")
+    for name, summary in COMMANDS.items():
+        command = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        if name in loaded:
+            module = importlib.import_module(f"{__name__}.commands.{name}_command")
+            module.configure(command)
+            command.set_defaults(run=module.run)
+    return parser
+
+
+def _dispatch(words: list[str]) -> int:
+    if not words:
+        if not (sys.stdin.isatty() and sys.stdout.isatty()):
+            make_parser(()).print_help(sys.stderr)
+            return InputError.exit_code
+        words = ["menu"]
+    elif words[0] == "--version":
+        from importlib.metadata import version
+
+        print(f"onednn-config {version('onednn-config')}")
+        return 0
+    elif not words[0].startswith("-"):
+        if words[0] not in COMMANDS:
+            raise unknown_name("command", words[0], COMMANDS)
+    elif words[0] not in ("-h", "--help"):
+        words = ["build", *words]
+    args = make_parser(words[:1]).parse_args(words)
+    code: int = args.run(args)
+    sys.stdout.flush()
+    return code
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    try:
+        return _dispatch(list(sys.argv[1:] if argv is None else argv))
+    except Error as error:
+        print(f"error: {error}", file=sys.stderr)
+        return error.exit_code
+    except KeyboardInterrupt:
+        print("\ninterrupted", file=sys.stderr)
+        return CancelledError.exit_code
+    except BrokenPipeError:
+        # The reader, such as `head`, has gone. Keep Python's last flush quiet.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    except OSError as error:
+        print(
+            f"error: {error}\nCheck the path, its permissions and the free space.", file=sys.stderr
+        )
+        return InputError.exit_code

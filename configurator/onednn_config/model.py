@@ -1,0 +1,111 @@
+"""The values that every front end passes down the pipeline."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+State = Literal["chosen", "forced", "implied"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Selection:
+    """What was asked for, in canonical names. The defaults are upstream's.
+
+    `choices.apply` makes one from what people type, and keeps the tuples sorted.
+    """
+
+    description: str = ""
+    onednn: str | None = None
+    """None is the default release, or the version of the source that is given."""
+    workload: str = "training"
+    primitives: tuple[str, ...] | None = None
+    """None is every primitive of the release."""
+    without: tuple[str, ...] = ()
+    cpu_isa: str = "all"
+    """The top of the ladder, 'all', or 'none' for no CPU engine."""
+    gemm: str = "all"
+    gpu_isa: tuple[str, ...] = ()
+    """Empty for no GPU engine; ('all',) for every ISA of the release."""
+    threading: str = "openmp"
+    dtypes: tuple[str, ...] | None = None
+    """None is every data type."""
+    graph: bool | None = None
+    """None leaves it to the primitives: on with all of them, sdpa or gated_mlp."""
+    blas: bool | None = None
+    """None leaves it to the primitives: on with all of them."""
+    exports: str = "public"
+    options: tuple[tuple[str, str], ...] = ()
+    """Other oneDNN CMake options, named with the ONEDNN_ prefix."""
+    implementations: tuple[tuple[str, tuple[str, ...]], ...] = ()
+    """For each CPU primitive to trim, the implementations to keep, as verbose logs name them."""
+
+
+@dataclass(frozen=True)
+class Cause:
+    """One reason why something is in."""
+
+    by: str
+    """A primitive, 'graph' or 'gpu'."""
+    forced: bool
+    reason: str
+
+
+@dataclass(frozen=True)
+class Member:
+    """Something that is in, and why. What was chosen may be forced as well."""
+
+    state: State
+    causes: tuple[Cause, ...] = ()
+
+    @property
+    def because(self) -> list[str]:
+        """What gives it its state: nothing if chosen, and only what forces it if forced."""
+        if self.state == "chosen":
+            return []
+        return self.forced_by or list(dict.fromkeys(cause.by for cause in self.causes))
+
+    @property
+    def forced_by(self) -> list[str]:
+        return list(dict.fromkeys(cause.by for cause in self.causes if cause.forced))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Resolution:
+    """What follows from a selection, and why."""
+
+    selection: Selection
+    onednn: str
+    primitives: dict[str, Member]
+    """Only those that are in."""
+    all_primitives: bool
+    gpu_isa: tuple[str, ...]
+    dtypes: tuple[str, ...] | None
+    graph: Member | None
+    blas: bool
+    defines: dict[str, int]
+    macros: dict[str, bool]
+    cmake: dict[str, str]
+    """Options that make stock oneDNN generate `defines`. With a subset they turn Graph off,
+    since upstream refuses the pair."""
+    notes: tuple[str, ...]
+
+    @property
+    def workload(self) -> str:
+        return self.selection.workload
+
+    @property
+    def has_cpu(self) -> bool:
+        return self.selection.cpu_isa != "none"
+
+    @property
+    def has_gpu(self) -> bool:
+        return bool(self.gpu_isa)
+
+
+@dataclass(frozen=True)
+class Progress:
+    """One report from a running build. `line` is new log text, if any."""
+
+    stage: str
+    fraction: float | None = None
+    seconds_left: float | None = None
+    line: str = ""

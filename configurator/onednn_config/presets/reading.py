@@ -1,0 +1,163 @@
+"""Find a preset and read it, with the presets it extends."""
+
+import tomllib
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+
+from onednn_config import catalog, choices, paths
+from onednn_config.errors import InputError, unknown_name
+from onednn_config.model import Selection
+
+MAX_BYTES = 256_000
+MAX_EXTENDS = 32
+
+SETTINGS: dict[tuple[str, ...], str] = {
+    ("description",): "description",
+    ("onednn",): "onednn",
+    ("workload",): "workload",
+    ("primitives",): "primitives",
+    ("without",): "without",
+    ("dtypes",): "dtypes",
+    ("graph",): "graph",
+    ("blas",): "blas",
+    ("exports",): "exports",
+    ("cpu", "isa"): "cpu_isa",
+    ("cpu", "gemm"): "gemm",
+    ("cpu", "threading"): "threading",
+    ("gpu", "isa"): "gpu_isa",
+    ("options",): "options",
+    ("implementations",): "implementations",
+}
+"""Where each field of a Selection stands in a preset."""
+
+_KEYS = {(): "", ("extends",): "extends", ("with",): "with", **SETTINGS}
+_TABLES = ("cpu", "gpu")
+
+
+def shipped() -> dict[str, Path]:
+    """The presets that come with the tool, by name."""
+    files = (paths.data_dir() / "presets").glob("*.toml")
+    return dict(sorted((file.stem, file) for file in files))
+
+
+def locate(name: str, folder: Path = Path()) -> Path:
+    """The file of a shipped preset, or else of a path relative to `folder`."""
+    presets = shipped()
+    is_path = "/" in name or name.lower().endswith(".toml")
+    for known, file in presets.items():
+        if not is_path and catalog.fold(known) == catalog.fold(name):
+            return file
+    if not name.isprintable() or len(name) > 4096:
+        raise unknown_name("preset", name, presets)
+    file = folder / Path(name).expanduser()
+    if is_path or (len(name) < 256 and file.is_file()):
+        return file
+    raise unknown_name("preset", name, presets)
+
+
+def read_text(file: Path) -> str:
+    try:
+        with file.open(encoding="utf-8-sig") as stream:
+            text = stream.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise InputError(
+            f"cannot read the preset {file}: {error.strerror}",
+            "Check the path. `onednn-config presets` lists the shipped names.",
+        ) from error
+    except UnicodeDecodeError as error:
+        raise InputError(f"{file} is not UTF-8 text", "Save it as UTF-8.") from error
+    if len(text) > MAX_BYTES:
+        raise InputError(
+            f"{file} is over {MAX_BYTES} bytes, the limit for a preset",
+            "To make a preset from a log or a model, use `onednn-config import`.",
+        )
+    return text
+
+
+@contextmanager
+def _naming(file: Path) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{file}: {error.cause}", error.hint) from error
+
+
+def _settings(table: Mapping[str, object], within: tuple[str, ...] = ()) -> dict[str, object]:
+    said: dict[str, object] = {}
+    for key, value in table.items():
+        place = (*within, catalog.fold(key))
+        if not within and place[0] in _TABLES:
+            if not isinstance(value, Mapping):
+                raise InputError(
+                    f"'{key}' has the wrong type", f"Make it a table, as in [{place[0]}] isa = ..."
+                )
+            found = _settings(value, place)
+        elif place in _KEYS:
+            found = {_KEYS[place]: value}
+        elif place[1:] in _KEYS and within:
+            raise InputError(
+                f"the preset key '{key}' stands under [{within[0]}]",
+                "Move it above the first table.",
+            )
+        else:
+            known = (".".join(place) for place in _KEYS if place)
+            raise unknown_name("preset key", ".".join((*within, key)), known)
+        if said.keys() & found.keys():
+            raise InputError(f"the preset key '{key}' is given twice", "Remove one of them.")
+        said |= found
+    return said
+
+
+def parse(text: str) -> dict[str, object]:
+    """The settings in a preset's text, keyed as `choices.apply` takes them, and `extends`."""
+    try:
+        return _settings(tomllib.loads(text))
+    except ValueError as error:
+        last = f"line {len(text.splitlines())}, the end"
+        raise InputError(
+            f"broken TOML: {str(error).replace('end of document', last)}",
+            'Text goes in quotes and lists in brackets, as in primitives = ["matmul"].',
+        ) from error
+    except RecursionError as error:
+        raise InputError(
+            "the TOML is nested too deeply", "A preset needs only lists inside tables."
+        ) from error
+
+
+def parent_of(file: Path, said: Mapping[str, object]) -> Path | None:
+    """The file that the preset in `file`, whose settings are `said`, extends."""
+    if (name := said.get("extends")) is None:
+        return None
+    if not isinstance(name, str):
+        raise InputError("'extends' has the wrong type", "Give one name or path, in quotes.")
+    return locate(name, file.parent)
+
+
+def load(name: str | Path) -> Selection:
+    """The selection of a shipped preset or a preset file."""
+    file = name if isinstance(name, Path) else locate(name)
+    chain: dict[Path, tuple[Path, dict[str, object]]] = {}
+    while True:
+        text = read_text(file)
+        if file.resolve() in chain:
+            loop = " -> ".join(link.name for link in (*chain, file))
+            raise InputError(f"'extends' goes round in a loop: {loop}", "Remove one 'extends'.")
+        if len(chain) > MAX_EXTENDS:
+            raise InputError(
+                f"'extends' is nested more than {MAX_EXTENDS} deep", "Merge some of the presets."
+            )
+        with _naming(file):
+            said = parse(text)
+            parent = parent_of(file, said)
+        chain[file.resolve()] = file, said
+        if parent is None:
+            break
+        file = parent
+    selection = Selection()
+    for file, said in reversed(chain.values()):
+        own = {key: value for key, value in said.items() if key != "extends"}
+        with _naming(file):
+            # A description says what one file is for, so it is not inherited.
+            selection = choices.apply(selection, {"description": "", **own})
+    return selection

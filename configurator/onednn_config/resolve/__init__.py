@@ -1,0 +1,112 @@
+"""From a Selection to a Resolution. Needs no source tree."""
+
+from collections.abc import Iterator
+
+from onednn_config import catalog
+from onednn_config.errors import InputError
+from onednn_config.model import Member, Resolution, Selection
+from onednn_config.resolve import defines, needs
+
+__all__ = ["resolve"]
+
+
+def resolve(selection: Selection) -> Resolution:
+    """Work out everything that follows from `selection`, or raise InputError."""
+    release = selection.onednn or catalog.DEFAULT_RELEASE
+    if catalog.parse_version(release) < catalog.OLDEST:
+        raise InputError(
+            f"oneDNN {release} is too old",
+            f"Use {catalog.show_version(catalog.OLDEST)} or later, such as "
+            f"{catalog.DEFAULT_RELEASE}.",
+        )
+    gpu_isa = _gpu_isas(selection, release)
+    if selection.cpu_isa == "none" and not gpu_isa:
+        raise InputError(
+            "no engine is selected", "Give a CPU ISA (--cpu-isa all) or a GPU ISA (--gpu-isa xe2)."
+        )
+    available = [p.name for p in catalog.PRIMITIVES if p.in_release(release)]
+    for name in selection.primitives or ():
+        _require(catalog.PRIMITIVE[name], name, release)
+    asked = available if selection.primitives is None else selection.primitives
+    chosen = [name for name in asked if name not in selection.without]
+    if not chosen:
+        raise InputError(
+            "no primitive is selected", "Name at least one, as in --primitives matmul,reorder."
+        )
+    primitives, graph = needs.close(selection, release, chosen, available)
+    everything = len(primitives) == len(available)
+    blas = selection.cpu_isa != "none" and (
+        everything if selection.blas is None else selection.blas
+    )
+    values = defines.build_defines(selection, release, None if everything else list(primitives))
+    return Resolution(
+        selection=selection,
+        onednn=release,
+        primitives=primitives,
+        all_primitives=everything,
+        gpu_isa=gpu_isa,
+        dtypes=_dtypes(selection.dtypes),
+        graph=graph,
+        blas=blas,
+        defines=values,
+        macros=defines.registration_macros(selection, release, list(primitives), gpu_isa),
+        cmake=defines.cmake_options(selection, release, values, graph is not None),
+        notes=tuple(_notes(selection, primitives, graph, blas)),
+    )
+
+
+def _require(choice: catalog.Choice, title: str, release: str) -> None:
+    if choice.in_release(release):
+        return
+    if choice.until and catalog.parse_version(release) >= choice.until:
+        when = f"it was dropped in {catalog.show_version(choice.until)}"
+    else:
+        when = f"it arrives in {catalog.show_version(choice.since)}"
+    raise InputError(
+        f"oneDNN {release} has no {title}: {when}",
+        f"Add --onednn {choice.pinned_release()}, or leave {title} out.",
+    )
+
+
+def _gpu_isas(selection: Selection, release: str) -> tuple[str, ...]:
+    if selection.gpu_isa == ("all",):
+        return tuple(isa.name for isa in catalog.GPU_ISAS if isa.in_release(release))
+    for name in selection.gpu_isa:
+        _require(catalog.GPU_ISA[name], catalog.GPU_ISA[name].title, release)
+    return selection.gpu_isa
+
+
+def _dtypes(asked: tuple[str, ...] | None) -> tuple[str, ...] | None:
+    if asked is None:
+        return None
+    kept = {"f32", *asked}
+    while more := {c for name in kept for c in catalog.DTYPE_COMPANIONS.get(name, ())} - kept:
+        kept |= more
+    return tuple(dtype.name for dtype in catalog.DTYPES if dtype.name in kept)
+
+
+def _notes(
+    selection: Selection, primitives: dict[str, Member], graph: Member | None, blas: bool
+) -> Iterator[str]:
+    has_cpu = selection.cpu_isa != "none"
+    if "deconvolution" in primitives and selection.workload == "inference":
+        yield "deconvolution keeps convolution's backward-data kernels, in inference too."
+    if graph is None:
+        for name in primitives:
+            if catalog.PRIMITIVE[name].graph_only:
+                yield (
+                    f"With the Graph API off, {name} cannot be reached through the public API. "
+                    "Add --with graph."
+                )
+    if has_cpu and not blas:
+        yield (
+            "The BLAS functions (dnnl_sgemm and its family) are off, and return unimplemented. "
+            "Add --with blas to keep them."
+        )
+    if selection.cpu_isa in ("sse41", "avx2") and selection.gemm == "all":
+        yield (
+            f"GEMM kernels above {selection.cpu_isa} can never run in this library. "
+            f"--gemm {selection.cpu_isa} leaves them out."
+        )
+    if selection.gpu_isa and (selection.dtypes or selection.implementations):
+        yield "Data types and implementations trim the CPU engine only."

@@ -1,0 +1,38 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parent.parent
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The folder of real logs and headers beside the checkout."""
+    folder = ROOT.parent / "shared"
+    if not folder.is_dir():
+        pytest.skip("needs the ../shared folder of real logs and headers")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def tree():
+    """The default release's source, from the user's cache."""
+    from onednn_config import catalog, source
+
+    return source.obtain(catalog.DEFAULT_RELEASE)
+
+
+@pytest.fixture(scope="session")
+def cli():
+    """Run the command line as a user does. No run may end in a traceback."""
+
+    def run(*words, code=0, **options):
+        command = [sys.executable, "-m", "onednn_config", *map(str, words)]
+        done = subprocess.run(command, capture_output=True, text=True, **options)
+        assert "Traceback" not in done.stderr, done.stderr
+        assert done.returncode == code, done.stdout + done.stderr
+        return done
+
+    return run
