@@ -1,0 +1,206 @@
+"""The record that a built folder keeps of what it is."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Protocol, TypeVar
+
+from onednn_config import choices, paths
+from onednn_config.errors import InputError
+from onednn_config.model import Cause, Member, Resolution, Selection
+
+FORMAT = 1
+"""Raised only when an older tool would misread the file. New keys do not raise it."""
+MANIFEST_PATH = Path("share/onednn-config/manifest.json")
+MAX_BYTES = 16_000_000
+
+_T = TypeVar("_T")
+_REBUILD = "Build the library again with `onednn-config build`."
+
+
+class Source(Protocol):
+    """What the manifest records of a source tree."""
+
+    @property
+    def version(self) -> str: ...
+    @property
+    def sha256(self) -> str: ...
+    @property
+    def origin(self) -> str: ...
+
+
+@dataclass(frozen=True, kw_only=True)
+class Manifest:
+    folder: Path
+    resolution: Resolution
+    """As it was resolved for the build, whatever today's catalog would make of the selection."""
+    version: str
+    sha256: str
+    origin: str
+    compiler: str
+    static: bool
+    extra: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def selection(self) -> Selection:
+        return self.resolution.selection
+
+    @property
+    def library(self) -> Path:
+        """The one real library file. InputError if it has gone."""
+        name = "libdnnl.a" if self.static else f"libdnnl.so.{self.version.partition('.')[0]}"
+        path = self.folder / "lib" / name
+        if not path.is_file():
+            raise InputError(f"{self.folder} has a manifest but no lib/{name}", _REBUILD)
+        return path
+
+
+def write(
+    folder: Path,
+    resolution: Resolution,
+    tree: Source,
+    *,
+    compiler: str,
+    static: bool,
+    extra: Mapping[str, object],
+) -> None:
+    """Write the manifest. It holds no path and no time, so equal builds give equal files."""
+    data = {
+        "format": FORMAT,
+        "selection": _selection_data(resolution.selection),
+        "resolution": _resolution_data(resolution),
+        "source": {"version": tree.version, "sha256": tree.sha256, "origin": tree.origin},
+        "compiler": compiler,
+        "static": static,
+        "extra": dict(extra),
+    }
+    path = folder / MANIFEST_PATH
+    path.parent.mkdir(parents=True, exist_ok=True)
+    paths.write_atomic(path, json.dumps(data, indent=2) + "\n")
+
+
+def read(folder: Path) -> Manifest:
+    """The manifest of a built folder, or InputError."""
+    path = folder / MANIFEST_PATH
+    if not path.is_file():
+        why = f"it has no {MANIFEST_PATH}" if folder.is_dir() else "there is no such folder"
+        raise InputError(
+            f"{folder} is not a built library: {why}",
+            "Give a folder that `onednn-config build` made, such as dist/inference-matmul.",
+        )
+    try:
+        if path.stat().st_size > MAX_BYTES:
+            raise ValueError(f"it is over {MAX_BYTES:,} bytes")
+        data = _as(dict, json.loads(path.read_bytes()))
+        number = _as(int, data["format"])
+        if number <= FORMAT:
+            return _manifest(folder, data)
+    except OSError as error:
+        raise InputError(
+            f"cannot read {path}: {error.strerror}", "Check its permissions."
+        ) from None
+    except KeyError as error:
+        raise InputError(f"{path} is damaged: it lacks the key {error}", _REBUILD) from None
+    except (ValueError, TypeError, RecursionError) as error:
+        raise InputError(f"{path} is damaged: {error}", _REBUILD) from None
+    except InputError as error:
+        raise InputError(
+            f"{path} has a selection that this tool cannot read: {error.cause}",
+            "Upgrade onednn-config if a later version built it, or build the library again.",
+        ) from None
+    raise InputError(
+        f"{path} has format {number}, and this onednn-config reads up to format {FORMAT}",
+        "Upgrade onednn-config to the version that built the library, or later.",
+    )
+
+
+def _selection_data(selection: Selection) -> dict[str, object]:
+    return vars(selection) | {
+        "options": dict(selection.options),
+        "implementations": dict(selection.implementations),
+    }
+
+
+def _member_data(member: Member) -> dict[str, object]:
+    return {
+        "state": member.state,
+        "because": member.because,
+        "causes": [vars(cause) for cause in member.causes],
+    }
+
+
+def _resolution_data(resolution: Resolution) -> dict[str, object]:
+    return {
+        "onednn": resolution.onednn,
+        "workload": resolution.workload,
+        "primitives": {name: _member_data(m) for name, m in resolution.primitives.items()},
+        "all_primitives": resolution.all_primitives,
+        "gpu_isa": resolution.gpu_isa,
+        "dtypes": resolution.dtypes,
+        "graph": resolution.graph and _member_data(resolution.graph),
+        "blas": resolution.blas,
+        "defines": resolution.defines,
+        "macros": resolution.macros,
+        "cmake": resolution.cmake,
+        "notes": resolution.notes,
+    }
+
+
+def _as(kind: type[_T], value: object) -> _T:
+    if not isinstance(value, kind):
+        raise TypeError(f"{repr(value)[:60]} is not of type {kind.__name__}")
+    return value
+
+
+def _texts(value: object) -> tuple[str, ...]:
+    return tuple(_as(str, item) for item in _as(list, value))
+
+
+def _table(kind: type[_T], value: object) -> dict[str, _T]:
+    return {name: _as(kind, item) for name, item in _as(dict, value).items()}
+
+
+def _member(data: dict[str, Any]) -> Member:
+    causes = (
+        Cause(_as(str, cause["by"]), _as(bool, cause["forced"]), _as(str, cause["reason"]))
+        for cause in _as(list, data["causes"])
+    )
+    return Member(data["state"], tuple(causes))
+
+
+def _resolution(selection: Selection, data: dict[str, Any]) -> Resolution:
+    return Resolution(
+        selection=selection,
+        onednn=_as(str, data["onednn"]),
+        primitives={name: _member(m) for name, m in _table(dict, data["primitives"]).items()},
+        all_primitives=_as(bool, data["all_primitives"]),
+        gpu_isa=_texts(data["gpu_isa"]),
+        dtypes=None if data["dtypes"] is None else _texts(data["dtypes"]),
+        graph=None if data["graph"] is None else _member(_as(dict, data["graph"])),
+        blas=_as(bool, data["blas"]),
+        defines=_table(int, data["defines"]),
+        macros=_table(bool, data["macros"]),
+        cmake=_table(str, data["cmake"]),
+        notes=_texts(data["notes"]),
+    )
+
+
+def _manifest(folder: Path, data: dict[str, Any]) -> Manifest:
+    said = {key: item for key, item in _as(dict, data["selection"]).items() if key in choices.KEYS}
+    source = _as(dict, data["source"])
+    extra = _as(dict, data["extra"])
+    for key, kind in (("components", int), ("sources", int), ("source_components", str)):
+        _table(kind, extra.get(key, {}))
+    for core in _as(list, extra.get("gpu_cores", [])):
+        _as(int, core)
+    return Manifest(
+        folder=folder,
+        resolution=_resolution(choices.apply(Selection(), said), _as(dict, data["resolution"])),
+        version=_as(str, source["version"]),
+        sha256=_as(str, source["sha256"]),
+        origin=_as(str, source["origin"]),
+        compiler=_as(str, data["compiler"]),
+        static=_as(bool, data["static"]),
+        extra=extra,
+    )
