@@ -1,0 +1,33 @@
+"""`check`: does the source keep what the resolver promised?"""
+
+import argparse
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+from onednn_config.cli import selecting
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    selecting.add_arguments(parser)
+    parser.add_argument(
+        "--header", type=Path, metavar="FILE", help="check one impl_registration.hpp, with no tree"
+    )
+
+
+def run(args: argparse.Namespace) -> int:
+    from onednn_config import check, source
+    from onednn_config.resolve import resolve
+
+    selection = selecting.selection_of(args)
+    if args.header:
+        release = selection.onednn or check.release_of_header(args.header)
+        report = check.check_header(resolve(replace(selection, onednn=release)), args.header)
+    else:
+        resolution = resolve(selection)
+        tree = source.obtain(
+            resolution.onednn, args.source, say=lambda message: print(message, file=sys.stderr)
+        )
+        report = check.check_tree(resolution, tree)
+    print(report.text())
+    return 0 if report.ok else 1

@@ -1,0 +1,72 @@
+"""Getting a oneDNN source tree: the one given, the vendored one, the cache, or a download.
+
+`resolve` imports this, so archives, locks and the network are imported where they are used.
+"""
+
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+
+from onednn_config import paths
+from onednn_config.errors import InputError
+from onednn_config.model import Selection
+from onednn_config.source.tree import Tree, folder_checksum, read_version
+
+__all__ = ["Tree", "find", "obtain", "with_release"]
+
+VENDORED = "third_party/onednn/src"
+
+
+def _quiet(message: str) -> None:
+    pass
+
+
+def obtain(release: str, given: Path | None = None, *, say: Callable[[str], None] = _quiet) -> Tree:
+    """The tree to use, downloaded if it is not on this machine."""
+    if tree := find(release, given):
+        return tree
+    from onednn_config.source import download
+
+    return download.fetch(release, say)
+
+
+def find(release: str, given: Path | None = None) -> Tree | None:
+    """The tree to use, if it is on this machine. Never touches the network."""
+    local = _local(given)
+    if local and local.is_dir():
+        return Tree(local.resolve(), read_version(local), folder_checksum(local), "folder")
+    from onednn_config.source import pins, store
+
+    if local:
+        return store.add(local, store.checksum(local), "archive")
+    cached = (store.lookup(pin.sha256, pin.origin) for pin in pins.load().get(release, ()))
+    return next(filter(None, cached), None)
+
+
+def with_release(selection: Selection, given: Path | None, *, insist: bool = False) -> Selection:
+    """`selection`, with the release of the given or vendored source if there is one."""
+    local = _local(given)
+    if local is None:
+        return selection
+    version = read_version(local) if local.is_dir() else obtain("", local).version
+    asked = selection.onednn
+    if insist and asked and not f"{version}.".startswith(f"{asked}."):
+        raise InputError(
+            f"{local} is oneDNN {version}, not {asked}",
+            f"Leave out --onednn, or name a source of {asked} with --source.",
+        )
+    return replace(selection, onednn=version)
+
+
+def _local(given: Path | None) -> Path | None:
+    if given is None:
+        vendored = paths.data_dir() / VENDORED
+        # A submodule that was never fetched is an empty folder.
+        return vendored if vendored.is_dir() and any(vendored.iterdir()) else None
+    given = given.expanduser()
+    if not (given.is_dir() or given.is_file()):
+        raise InputError(
+            f"there is no folder or archive at {given}",
+            "Give --source the top folder of oneDNN's source, or a tar or zip archive of it.",
+        )
+    return given

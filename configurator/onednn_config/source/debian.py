@@ -1,0 +1,81 @@
+"""Download a Debian source archive with the machine's own apt, mirror and proxy.
+
+apt works in a private folder, so this needs no root and changes nothing on the machine.
+"""
+
+import platform
+import shutil
+import subprocess
+from pathlib import Path
+
+from onednn_config.source.pins import DebianPin
+
+_KEYRING = "/usr/share/keyrings/debian-archive-keyring.gpg"
+_ROLLING_SUITES = ("oldstable", "stable", "testing", "unstable", "sid")
+_TIMEOUT_SECONDS = 600
+_SETTINGS = """\
+#clear APT::Update::Pre-Invoke;
+#clear APT::Update::Post-Invoke;
+#clear APT::Update::Post-Invoke-Success;
+APT::Default-Release "";
+Acquire::Languages "none";
+Acquire::Retries "1";
+Acquire::http::Timeout "20";
+"""
+
+
+def download(pin: DebianPin, folder: Path) -> Path:
+    """The pinned file, in `folder`. Raises OSError with the reason if apt cannot get it."""
+    mirror = _mirror(folder)
+    for name in ("lists/partial", "cache/archives/partial"):
+        (folder / name).mkdir(parents=True)
+    (folder / "apt.conf").write_text(_SETTINGS)
+    (folder / "sources.list").write_text(
+        f"deb-src [signed-by={_KEYRING}] {mirror} {pin.suite} main\n"
+    )
+    private = [
+        f"-c={folder / 'apt.conf'}",
+        f"-o=Dir::Etc::sourcelist={folder / 'sources.list'}",
+        "-o=Dir::Etc::sourceparts=-",
+        f"-o=Dir::State::lists={folder / 'lists'}",
+        f"-o=Dir::Cache={folder / 'cache'}",
+    ]
+    _apt(folder, *private, "-o=APT::Update::Error-Mode=any", "update")
+    _apt(folder, *private, "source", "--download-only", "--only-source", pin.package)
+    if not (folder / pin.file).is_file():
+        raise OSError(f"Debian {pin.suite} no longer has {pin.file}")
+    return folder / pin.file
+
+
+def _mirror(folder: Path) -> str:
+    system = platform.freedesktop_os_release() if shutil.which("apt-get") else {}
+    if "debian" not in (system.get("ID"), system.get("ID_LIKE")) or not Path(_KEYRING).is_file():
+        raise OSError("this machine does not install from Debian")
+    suites = (system.get("VERSION_CODENAME"), *_ROLLING_SUITES)
+    columns = "$(RELEASE) $(COMPONENT) $(REPO_URI)"
+    listing = _apt(folder, "indextargets", "--no-release-info", "--format", columns)
+    rows = (line.split() for line in listing.splitlines())
+    mirrors = [row[2] for row in rows if len(row) == 3 and row[0] in suites and row[1] == "main"]
+    if not mirrors:
+        raise OSError("apt's configuration names no Debian mirror")
+    # Vendors' repositories use Debian's suite names too.
+    return max(mirrors, key=lambda uri: uri.rstrip("/").endswith(("/debian", "/debian.list")))
+
+
+def _apt(folder: Path, *words: str) -> str:
+    try:
+        done = subprocess.run(
+            ["apt-get", "-q", *words],
+            cwd=folder,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            errors="replace",
+            timeout=_TIMEOUT_SECONDS,
+        )
+    except subprocess.TimeoutExpired as error:
+        raise OSError(f"apt-get did not finish in {_TIMEOUT_SECONDS} s") from error
+    if done.returncode:
+        errors = (line for line in done.stderr.splitlines() if line.startswith("E:"))
+        raise OSError(next(errors, f"apt-get exited with {done.returncode}"))
+    return done.stdout
