@@ -42,7 +42,8 @@ def header_mismatches(resolution: Resolution, values: Mapping[str, str]) -> Iter
         promised[f"DNNL_{runtime}"] = f"DNNL_RUNTIME_{resolution.cmake[f'ONEDNN_{runtime}']}"
     for name, value in promised.items():
         if values.get(name, "0") != value:
-            yield f"dnnl_config.h has {name} {values.get(name, 'undefined')}, but should have {value}"
+            found = values.get(name, "undefined")
+            yield f"dnnl_config.h has {name} {found}, but should have {value}"
 
 
 def list_mismatches(resolution: Resolution, lists: Sequence[ImplList]) -> Iterator[str]:

@@ -19,7 +19,7 @@ def _variables(resolution: Resolution) -> dict[str, str]:
     }
     return {
         **options,
-        **{name.removeprefix("ONE"): value for name, value in options.items()},
+        **{name.replace("ONEDNN_", "DNNL_"): value for name, value in options.items()},
         **{name: str(value) for name, value in resolution.defines.items()},
     }
 
