@@ -24,7 +24,7 @@ def _text(key: str, value: object) -> str:
     return value
 
 
-def _words(key: str, value: object) -> list[str]:
+def words(key: str, value: object) -> list[str]:
     items = [value] if isinstance(value, str) else value
     if not isinstance(items, list | tuple) or not all(isinstance(item, str) for item in items):
         raise _wrong_type(key, value, 'a list of names, such as ["a", "b"]')
@@ -48,12 +48,12 @@ def _in_order(names: Iterable[str], choices: tuple[Choice, ...]) -> tuple[str, .
 
 def _some_of(kind: str, choices: tuple[Choice, ...], key: str, value: object) -> set[str]:
     parse = _one_of(kind, choices, "all")
-    return {parse(key, word) for word in _words(key, value)}
+    return {parse(key, word) for word in words(key, value)}
 
 
 def _gpu_isa(key: str, value: object) -> tuple[str, ...]:
     parse = _one_of("GPU ISA", catalog.GPU_ISAS, "all", "none")
-    names = {parse(key, word) for word in _words(key, value)}
+    names = {parse(key, word) for word in words(key, value)}
     if "none" in names and len(names) > 1:
         raise InputError(
             "the GPU ISAs hold 'none' beside an ISA", "Give 'none' alone to turn the GPU off."
@@ -113,7 +113,7 @@ def _options(value: object) -> dict[str, str]:
 def _implementations(value: object) -> dict[str, tuple[str, ...]]:
     return {
         catalog.lookup("primitive", name, catalog.PRIMITIVES).name: tuple(
-            sorted(set(_words(name, kept)))
+            sorted(set(words(name, kept)))
         )
         for name, kept in _table("implementations", value).items()
     }

@@ -1,5 +1,6 @@
 """Find a preset and read it, with the presets it extends."""
 
+import os
 import tomllib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -50,8 +51,9 @@ def locate(name: str, folder: Path = Path()) -> Path:
             return file
     if not name.isprintable() or len(name) > 4096:
         raise unknown_name("preset", name, presets)
-    file = folder / Path(name).expanduser()
-    if is_path or (len(name) < 256 and file.is_file()):
+    # Unlike Path's, this expanduser leaves an unknown ~user alone, and does not raise.
+    file = folder / os.path.expanduser(name)  # noqa: PTH111
+    if is_path or (name and os.path.exists(file)):  # noqa: PTH110
         return file
     raise unknown_name("preset", name, presets)
 
@@ -134,30 +136,32 @@ def parent_of(file: Path, said: Mapping[str, object]) -> Path | None:
     return locate(name, file.parent)
 
 
-def load(name: str | Path) -> Selection:
-    """The selection of a shipped preset or a preset file."""
-    file = name if isinstance(name, Path) else locate(name)
-    chain: dict[Path, tuple[Path, dict[str, object]]] = {}
-    while True:
+def chain(name: str | Path) -> list[tuple[Path, dict[str, object]]]:
+    """A preset's file and those it extends, nearest first, each with its own settings."""
+    file: Path | None = name if isinstance(name, Path) else locate(name)
+    links: dict[Path, tuple[Path, dict[str, object]]] = {}
+    while file is not None:
         text = read_text(file)
-        if file.resolve() in chain:
-            loop = " -> ".join(link.name for link in (*chain, file))
+        if file.resolve() in links:
+            loop = " -> ".join(link.name for link in (*links, file))
             raise InputError(f"'extends' goes round in a loop: {loop}", "Remove one 'extends'.")
-        if len(chain) > MAX_EXTENDS:
+        if len(links) > MAX_EXTENDS:
             raise InputError(
                 f"'extends' is nested more than {MAX_EXTENDS} deep", "Merge some of the presets."
             )
         with _naming(file):
             said = parse(text)
             parent = parent_of(file, said)
-        chain[file.resolve()] = file, said
-        if parent is None:
-            break
+        links[file.resolve()] = file, {key: said[key] for key in said if key != "extends"}
         file = parent
+    return list(links.values())
+
+
+def load(name: str | Path) -> Selection:
+    """The selection of a shipped preset or a preset file."""
     selection = Selection()
-    for file, said in reversed(chain.values()):
-        own = {key: value for key, value in said.items() if key != "extends"}
+    for file, said in reversed(chain(name)):
         with _naming(file):
             # A description says what one file is for, so it is not inherited.
-            selection = choices.apply(selection, {"description": "", **own})
+            selection = choices.apply(selection, {"description": "", **said})
     return selection

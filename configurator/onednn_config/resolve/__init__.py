@@ -7,7 +7,7 @@ from onednn_config.errors import InputError
 from onednn_config.model import Member, Resolution, Selection
 from onednn_config.resolve import defines, needs
 
-__all__ = ["resolve"]
+__all__ = ["absence", "resolve"]
 
 
 def resolve(selection: Selection) -> Resolution:
@@ -55,17 +55,21 @@ def resolve(selection: Selection) -> Resolution:
     )
 
 
-def _require(choice: catalog.Choice, title: str, release: str) -> None:
-    if choice.in_release(release):
-        return
+def absence(choice: catalog.Choice, title: str, release: str) -> str:
+    """Why `release` lacks `choice`."""
     if choice.until and catalog.parse_version(release) >= choice.until:
         when = f"it was dropped in {catalog.show_version(choice.until)}"
     else:
         when = f"it arrives in {catalog.show_version(choice.since)}"
-    raise InputError(
-        f"oneDNN {release} has no {title}: {when}",
-        f"Add --onednn {choice.pinned_release()}, or leave {title} out.",
-    )
+    return f"oneDNN {release} has no {title}: {when}"
+
+
+def _require(choice: catalog.Choice, title: str, release: str) -> None:
+    if not choice.in_release(release):
+        raise InputError(
+            absence(choice, title, release),
+            f"Add --onednn {choice.pinned_release()}, or leave {title} out.",
+        )
 
 
 def _gpu_isas(selection: Selection, release: str) -> tuple[str, ...]:

@@ -1,0 +1,37 @@
+"""`resolve`: show what a selection turns on, or export it."""
+
+import argparse
+import sys
+
+from onednn_config import exports
+from onednn_config.cli import selecting
+from onednn_config.errors import unknown_name
+from onednn_config.resolve import resolve
+
+FORMATS = exports.FORMATS | {"dot": "the build's components, for Graphviz; needs the source"}
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    selecting.add_arguments(parser)
+    parser.add_argument(
+        "--format",
+        default="text",
+        type=str.lower,
+        help="; ".join(f"{name}: {summary}" for name, summary in FORMATS.items()),
+    )
+
+
+def run(args: argparse.Namespace) -> int:
+    if args.format not in FORMATS:
+        raise unknown_name("format", args.format, FORMATS)
+    selection = selecting.selection_of(args)
+    resolution = resolve(selection)
+    if args.format == "dot":
+        from onednn_config import pipeline
+
+        print(pipeline.plan(selection, args.source).dot().rstrip("\n"))
+        return 0
+    for warning in exports.warnings(resolution, args.format):
+        print(f"warning: {warning}", file=sys.stderr)
+    sys.stdout.write(exports.render(resolution, args.format))
+    return 0

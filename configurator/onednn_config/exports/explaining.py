@@ -1,0 +1,185 @@
+"""Say why a primitive, a feature, an ISA, a define or a macro has its value."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+
+from onednn_config import catalog
+from onednn_config.errors import unknown_name
+from onednn_config.exports.summary import standing
+from onednn_config.model import Member, Resolution
+from onednn_config.resolve import absence
+
+_Lines = Iterator[str]
+_Topic = Callable[[Resolution], _Lines]
+
+
+def _causes(resolution: Resolution, name: str, member: Member) -> _Lines:
+    """Each cause, and then the causes of those that were not chosen themselves."""
+    members = resolution.primitives | ({"graph": resolution.graph} if resolution.graph else {})
+    queue = [(name, member)]
+    for current, found in queue:
+        for cause in found.causes:
+            verb = "forces" if cause.forced else "implies"
+            yield f"  {cause.by} {verb} {current}: {cause.reason}."
+            behind = members.get(cause.by)
+            if behind and behind.state != "chosen" and cause.by not in dict(queue):
+                queue.append((cause.by, behind))
+
+
+def _absence(choice: catalog.Choice, title: str, release: str) -> str:
+    return f"{absence(choice, title, release)}. --onednn {choice.pinned_release()} has it."
+
+
+def _primitive(primitive: catalog.Primitive, resolution: Resolution) -> _Lines:
+    name = primitive.name
+    member = resolution.primitives.get(name)
+    if not primitive.in_release(resolution.onednn):
+        yield _absence(primitive, name, resolution.onednn)
+    elif member is None:
+        left_out = name in resolution.selection.without
+        why = "it was left out" if left_out else "it was not chosen, and nothing needs it"
+        yield f"{name} is out: {why}. --with {name} adds it."
+    else:
+        yield f"{name} is in: {standing(member)}."
+        yield from _causes(resolution, name, member)
+        if member.forced_by:
+            yield f"It stays as long as these do: {', '.join(member.forced_by)}."
+        else:
+            yield f"--without {name} leaves it out."
+        if primitive.graph_only and not resolution.graph:
+            yield "With the Graph API off, it cannot be reached through the public API."
+
+
+def _feature(feature: catalog.Choice, on: bool, why: str) -> str:
+    fix = f"--without {feature.name} turns it off" if on else f"--with {feature.name} turns it on"
+    return f"{feature.name} is {'in' if on else 'out'}: {why}. {fix}."
+
+
+def _graph(resolution: Resolution) -> _Lines:
+    asked, member = resolution.selection.graph, resolution.graph
+    if member is None:
+        why = "it was turned off" if asked is False else "no primitive that is in needs it"
+    elif asked is None and resolution.all_primitives:
+        why = "it comes with the full set of primitives"
+    else:
+        why = standing(member)
+    yield _feature(catalog.GRAPH, member is not None, why)
+    if member:
+        yield from _causes(resolution, "graph", member)
+
+
+def _blas(resolution: Resolution) -> _Lines:
+    asked = resolution.selection.blas
+    if not resolution.has_cpu:
+        yield "blas is out: it needs the CPU engine, which is off."
+    elif asked is None:
+        why = "by default it is on only with the full set of primitives"
+        yield _feature(catalog.BLAS, resolution.blas, why)
+    else:
+        yield _feature(catalog.BLAS, asked, "chosen" if asked else "it was turned off")
+
+
+def _every_primitive(resolution: Resolution) -> _Lines:
+    if resolution.all_primitives:
+        yield "Every primitive of the release is in."
+    else:
+        yield f"Only these primitives are in: {', '.join(resolution.primitives)}."
+
+
+def _workload(resolution: Resolution) -> _Lines:
+    passes = "forward and backward" if resolution.workload == "training" else "only forward"
+    yield f"The workload is {resolution.workload}, which keeps {passes} passes."
+
+
+def _backward_data(resolution: Resolution) -> _Lines:
+    yield from _workload(resolution)
+    if "deconvolution" in resolution.primitives:
+        yield "deconvolution runs as a backward-data convolution, so it keeps those kernels."
+
+
+def _cpu_isa(resolution: Resolution) -> _Lines:
+    top = resolution.selection.cpu_isa
+    if not resolution.has_cpu:
+        yield "The CPU engine is off. Its defines and macros keep upstream's default of every ISA."
+    elif top == "all":
+        yield "Every CPU ISA is in, which BUILD_PRIMITIVE_CPU_ISA_ALL says for them all."
+    else:
+        yield f"The CPU ISAs go up to {top}. Only that step's define is set; those below follow."
+
+
+def _gpu_isas(resolution: Resolution) -> _Lines:
+    if not resolution.has_gpu:
+        yield "The GPU engine is off. Its defines and macros keep upstream's default of every ISA."
+    elif resolution.selection.gpu_isa == ("all",):
+        yield "Every GPU ISA is in, which BUILD_PRIMITIVE_GPU_ISA_ALL says for them all."
+    else:
+        yield f"The GPU ISAs are {', '.join(resolution.gpu_isa)}."
+
+
+def _gpu_isa(isa: catalog.Isa, resolution: Resolution) -> _Lines:
+    if isa.in_release(resolution.onednn):
+        yield f"{isa.title} is {'in' if isa.name in resolution.gpu_isa else 'out'}."
+        yield from _gpu_isas(resolution)
+    else:
+        yield _absence(isa, isa.title, resolution.onednn)
+
+
+def _cpu_step(isa: catalog.Isa, resolution: Resolution) -> _Lines:
+    inside = resolution.has_cpu and resolution.macros[isa.macro]
+    yield f"{isa.title} is {'in' if inside else 'out'}."
+    yield from _cpu_isa(resolution)
+
+
+def _gemm(resolution: Resolution) -> _Lines:
+    yield f"The GEMM kernels to keep are set to {resolution.selection.gemm}; --gemm changes that."
+
+
+def _primitive_define(primitive: catalog.Primitive, resolution: Resolution) -> _Lines:
+    if resolution.all_primitives and primitive.name in resolution.primitives:
+        yield "BUILD_PRIMITIVE_ALL is 1, and stands for each primitive's own define."
+    yield from _primitive(primitive, resolution)
+
+
+def _topics() -> dict[str, _Topic]:
+    topics: dict[str, _Topic] = {"graph": _graph, "blas": _blas}
+    for primitive in catalog.PRIMITIVES:
+        topics |= dict.fromkeys((primitive.name, primitive.macro), partial(_primitive, primitive))
+        topics[primitive.define] = partial(_primitive_define, primitive)
+    for isas, topic in ((catalog.CPU_ISAS, _cpu_step), (catalog.GPU_ISAS, _gpu_isa)):
+        for isa in isas:
+            topics |= dict.fromkeys((isa.name, isa.define, isa.macro), partial(topic, isa))
+    gemm = ("KERNELS_ALL", "KERNELS_NONE", *(isa.name.upper() for isa in catalog.GEMM_ISAS))
+    return {
+        **topics,
+        **dict.fromkeys(("BUILD_TRAINING", "BUILD_INFERENCE", "REG_BWD_PK"), _workload),
+        **dict.fromkeys((f"BUILD_GEMM_{name}" for name in gemm), _gemm),
+        "REG_BWD_D_PK": _backward_data,
+        "BUILD_PRIMITIVE_ALL": _every_primitive,
+        "BUILD_PRIMITIVE_CPU_ISA_ALL": _cpu_isa,
+        "BUILD_PRIMITIVE_GPU_ISA_ALL": _gpu_isas,
+        "ONEDNN_BUILD_GRAPH": _graph,
+    }
+
+
+def names() -> list[str]:
+    """Every name that can be explained."""
+    return list(_topics())
+
+
+def explain(resolution: Resolution, name: str) -> str:
+    topics = _topics()
+    known = (*catalog.PRIMITIVES, *catalog.FEATURES, *catalog.CPU_ISAS, *catalog.GPU_ISAS)
+    choice = catalog.find(name, known)
+    folded = {catalog.fold(topic): topic for topic in topics}
+    topic = choice.name if choice else folded.get(catalog.fold(name))
+    if topic is None:
+        upper = catalog.fold(name).startswith(("build", "reg"))
+        kind = "define or macro" if upper else "primitive, feature or ISA"
+        raise unknown_name(kind, name, (topic for topic in topics if topic.isupper() == upper))
+    lines = list(topics[topic](resolution))
+    if topic in resolution.defines:
+        lines.insert(0, f"{topic} is {resolution.defines[topic]}.")
+    elif topic in resolution.macros:
+        verb = "keeps" if resolution.macros[topic] else "drops"
+        lines.insert(0, f"{topic} {verb} what it wraps.")
+    return "\n".join(lines) + "\n"

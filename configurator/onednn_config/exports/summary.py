@@ -1,0 +1,31 @@
+"""A resolution's settings in a few words each, for the text format and for `diff`."""
+
+from onednn_config import catalog
+from onednn_config.model import Member, Resolution
+
+
+def standing(member: Member) -> str:
+    """As 'chosen', or 'forced by deconvolution'."""
+    return f"{member.state} by {', '.join(member.because)}" if member.because else member.state
+
+
+def settings(resolution: Resolution) -> dict[str, str]:
+    """Everything but the primitives. What does not apply is left out."""
+    selection = resolution.selection
+    rows = {"oneDNN": resolution.onednn, "workload": resolution.workload}
+    rows["CPU ISA"] = selection.cpu_isa
+    if resolution.has_cpu:
+        rows |= {"GEMM ISA": selection.gemm, "threading": selection.threading}
+    rows["GPU ISA"] = ", ".join(catalog.GPU_ISA[n].title for n in resolution.gpu_isa) or "none"
+    rows["data types"] = ", ".join(resolution.dtypes or ("all",))
+    rows["Graph API"] = "on" if resolution.graph else "off"
+    rows["BLAS"] = "on" if resolution.blas else "off"
+    rows["exports"] = selection.exports
+    rows |= dict(selection.options)
+    rows |= {f"{name} keeps": ", ".join(kept) for name, kept in selection.implementations}
+    return rows
+
+
+def columns(rows: dict[str, str], indent: str = "") -> list[str]:
+    width = max(map(len, rows), default=0)
+    return [f"{indent}{name:<{width}}  {value}".rstrip() for name, value in rows.items()]

@@ -1,0 +1,71 @@
+"""TOML values for presets, made new or edited so that their comments stay."""
+
+from collections.abc import Mapping, Sequence
+
+import tomlkit
+from tomlkit.items import Array, Item
+
+from onednn_config import catalog
+
+_LINE_WIDTH = 80
+_INDENT = "    "
+
+
+def string(text: str) -> Item:
+    """`text` on one line, with only the escapes that every TOML reader knows."""
+    if text.isprintable():
+        return tomlkit.string(text)
+    escaped = (c if c.isprintable() and c not in '"\\' else f"\\U{ord(c):08X}" for c in text)
+    return tomlkit.value(f'"{"".join(escaped)}"')
+
+
+def _comment(text: str | None) -> str | None:
+    return " ".join("".join(c if c.isprintable() else " " for c in text or "").split()) or None
+
+
+def _array(names: Sequence[str], comments: Mapping[str, str]) -> Array:
+    array = tomlkit.array()
+    if len(repr(list(names))) <= _LINE_WIDTH and not any(map(comments.get, names)):
+        array.extend(map(string, names))
+        return array
+    for name in names:
+        array.add_line(string(name), indent=_INDENT, comment=_comment(comments.get(name)))
+    array.add_line(indent="")
+    return array
+
+
+def new(value: object, comments: Mapping[str, str]) -> Item:
+    if isinstance(value, list):
+        return _array(value, comments)
+    return string(value) if isinstance(value, str) else tomlkit.item(bool(value))
+
+
+def _canonical(word: object) -> object:
+    known = (*catalog.PRIMITIVES, *catalog.GPU_ISAS, *catalog.DTYPES)
+    choice = catalog.find(word, known) if isinstance(word, str) else None
+    return choice.name if choice else word
+
+
+def _edit(array: Array, names: Sequence[str], comments: Mapping[str, str]) -> None:
+    """Make `array` hold `names`. Those it has keep their place, spelling and comment."""
+    for index in reversed(range(len(array))):
+        if _canonical(array[index]) not in names:
+            del array[index]
+    present = set(map(_canonical, array))
+    for name in names:
+        if name in present:
+            continue
+        if "\n" in array.as_string():
+            array.add_line(string(name), indent=_INDENT, comment=_comment(comments.get(name)))
+        else:
+            array.append(string(name))
+
+
+def replace(old: object, value: object, comments: Mapping[str, str]) -> Item | None:
+    """The item to put in place of `old`, or None if `old` could be edited to hold `value`."""
+    if not (isinstance(old, Array) and isinstance(value, list)):
+        return new(value, comments)
+    if "\n" not in old.as_string() and any(map(comments.get, value)):
+        return new(value, comments)  # One line has no room for a comment on each name.
+    _edit(old, value, comments)
+    return None

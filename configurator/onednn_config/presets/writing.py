@@ -1,0 +1,169 @@
+"""Write a selection as a preset: a new, minimal one, or an edit of one that exists."""
+
+from collections.abc import Callable, Mapping, MutableMapping
+from dataclasses import replace
+from pathlib import Path
+from types import MappingProxyType
+from typing import Any
+
+import tomlkit
+from tomlkit.exceptions import TOMLKitError
+
+from onednn_config import catalog, choices, paths
+from onednn_config.errors import InputError
+from onednn_config.model import Selection
+from onednn_config.presets import difference, reading, values
+
+_NO_COMMENTS: Mapping[str, str] = MappingProxyType({})
+_PLACES = {field: place for place, field in reading.SETTINGS.items()} | {"with": ("with",)}
+_ENTRY_NAMES: dict[str, Callable[[str], str]] = {
+    "options": choices.option_name,
+    "implementations": lambda name: catalog.lookup("primitive", name, catalog.PRIMITIVES).name,
+}
+
+_Table = MutableMapping[str, Any]
+
+
+class _Draft:
+    """A preset's text being edited, and the selection that it extends."""
+
+    def __init__(self, text: str, base: Selection, comments: Mapping[str, str]) -> None:
+        self.document = tomlkit.parse(text if text.endswith("\n") or not text else f"{text}\n")
+        self.base = replace(base, description="")
+        self.comments = comments
+
+    def text(self) -> str:
+        return self.document.as_string()
+
+    def said(self) -> dict[str, object]:
+        return {key: value for key, value in reading.parse(self.text()).items() if key != "extends"}
+
+    def selection(self) -> Selection:
+        return choices.apply(self.base, self.said())
+
+    def become(self, wanted: Selection) -> None:
+        """Change only what differs from `wanted`, as far as the base allows."""
+        current = self.selection()
+        for field in reading.SETTINGS.values():
+            if field == "primitives":
+                if (current.primitives, current.without) != (wanted.primitives, wanted.without):
+                    self._set_membership(wanted)
+                    current = self.selection()  # These lists may have named graph or blas.
+            elif field == "without" or getattr(current, field) == getattr(wanted, field):
+                continue
+            elif field in difference.TABLES:
+                self._set_entries(field, dict(getattr(current, field)), wanted)
+            else:
+                self.put(_PLACES[field], difference.spelling(wanted, field))
+
+    def _set_membership(self, wanted: Selection) -> None:
+        before = self.said()
+
+        def new_style(said: dict[str, object]) -> tuple[bool, bool]:
+            return (
+                "with" in said and "with" not in before,
+                "primitives" in before and "primitives" not in said,
+            )
+
+        said = min(difference.memberships(self.base, wanted), key=new_style, default=None)
+        if said is not None:
+            for key in difference.MEMBERSHIP:
+                self.put(_PLACES[key], said.get(key))
+
+    def _set_entries(self, field: str, current: dict[str, object], wanted: Selection) -> None:
+        entries = dict(getattr(wanted, field))
+        inherited = dict(getattr(self.base, field))
+        for name in sorted(current.keys() | entries.keys()):
+            value = entries.get(name)
+            if value == current.get(name):
+                continue
+            if field == "implementations" and (value or name in inherited):
+                value = list(value or ())
+            _put(self._table(field), name, value, {}, _ENTRY_NAMES[field])
+
+    def _table(self, name: str) -> _Table:
+        key = _key(self.document, name, catalog.fold)
+        if key not in self.document:
+            self.document[key] = tomlkit.table()
+        table: _Table = self.document[key]  # type: ignore[assignment]
+        return table
+
+    def put(self, place: tuple[str, ...], value: object) -> None:
+        """Set a key, or remove it if `value` is None."""
+        table = self._table(place[0]) if place[1:] else self.document
+        comments = self.comments if place[0] in ("primitives", "with") else {}
+        _put(table, place[-1], value, comments, catalog.fold)
+
+
+def _key(table: _Table, name: str, canonical: Callable[[str], str]) -> str:
+    return next((key for key in table if canonical(key) == name), name)
+
+
+def _put(
+    table: _Table,
+    name: str,
+    value: object,
+    comments: Mapping[str, str],
+    canonical: Callable[[str], str],
+) -> None:
+    key = _key(table, name, canonical)
+    if value is None:
+        table.pop(key, None)
+    elif (item := values.replace(table.get(key), value, comments)) is not None:
+        table[key] = item
+
+
+def dumps(selection: Selection, comments: Mapping[str, str] = _NO_COMMENTS) -> str:
+    """The minimal preset of `selection`, with no `extends`. `comments` are by primitive."""
+    draft = _Draft("", Selection(), comments)
+    draft.become(_canonical(selection))
+    return draft.text().lstrip("\n")
+
+
+def _canonical(selection: Selection) -> Selection:
+    """The same selection as reading gives it, for one that was put together by hand."""
+    said = {
+        field: dict(getattr(selection, field))
+        if field in difference.TABLES
+        else getattr(selection, field)
+        for field in reading.SETTINGS.values()
+    }
+    return choices.apply(Selection(), said)
+
+
+def save(selection: Selection, path: Path, comments: Mapping[str, str] = _NO_COMMENTS) -> None:
+    """Write `selection` to `path`. A preset that is there keeps its comments and order, and its
+    `extends` unless that brings something the selection lacks and no key can lift."""
+    if not path.is_file():
+        paths.write_atomic(path, dumps(selection, comments))
+        return
+    wanted = _canonical(selection)
+    try:
+        if reading.load(path) == wanted:
+            return
+    except InputError as error:
+        raise InputError(
+            f"{path} was left alone, since it is not a preset that can be read. {error.cause}",
+            "Repair or remove it, or save under another name.",
+        ) from error
+    text = _edited(path, wanted, comments)
+    paths.write_atomic(path, text.replace("\n", "\r\n") if b"\r\n" in path.read_bytes() else text)
+
+
+def _edited(path: Path, wanted: Selection, comments: Mapping[str, str]) -> str:
+    text = reading.read_text(path)
+    parent = reading.parent_of(path, reading.parse(text))
+    for extended in (parent, None) if parent else (None,):
+        try:
+            draft = _Draft(text, reading.load(extended) if extended else Selection(), comments)
+            if extended is None:
+                draft.put(("extends",), None)
+            draft.become(wanted)
+            if draft.selection() == wanted:
+                return draft.text()
+        except (InputError, TOMLKitError):
+            break
+    raise InputError(
+        f"{path} was left alone, since its layout cannot be edited safely",
+        "Save under another name.",
+    )
