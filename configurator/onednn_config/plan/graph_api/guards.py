@@ -1,0 +1,75 @@
+"""Make the Graph API's C functions return a status where a primitive is missing.
+
+The backend creates primitives through the C++ API, which throws when there is no implementation.
+Nothing upstream catches that, because upstream's Graph API always has every primitive.
+"""
+
+import re
+
+from onednn_config.plan.graph_api import cpp
+
+# The inner compile() is guarded, not the C function: an exception that crossed the partition cache
+# would leave a broken promise in it, and the next compile of that partition would throw too.
+_COMPILE = re.compile(
+    r"^status_t dnnl_graph_partition::compile\(\s*compiled_partition_t \*[^{;]*\{", re.MULTILINE
+)
+_EXECUTE = re.compile(
+    r"^[\w:]*status_t dnnl_graph_compiled_partition::execute\w*\([^{;]*\{", re.MULTILINE
+)
+# With an opaque layout only the real backend is asked, and it may no longer know the operation.
+_ONLY_PARTITION = re.compile(r"auto &(\w+) = \w+\.get_partitions\(\);")
+
+_HELPER = """\
+#include <new>
+
+#include "oneapi/dnnl/dnnl_common.hpp"
+
+#if DNNL_CPU_RUNTIME == DNNL_RUNTIME_OMP
+#include <omp.h>
+#endif
+
+template <typename body_t>
+static dnnl_status_t status_of(const body_t &body) {
+#if DNNL_CPU_RUNTIME == DNNL_RUNTIME_OMP
+    const int threads = omp_get_max_threads();
+#endif
+    dnnl_status_t failure = dnnl_runtime_error;
+    try {
+        return body();
+    } catch (const dnnl::error &error) {
+        failure = error.status;
+    } catch (const std::bad_alloc &) {
+        failure = dnnl_out_of_memory;
+    } catch (const std::exception &) {}
+#if DNNL_CPU_RUNTIME == DNNL_RUNTIME_OMP
+    // The attention kernels drop to one thread while they create their primitives.
+    omp_set_num_threads(threads);
+#endif
+    return failure;
+}
+
+#line 1
+"""
+
+
+def guarded(text: str) -> str | None:
+    """interface/partition.cpp with the guards in, or None if their places are not found."""
+    code = cpp.masked(text)
+    compiles, executes = list(_COMPILE.finditer(code)), list(_EXECUTE.finditer(code))
+    if not (compiles and executes):
+        return None
+    insertions = [
+        (match.end(), f" if ({match[1]}.empty()) return dnnl_unimplemented;")
+        for match in _ONLY_PARTITION.finditer(code)
+    ]
+    for function in (*compiles, *executes):
+        end = cpp.closing(code, function.end() - 1)
+        if end is None:
+            return None
+        insertions += [
+            (function.end(), " return status_of([&]() -> dnnl_status_t {"),
+            (end, "}); "),
+        ]
+    for offset, addition in sorted(insertions, reverse=True):
+        text = text[:offset] + addition + text[offset:]
+    return _HELPER + text
