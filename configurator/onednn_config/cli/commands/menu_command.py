@@ -1,0 +1,29 @@
+"""`onednn-config menu`: the TUI, starting from a selection."""
+
+import argparse
+import sys
+
+from onednn_config.cli import selecting
+from onednn_config.errors import InputError
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    selecting.add_arguments(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    from onednn_config import presets, source
+    from onednn_config.editing import Document, Editor
+    from onednn_config.model import Selection
+
+    preset = None if args.preset is None else presets.locate(args.preset)
+    document = Document.of(selecting.selection_of(args), preset)
+    editor = Editor(document, source.with_release(Selection(), args.source).onednn)
+    if not (sys.stdin.isatty() and sys.stdout.isatty()):
+        raise InputError(
+            "the menu needs a terminal", "In a script, use `onednn-config resolve` or `build`."
+        )
+    from onednn_config.tui import app
+    from onednn_config.tui.services import Services
+
+    return app.run(editor, Services(source=args.source))

@@ -1,0 +1,82 @@
+"""What the catalog says of a row: its needs, what needs it, and its define and macro."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from onednn_config import catalog
+from onednn_config.editing.marks import BACKWARD_DATA_MACRO
+from onednn_config.editing.rows import ALL, Row
+from onednn_config.model import Cause, Resolution
+
+
+@dataclass(frozen=True)
+class Facts:
+    needs: tuple[Cause, ...]
+    """Here `by` names what is needed."""
+    needed_by: tuple[Cause, ...]
+    define: str | None
+    macro: str | None
+    option: str | None
+    """The CMake option, for a row with no define."""
+
+
+_ALL_DEFINES = {
+    "primitives": "BUILD_PRIMITIVE_ALL",
+    "gpu_isa": "BUILD_PRIMITIVE_GPU_ISA_ALL",
+    "cpu_isa": "BUILD_PRIMITIVE_CPU_ISA_ALL",
+}
+_OPTIONS = {
+    "engine:cpu": "ONEDNN_CPU_RUNTIME",
+    "engine:gpu": "ONEDNN_GPU_RUNTIME",
+    **{f"threading:{runtime.name}": "ONEDNN_CPU_RUNTIME" for runtime in catalog.THREADING},
+}
+
+
+def _edges(resolution: Resolution) -> Iterator[tuple[str, str, bool, str]]:
+    """(who, what it needs, forced, why), for these engines, this workload and this release."""
+    engines = {None: True, "cpu": resolution.has_cpu, "gpu": resolution.has_gpu}
+    for need in catalog.NEEDS:
+        if (
+            engines[need.engine]
+            and catalog.PRIMITIVE[need.primitive].in_release(resolution.onednn)
+            and need.since <= catalog.parse_version(resolution.onednn)
+            and not (need.training_only and resolution.workload != "training")
+            and not (need.with_graph and resolution.selection.graph is False)
+        ):
+            for name in need.needs:
+                yield need.primitive, name, need.forced, need.reason
+    for primitive in catalog.PRIMITIVES:
+        if primitive.graph_only and primitive.in_release(resolution.onednn):
+            yield primitive.name, catalog.GRAPH.name, False, "it has no other public API"
+    yield catalog.GRAPH.name, "reorder", True, catalog.GRAPH_NEEDS_REORDER
+
+
+def _strongest(causes: list[Cause]) -> tuple[Cause, ...]:
+    """One cause for each name, those that force first."""
+    first: dict[str, Cause] = {}
+    for cause in sorted(causes, key=lambda cause: not cause.forced):
+        first.setdefault(cause.by, cause)
+    return tuple(first.values())
+
+
+def _spelling(row: Row) -> tuple[str | None, str | None]:
+    if row.kind == "gemm":
+        kernels = "" if isinstance(row.choice, catalog.Isa) else "KERNELS_"
+        return f"BUILD_GEMM_{kernels}{row.name.upper()}", None
+    if isinstance(row.choice, catalog.Primitive | catalog.Isa):
+        return row.choice.define, row.choice.macro
+    if row.kind == "workload":
+        return f"BUILD_{row.name.upper()}", "REG_BWD_PK"
+    if row.kind == "pass":
+        return None, BACKWARD_DATA_MACRO
+    return _ALL_DEFINES.get(row.kind) if row.name == ALL else None, None
+
+
+def facts_of(row: Row, resolution: Resolution) -> Facts:
+    edges = list(_edges(resolution)) if row.kind in ("primitives", "feature") else []
+    return Facts(
+        _strongest([Cause(what, hard, why) for who, what, hard, why in edges if who == row.name]),
+        _strongest([Cause(who, hard, why) for who, what, hard, why in edges if what == row.name]),
+        *_spelling(row),
+        _OPTIONS.get(row.key),
+    )

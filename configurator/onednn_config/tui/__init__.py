@@ -1,0 +1,1 @@
+"""The Textual menu. Nothing is imported here, so that `background` starts without Textual."""

@@ -1,0 +1,53 @@
+"""A build's progress and its end."""
+
+from typing import TYPE_CHECKING
+
+from rich.text import Text
+
+from onednn_config.errors import CancelledError, Error
+from onednn_config.model import Progress
+from onednn_config.tui import theme
+from onednn_config.tui.formatting.words import duration, megabytes, plain, plain_lines
+
+if TYPE_CHECKING:
+    from onednn_config.pipeline import Built
+
+
+def progress_text(progress: Progress, seconds: float, width: int) -> Text:
+    times = f"{duration(seconds)} so far"
+    if progress.seconds_left is not None:
+        times += f", about {duration(progress.seconds_left)} left"
+    length = max(width - 5, 1)
+    fraction = min(max(progress.fraction or 0, 0), 1)
+    done = round(length * fraction)
+    return Text.assemble(
+        (plain(progress.stage), "bold"),
+        (f"  {times}\n", theme.MUTED),
+        ("█" * done, theme.BLUE),
+        ("░" * (length - done), theme.LINE),
+        "" if progress.fraction is None else f"{fraction:5.0%}",
+    )
+
+
+def headline(outcome: "Built | Error") -> Text:
+    if isinstance(outcome, CancelledError):
+        return Text("The build was cancelled.", f"bold {theme.AMBER}")
+    if isinstance(outcome, Error):
+        return Text("✗ The build failed.", f"bold {theme.RED}")
+    size, time = megabytes(outcome.size_bytes), duration(outcome.seconds)
+    return Text(f"✓ Built {size} in {time}: {plain(outcome.path)}", f"bold {theme.GREEN}")
+
+
+def outcome_text(outcome: "Built | Error") -> Text:
+    text = Text.assemble(headline(outcome))
+    if isinstance(outcome, CancelledError):
+        return text
+    if isinstance(outcome, Error):
+        return text.append(f"\n{plain_lines(outcome)}")
+    for label, value in (
+        ("Verify", outcome.verification),
+        ("Library", outcome.library),
+        ("Log", outcome.log),
+    ):
+        text.append(f"\n{label:8}", theme.MUTED).append(plain(value))
+    return text

@@ -1,0 +1,103 @@
+"""The live parts around the menu: the title, the defines, the verdict and messages."""
+
+import os
+
+from rich.text import Text
+
+from onednn_config.editing import Editor, Row
+from onednn_config.editing.costs import Estimate
+from onednn_config.editing.rows import CARRIED, ONE_OF
+from onednn_config.editing.verdict import Verdict
+from onednn_config.errors import Error
+from onednn_config.tui import theme
+from onednn_config.tui.formatting.rows import COLOURS
+from onednn_config.tui.formatting.words import duration, megabytes, plain, some
+
+_VERDICTS = {
+    "running": ("…", theme.MUTED),
+    "no source": ("?", theme.AMBER),
+    "passed": ("✓", theme.GREEN),
+    "failed": ("✗", theme.RED),
+}
+
+
+def title_text(editor: Editor) -> Text:
+    document = editor.document
+    return Text.assemble(
+        ("onednn-config", f"bold {theme.BLUE}"),
+        "  ",
+        (plain(document.path.name if document.path else document.name), "bold"),
+        (" (modified)" if editor.is_modified else "", theme.AMBER),
+        (f"  {plain(editor.selection.description[:300])}", theme.MUTED),
+    )
+
+
+def estimate_text(editor: Editor, estimate: Estimate | None) -> Text:
+    text = Text(f"oneDNN {editor.resolution.onednn}")
+    if estimate is not None:
+        cores = len(os.sched_getaffinity(0))
+        text.append(f"  ~{megabytes(estimate.size_bytes)}", f"bold {theme.GREEN}")
+        text.append(f"  ~{duration(estimate.cpu_seconds / cores)} build", theme.MUTED)
+    return text
+
+
+def carried_text(editor: Editor) -> str:
+    """Says that options and trims are there, since their rows may be out of sight."""
+    counts = (len(getattr(editor.selection, field)) for field in CARRIED)
+    return ", ".join(
+        f"{count} {noun}{'s' * (count > 1)}"
+        for count, noun in zip(counts, ("option", "trim"), strict=True)
+        if count
+    )
+
+
+def defines_text(editor: Editor, width: int) -> Text:
+    """Those that the latest change touched, marked, then those that are 1, then the rest."""
+    now, before = editor.resolution.defines, editor.previous.defines
+    changed = {name for name, value in now.items() if value != before.get(name, 0)}
+    lines = []
+    for name in sorted(now, key=lambda name: (name not in changed, not now[name])):
+        if name in changed:
+            line = f"» {name.ljust(width - 6)} {1 - now[name]}→{now[name]}"
+            if len(line) > width:
+                line = f"» {name.ljust(width - 4)} {now[name]}"
+            lines.append(Text(line, f"bold {theme.AMBER}"))
+        else:
+            colour = theme.TEXT if now[name] else theme.MUTED
+            lines.append(Text(f"  {name.ljust(width - 4)} {now[name]}", colour))
+    return Text("\n").join(lines)
+
+
+def verdict_text(verdict: Verdict) -> Text:
+    sign, colour = _VERDICTS[verdict.state]
+    text = Text.assemble((f"{sign} pcpp ", f"bold {colour}"), (plain(verdict.summary), colour))
+    if verdict.state == "no source":
+        text.append(": press g to get it", colour)
+    return text
+
+
+def command_text(command: str) -> Text:
+    return Text.assemble(("$ ", f"bold {theme.VIOLET}"), plain(command))
+
+
+def error_text(error: Error) -> Text:
+    cause = plain(error.cause)
+    if error.hint and not cause.endswith("."):
+        cause += "."
+    return Text.assemble((f"! {cause}", f"bold {theme.RED}"), " ", plain(error.hint))
+
+
+def change_text(editor: Editor, lead: str, row: Row | None = None) -> Text:
+    """`lead`, and what else came or went with the change."""
+    text = Text(f"{plain(lead)}.", "bold")
+    effects = [effect for effect in editor.side_effects(row) if effect[0].kind not in ONE_OF]
+    for state, label in (
+        ("forced", "Forced"),
+        ("implied", "Implied"),
+        ("chosen", "Now on"),
+        ("off", "Now off"),
+        ("missing", "Not in this release"),
+    ):
+        if names := [other.title for other, mark in effects if mark.state == state]:
+            text.append(f" {label}: {some(names)}.", f"not bold {COLOURS[state]}")
+    return text

@@ -1,0 +1,99 @@
+"""Open a preset, or import logs, CMake flags and ONNX models."""
+
+from typing import ClassVar
+
+from rich.text import Text
+from textual import work
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.widgets import Input, OptionList
+
+from onednn_config.editing import Editor, browsing
+from onednn_config.editing.documents import open_document
+from onednn_config.errors import Error
+from onednn_config.tui import theme
+from onednn_config.tui.background import in_child
+from onednn_config.tui.formatting.status import error_text
+from onednn_config.tui.formatting.words import plain
+from onednn_config.tui.screens.picking import Picker
+from onednn_config.tui.widgets.pane import Label
+
+
+class Open(Picker[bool]):
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("ctrl+t", "trim", priority=True)]
+
+    def __init__(self, editor: Editor) -> None:
+        super().__init__()
+        self.editor = editor
+        self._shipped = browsing.shipped_offers()
+        self._offered: list[browsing.Offer] = []
+        self._trims = False
+        self._trim, self._outcome = Label(id="trim"), Label(id="outcome")
+        self._gpu_isa = Input(placeholder="the GPU's ISA, such as xe2", compact=True, id="isa")
+
+    def compose(self) -> ComposeResult:
+        with self.frame("Open", "Enter opens · Esc closes"):
+            yield from self.fields("a preset, a verbose log, CMake flags or an ONNX model")
+            yield self._trim
+            yield self._outcome
+            yield self._gpu_isa
+
+    def on_mount(self) -> None:
+        self._gpu_isa.display = False
+        self._show_trim()
+        self._list()
+
+    def _show_trim(self) -> None:
+        mark = "[*]" if self._trims else "[ ]"
+        line = Text(f"{mark} keep only the implementations that a log used (Ctrl-T)", theme.MUTED)
+        self._trim.show(line, resizes=True)
+
+    def action_trim(self) -> None:
+        self._trims = not self._trims
+        self._show_trim()
+
+    def _list(self) -> None:
+        typed = self.typed.value.strip()
+        self._offered = browsing.offers(typed, self._shipped)
+        lines = (
+            Text.assemble(f"{plain(offer.text):22} ", (plain(offer.summary), theme.MUTED))
+            for offer in self._offered
+        )
+        self.offer(lines, 0)
+
+    def on_input_changed(self, event: Input.Changed) -> None:
+        if event.input is self.typed:
+            self._gpu_isa.display = False
+            self._list()
+
+    def on_input_submitted(self) -> None:
+        at = self.offers.highlighted
+        self._take(self.typed.value if at is None else self._offered[at].text)
+
+    def on_option_list_option_selected(self, event: OptionList.OptionSelected) -> None:
+        self._take(self._offered[event.option_index].text)
+
+    def _take(self, text: str) -> None:
+        if text.endswith("/") and self._offered:
+            self.typed.value = text
+            self.typed.action_end()
+        else:
+            self._open(text)
+
+    @work(exclusive=True)
+    async def _open(self, text: str) -> None:
+        self._outcome.show(Text(f"Reading {plain(text)}…", theme.MUTED), resizes=True)
+        gpu_isa = self._gpu_isa.value.strip() if self._gpu_isa.display else ""
+        try:
+            if any(offer.text == text for offer in self._shipped):
+                document = open_document(text)
+            else:
+                document = await in_child(open_document, text, self._trims, gpu_isa or None)
+            self.editor.open(document)
+        except Error as error:
+            self._outcome.show(error_text(error), resizes=True)
+            if "--gpu-isa" in error.hint:
+                self._gpu_isa.display = True
+                self._gpu_isa.focus()
+        else:
+            self.finish(True)

@@ -1,0 +1,54 @@
+"""The slow work that the menu calls on. Each part is imported when it is first used."""
+
+import threading
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from onednn_config.editing import verdict
+from onednn_config.editing.costs import Estimate, Estimator
+from onednn_config.model import Progress, Resolution, Selection
+from onednn_config.tui.background import in_child
+
+if TYPE_CHECKING:
+    from onednn_config.pipeline import BuildOptions, Built
+
+Builder = Callable[
+    [Selection, "BuildOptions", Callable[[Progress], None], threading.Event], "Built"
+]
+
+
+async def _check(resolution: Resolution, given: Path | None) -> verdict.Verdict:
+    return await in_child(verdict.check, resolution, given)
+
+
+async def _fetch(release: str, given: Path | None) -> None:
+    await in_child(verdict.fetch, release, given)
+
+
+def _estimate(resolution: Resolution) -> Estimate | None:
+    from onednn_config.library.estimate import estimate
+
+    return estimate(resolution)
+
+
+def _build(
+    selection: Selection,
+    options: "BuildOptions",
+    report: Callable[[Progress], None],
+    cancel: threading.Event,
+) -> "Built":
+    from onednn_config.pipeline import build
+
+    return build(selection, options, report, cancel)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Services:
+    source: Path | None = None
+    """What --source gave."""
+    check: Callable[[Resolution, Path | None], Awaitable[verdict.Verdict]] = _check
+    fetch: Callable[[str, Path | None], Awaitable[None]] = _fetch
+    estimate: Estimator = _estimate
+    build: Builder = _build
