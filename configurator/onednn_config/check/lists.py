@@ -80,4 +80,4 @@ def _entries(text: str) -> Iterator[Entry]:
         elif match["end"]:
             key = ()
         else:
-            key = tuple(word.rpartition("::")[2].strip() for word in match["key"].split(","))
+            key = tuple(re.findall(r"[\w*]+", re.sub(r"\w+\s*::", "", match["key"])))

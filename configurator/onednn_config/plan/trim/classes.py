@@ -1,0 +1,77 @@
+"""What the tree's headers say about each implementation class: the name it prints in a log."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from onednn_config.check import ImplList, cpp_text
+
+_INCLUDE = re.compile(r'^#\s*include\s+"(cpu/(?![^"]*xbyak)[^"]+\.hpp)"', re.MULTILINE)
+_STRUCT = re.compile(r"^(?:struct|class) (\w+)([^;{]*)\{(.*?)^\};", re.MULTILINE | re.DOTALL)
+_ALIAS = re.compile(r"^using (\w+)\s*=\s*(?:\w+::)*(\w+)", re.MULTILINE)
+_NAME_MACRO = re.compile(r'^#define (\w+_IMPL_STR) "([^"]+)"', re.MULTILINE)
+_DECLARED = re.compile(r"\bDECLARE_\w+_PD_[Tt]\(([^;]*);")
+_COMPUTED = re.compile(r"\bname_\s*=[^;]*;|\bimpl_name\(\) const \{[^}]*\}")
+_NESTED = re.compile(r"shared_ptr<(?:impl::)?primitive_desc_t>+ (?!\w*reorder)\w+")
+
+
+@dataclass(frozen=True)
+class Facts:
+    names: frozenset[str] = frozenset()
+    """How its name in a log can begin."""
+    nests: bool = False
+    """It holds another primitive that is not a reorder."""
+
+    def __or__(self, other: "Facts") -> "Facts":
+        return Facts(self.names | other.names, self.nests or other.nests)
+
+
+def base_name(cls: str) -> str:
+    """'x64::brgemm_matmul_t<avx2>' without its namespace and arguments."""
+    return cls.partition("<")[0].rpartition("::")[2]
+
+
+def template_words(cls: str) -> list[str]:
+    return re.findall(r"\w+", cls.partition("<")[2])
+
+
+def read_classes(root: Path, lists: Iterable[ImplList]) -> dict[str, Facts]:
+    """Facts by class name, for all that the lists' headers declare, aliases included."""
+    headers = list(_headers(root, [each.text for each in lists if each.entries]))
+    macros: dict[str, set[str]] = {}
+    for text in headers:
+        for macro, name in _NAME_MACRO.findall(text):
+            macros.setdefault(macro, set()).add(name)
+    facts: dict[str, Facts] = {}
+    parents: dict[str, str] = {}
+    for text in headers:
+        parents.update(_ALIAS.findall(text))
+        for name, heading, body in _STRUCT.findall(text):
+            if declared := _DECLARED.search(body):
+                own = Facts(_names(declared[1], body, macros), bool(_NESTED.search(body)))
+                facts[name] = facts.get(name, Facts()) | own
+            elif parent := re.search(r"public (?:\w+::)*(\w+)", heading):
+                parents[name] = parent[1]
+    while heirs := {n: facts[p] for n, p in parents.items() if p in facts and n not in facts}:
+        facts |= heirs
+    return facts
+
+
+def _headers(root: Path, texts: list[str]) -> Iterator[str]:
+    seen = set()
+    while texts:
+        for name in _INCLUDE.findall(texts.pop()):
+            if name not in seen and (root / "src" / name).is_file():
+                seen.add(name)
+                texts.append(cpp_text.read(root / "src" / name))
+                yield texts[-1]
+
+
+def _names(declaration: str, body: str, macros: dict[str, set[str]]) -> frozenset[str]:
+    """The name is a literal, a macro, or a string that the class puts together."""
+    names = set(re.findall(r'"([^"]*)"', declaration))
+    names.update(n for word in re.findall(r"\w+", declaration) for n in macros.get(word, ()))
+    if not names:
+        names.update(re.findall(r'"([^"]*)"', " ".join(_COMPUTED.findall(body))))
+    return frozenset(name for name in names if name[:1].isalpha())

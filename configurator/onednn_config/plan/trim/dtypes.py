@@ -1,0 +1,49 @@
+"""Which data types a list entry needs, read from its map key and its class."""
+
+import re
+from collections.abc import Collection, Iterator
+
+from onednn_config import catalog
+from onednn_config.check import Entry
+from onednn_config.plan.trim.classes import base_name, template_words
+
+_TYPES = {dtype.name for dtype in catalog.DTYPES}
+_NOT_F32 = _TYPES - {"f32"}
+_BYTES = {"s8", "u8"}
+_WORDS = {
+    **{name: {name} for name in _TYPES},
+    **dict.fromkeys(("int8", "xi8", "x8s8s32x", "s8s8", "u8s8"), _BYTES),
+    **dict.fromkeys(("int", "i8i8"), _BYTES | {"s32"}),
+    "xf16": {"bf16", "f16"},
+    "xf8": {"f8_e5m2", "f8_e4m3"},
+}
+"""The words of keys, class names and template arguments, with the types that each can mean."""
+
+_BRGEMM_ISAS = {
+    "avx2_vnni": _BYTES,
+    "avx512_core_vnni": _BYTES,
+    "avx512_core_bf16": _BYTES | {"bf16"},
+    "avx2_vnni_2": _NOT_F32,
+    "avx512_core_fp16": _NOT_F32,
+    "avx512_core_amx_fp16": _NOT_F32,
+}
+"""brgemm refuses f32 on these. avx512_core_amx is absent: it runs f32 in the bf16 math mode."""
+
+
+def serves(entry: Entry, kept: Collection[str]) -> bool:
+    """Whether `entry` can run some problem whose types are all in `kept`."""
+    return all(not choices.isdisjoint(kept) for choices in _needs(entry))
+
+
+def _needs(entry: Entry) -> Iterator[set[str]]:
+    """Sets of types. The entry needs one type of each."""
+    name = base_name(entry.cls)
+    arguments = template_words(entry.cls)
+    name_words = re.sub(r"avx512_core_bf16", "", name).split("_")  # That is an ISA.
+    for word in (*entry.key, *arguments, *name_words):
+        if word in _WORDS:
+            yield _WORDS[word]
+    if name.startswith("brgemm_"):
+        yield from (_BRGEMM_ISAS[word] for word in arguments if word in _BRGEMM_ISAS)
+    elif "amx" in name_words:
+        yield _NOT_F32

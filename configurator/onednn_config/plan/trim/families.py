@@ -1,0 +1,84 @@
+"""Families: implementations that do one job, whatever the ISA, the data type or the release."""
+
+import re
+from dataclasses import dataclass
+
+from onednn_config.check import Entry
+from onednn_config.plan.trim.classes import base_name, template_words
+
+_VARIANT = re.compile(
+    r"(?<![a-z0-9])(sse41|avx\w*|uni|fwd|bwd(_[dw])?|int8?|[su]8|[bx]?f16|s8[su]8s32|t)(?![a-z0-9])"
+)
+_ISA = re.compile(r"sse41|avx(2|512|10)?(_(core|common|vnni|bf16|fp16|amx|512|[12]))*(?![a-z0-9])")
+BASE_ISAS = ("sse41", "avx2", "avx512_core")
+"""Every machine of a generation has these."""
+
+
+def family(name: str) -> str:
+    """'jit1x1' for 'jit_1x1:avx2' and 'jit_uni_int8_1x1:sse41'; 'gemm' for 'x64:gemm:jit'."""
+    stem = re.split(r"[:+]", name.strip().lower().removeprefix("x64:"))[0]
+    return _VARIANT.sub("", stem).replace("_", "")
+
+
+def isa(entry: Entry) -> str | None:
+    """The ISA that the entry's class is instantiated or named for."""
+    for word in (*template_words(entry.cls), base_name(entry.cls)):
+        if match := _ISA.search(word):
+            return match[0].replace("avx512_common", "avx512_core")
+    return None
+
+
+def is_fallback(primitive: str, entry: Entry) -> bool:
+    """Whether the entry is always kept, so that other shapes and layouts still work."""
+    name = base_name(entry.cls)
+    if primitive == "reorder":  # Any primitive can nest one, and a plain log does not show it.
+        return not name.startswith("brgemm_matmul")
+    return name.startswith("ref_")
+
+
+RELATIVES = {
+    # 3.8 put a matmul in front of the brgemm inner product, which prints the matmul's name.
+    ("inner_product", "brgmatmul"): ("brgemm", "matmul"),
+    ("inner_product", "brgemm"): ("matmul",),
+    # GEMM is what runs on a CPU that is too old for brgemm to serve the problem's types.
+    ("inner_product", "gemm"): ("brgemm", "matmul"),
+    ("matmul", "gemm"): ("brgmatmul",),
+    ("matmul", "brg"): ("brgmatmul",),
+    ("matmul", "matmul"): ("brgmatmul",),
+    ("convolution", "brdgmmdw"): ("jitdw",),
+    ("convolution", "jitdw"): ("brdgmmdw",),
+    ("deconvolution", "jit"): ("jitdeconvolution",),
+    ("deconvolution", "jitdeconvolution"): ("jit",),
+}
+"""Families that take over a family's problems in another release or on another CPU."""
+
+
+@dataclass(frozen=True)
+class Nest:
+    """Classes that match `pattern` run on a `primitive`, and need these families of it."""
+
+    pattern: str
+    primitive: str
+    families: tuple[str, ...] | None
+    """None if it takes whichever comes first, so that only a log can narrow it."""
+
+
+_BRGEMM_FORWARD = ("brgconv", "brgconv1x1")
+
+NESTS = (
+    Nest(r"brgemm_deconvolution_", "convolution", (*_BRGEMM_FORWARD, "brgconvstrided")),
+    Nest(r"jit_\w+_1x1_deconvolution_", "convolution", ("jit1x1",)),
+    Nest(r"ref_deconvolution_", "convolution", None),
+    Nest(r"brgemm_convolution_bwd_t", "convolution", _BRGEMM_FORWARD),
+    Nest(r"ref_fused_convolution_", "convolution", ("jit1x1", "jitdw")),
+    Nest(r"jit_uni_ncsp_convolution_", "convolution", _BRGEMM_FORWARD),
+    Nest(r"jit_uni_ncsp_convolution_", "matmul", ("brgmatmul",)),
+    Nest(r"ip_convolution_", "inner_product", ("brgemm",)),
+    Nest(r"matmul_inner_product_", "matmul", ("brgmatmul",)),
+    Nest(r"ref_rnn_", "matmul", ("brgmatmul",)),
+    Nest(r"brgemm_matmul_t", "reorder", ("brgemmmatmulcopyreorder",)),
+)
+
+
+def nests(cls: str) -> list[Nest]:
+    return [nest for nest in NESTS if re.match(nest.pattern, base_name(cls))]
