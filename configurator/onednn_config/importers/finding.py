@@ -1,0 +1,53 @@
+"""What an importer is asked, and what it answers."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+
+from onednn_config import catalog
+from onednn_config.model import Selection
+
+_MAX_LISTED = 60
+
+
+@dataclass(frozen=True)
+class Request:
+    trim: bool = False
+    gpu_isa: tuple[str, ...] | None = None
+    """None leaves the GPU to the inputs."""
+    onednn: str | None = None
+
+
+@dataclass(frozen=True)
+class Imported:
+    """A selection, why each of its primitives is there, and what the user should know."""
+
+    selection: Selection
+    comments: dict[str, str] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+
+
+def missing_from(release: str, selection: Selection) -> list[str]:
+    """The primitives and GPU ISAs of `selection` that `release` does not have."""
+    used = [
+        *(catalog.PRIMITIVE[name] for name in selection.primitives or ()),
+        *(catalog.GPU_ISA[name] for name in selection.gpu_isa if name != "all"),
+    ]
+    return [choice.name for choice in used if not choice.in_release(release)]
+
+
+def with_release(selection: Selection, request: Request) -> Selection:
+    """Set the release that was asked for, or a pinned one if the present one lacks something."""
+    if request.onednn:
+        return replace(selection, onednn=request.onednn)
+    for release in (selection.onednn, *catalog.RELEASES):
+        if not missing_from(release or catalog.DEFAULT_RELEASE, selection):
+            return replace(selection, onednn=release)
+    return selection  # No release has it all, and the resolver says which part is missing.
+
+
+def listing(names: Iterable[str]) -> str:
+    """Names from someone's file, safe to print and short enough to read."""
+    ordered = sorted(set(names))
+    shown = [name[:80] if name.isprintable() else ascii(name[:80]) for name in ordered]
+    rest = len(shown) - _MAX_LISTED
+    return ", ".join(shown[:_MAX_LISTED]) + (f" and {rest} more" if rest > 0 else "")

@@ -1,0 +1,124 @@
+"""One selection that serves every input. Where they differ, it keeps more."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from onednn_config import catalog, choices
+from onednn_config.importers.finding import Imported, Request, with_release
+from onednn_config.model import Resolution, Selection
+from onednn_config.resolve import resolve
+
+LADDER = ("none", *(isa.name for isa in catalog.CPU_ISAS), "all")
+
+
+def leaving_out(selection: Selection, unwanted: Iterable[str]) -> Selection:
+    """`selection`, without those of `unwanted` that it would only imply."""
+    members = resolve(replace(selection, without=())).primitives
+    inside = set(members) - (set(unwanted) - set(selection.primitives or ()))
+
+    def brought(forced: bool) -> set[str]:
+        return {
+            name
+            for name, member in members.items()
+            for cause in member.causes
+            if cause.forced == forced and (cause.by in inside or cause.by not in members)
+        } - inside
+
+    while more := brought(forced=True):
+        inside |= more
+    out = members.keys() - inside if selection.primitives is None else brought(forced=False)
+    return replace(selection, without=tuple(name for name in members if name in out))
+
+
+def minimal(selection: Selection) -> Selection:
+    """`selection` with `graph` and `blas` unsaid where they follow from the rest."""
+    resolution = resolve(selection)
+    usual = resolution.all_primitives
+    if selection.blas == usual or not resolution.has_cpu:
+        selection = replace(selection, blas=None)
+    if selection.graph == usual and (
+        usual or not any(catalog.PRIMITIVE[name].graph_only for name in resolution.primitives)
+    ):
+        selection = replace(selection, graph=None)
+    return selection
+
+
+def untrimmed(selection: Selection) -> set[str]:
+    """The primitives that have no recorded implementations, and all that these run on."""
+    trimmed = dict(selection.implementations)
+    whole = tuple(
+        name
+        for name, member in resolve(selection).primitives.items()
+        if member.state == "chosen" and name not in trimmed
+    )
+    return set(resolve(replace(selection, primitives=whole)).primitives) if whole else set()
+
+
+def merge(inputs: Sequence[tuple[str, Imported]], request: Request) -> Imported:
+    """Merge inputs, each with its name. A comment or note says which one it comes from."""
+    notes = [f"{name}: {note}" for name, one in inputs for note in one.notes]
+    parts = [resolve(one.selection) for _, one in inputs]
+    selection = with_release(_union(parts, notes), request)
+    needed = {name for part in parts for name in part.primitives}
+    unwanted = {name for part in parts for name in part.selection.without} - needed
+    comments = {
+        primitive: "; ".join(reasons)
+        for primitive in catalog.PRIMITIVE
+        if (
+            reasons := [
+                f"{name}: {one.comments[primitive]}"
+                for name, one in inputs
+                if primitive in one.comments
+            ]
+        )
+    }
+    return Imported(minimal(leaving_out(selection, unwanted)), comments, tuple(notes))
+
+
+def _union(parts: list[Resolution], notes: list[str]) -> Selection:
+    every = [part.selection for part in parts]
+    on_cpu = [part.selection for part in parts if part.has_cpu]
+    releases = [each.onednn for each in every if each.onednn]
+    runtimes = [each.threading for each in on_cpu]
+    options: dict[str, list[str]] = {}
+    for each in every:
+        for name, value in each.options:
+            options.setdefault(name, []).append(value)
+    whole = {name for each in on_cpu for name in untrimmed(each)}
+    implementations: dict[str, list[str]] = {}
+    for each in on_cpu:
+        for name, kept in each.implementations:
+            implementations.setdefault(name, []).extend(() if name in whole else kept)
+    if lifted := [name for name in catalog.PRIMITIVE if name in whole & implementations.keys()]:
+        notes.append(
+            f"Every implementation of {', '.join(lifted)} is kept, since an input that needs "
+            "them does not say which it uses."
+        )
+    # OpenMP is also what an input has when it says nothing, so it yields to any other runtime.
+    special = [name for name in runtimes if name != Selection().threading]
+    said = {
+        "onednn": max(releases, key=catalog.parse_version, default=None),
+        "workload": "training" if any(e.workload == "training" for e in every) else "inference",
+        "primitives": _names(each.primitives for each in every),
+        "cpu_isa": max((each.cpu_isa for each in every), key=LADDER.index),
+        "gemm": max((each.gemm for each in on_cpu), key=LADDER.index, default=None),
+        "gpu_isa": _names(each.gpu_isa for each in every),
+        "threading": _first("the threading runtime", special, notes) if special else None,
+        "dtypes": _names(each.dtypes for each in on_cpu) or None,
+        "graph": any(part.graph for part in parts),
+        "blas": any(part.blas for part in parts),
+        "exports": "all" if any(each.exports == "all" for each in every) else None,
+        "options": {name: _first(name, values, notes) for name, values in options.items()},
+        "implementations": implementations,
+    }
+    return choices.apply(Selection(), said)
+
+
+def _names(lists: Iterable[tuple[str, ...] | None]) -> list[str]:
+    return [name for names in lists for name in (("all",) if names is None else names)]
+
+
+def _first(what: str, values: list[str], notes: list[str]) -> str:
+    if len(set(values)) > 1:
+        notes.append(f"The inputs differ on {what}. The first, {values[0]}, is taken.")
+    return values[0]

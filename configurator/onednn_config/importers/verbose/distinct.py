@@ -1,0 +1,87 @@
+"""The distinct problems of a log, which a replay runs again."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from onednn_config.errors import InputError
+from onednn_config.importers import streams
+from onednn_config.importers.verbose import lines
+
+MAX_PROBLEMS = 200_000
+
+_LINE = lines.pattern(
+    rb"(?:primitive,)?+(?:info,([^\n]{0,400}+)|(%s),(%s,[a-z](?:[^,\n]{0,8192}+,){7})"
+    % (lines.OPERATION, lines.ENGINE)
+    # A time that ends with the file may have been cut, so something must follow it.
+    + rb"(?:(\d++(?:\.\d++)?+(?:e[-+]\d++)?+)(?=[^.e]))?)"
+)
+
+
+@dataclass(frozen=True)
+class Problem:
+    """One problem. The text fields are as the log prints them, but for the first two."""
+
+    engine: str
+    """'cpu', 'gpu', 'cpu2gpu' or 'gpu2cpu', without a device's index."""
+    primitive: str
+    """The catalog's name, or a kind that has none, such as 'gemm_api' or 'zero_pad'."""
+    implementation: str
+    prop_kind: str
+    memory: str
+    attributes: str
+    auxiliary: str
+    problem: str
+    nested: bool
+    """Another primitive created it for its own use."""
+    count: int
+    """How often it ran; 0 if it was only created."""
+    milliseconds: float | None
+    """The least time that a run took."""
+
+
+def problems(path: Path) -> tuple[Problem, ...]:
+    """The problems that a log executes or creates, in order of first appearance.
+
+    Lines that are cut before the end of the problem, and graph partitions, are left out.
+    """
+    seen: dict[tuple[bytes, bool], tuple[int, float | None]] = {}
+    with streams.opened(path) as source:
+        for block in lines.blocks(source.chunks()):
+            for info, operation, fields, time in _LINE.findall(block):
+                if not operation:
+                    lines.check_template(info.decode(errors="replace"))
+                    continue
+                if lines.MARKER in fields:
+                    continue
+                key = fields, operation.startswith(b"create_nested")
+                count, least = seen.get(key, (0, None))
+                if operation == b"exec":
+                    count += 1
+                    if time and (least is None or float(time) < least):
+                        least = float(time)
+                seen[key] = count, least
+            if len(seen) > MAX_PROBLEMS:
+                raise InputError(
+                    f"over {MAX_PROBLEMS} distinct problems, the limit for a replay",
+                    "Replay a part of the log, such as its first lines.",
+                )
+    return tuple(_problem(*key, *runs) for key, runs in seen.items())
+
+
+def _problem(fields: bytes, nested: bool, count: int, least: float | None) -> Problem:
+    engine, kind, implementation, prop_kind, memory, attributes, auxiliary, problem, _ = (
+        fields.decode(errors="replace").split(",")
+    )
+    return Problem(
+        engine=engine.partition(":")[0],
+        primitive=lines.primitive_name(kind),
+        implementation=implementation,
+        prop_kind=prop_kind,
+        memory=memory,
+        attributes=attributes,
+        auxiliary=auxiliary,
+        problem=problem,
+        nested=nested,
+        count=count,
+        milliseconds=least,
+    )
