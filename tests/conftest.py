@@ -1,3 +1,5 @@
+import functools
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -36,3 +38,17 @@ def cli():
         return done
 
     return run
+
+
+@pytest.fixture(scope="session")
+def built(cli, tmp_path_factory):
+    """Build a selection, once in a run, and give its folder. Objects come from the user's cache."""
+    environment = dict(os.environ)
+
+    @functools.cache
+    def build(*flags):
+        out = tmp_path_factory.mktemp("built") / "onednn"
+        cli("build", *flags, "--out", out, env=environment)
+        return out
+
+    return build

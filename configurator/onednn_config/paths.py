@@ -48,3 +48,10 @@ def write_atomic(path: Path, text: str) -> None:
             f"cannot write {path}: {error.strerror}",
             "Name a file in a folder that exists, has room and that you may write to.",
         ) from error
+
+
+def digest(*parts: object) -> str:
+    """A short name for a file or folder in the cache, from all that its content depends on."""
+    import hashlib
+
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]

@@ -1,0 +1,96 @@
+"""Build time, memory and size of a preset, against upstream's flags for the same selection.
+
+    python benchmarks/build_time.py FOLDER PRESET [--side ours|upstream] [--jobs N]
+
+Run it on an idle machine. Both sides start from a cold object cache. Results gather in
+FOLDER/results.json, so the two sides can be run apart. Both libraries stay in FOLDER, for
+benchmarks/replay_speed.py.
+"""
+
+import argparse
+import json
+import os
+import shutil
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+from onednn_config import api, paths, process, source
+
+
+def measure(commands, env):
+    """Wall and CPU seconds of the commands in turn, and the memory of the largest process."""
+    started, cpu, peak = time.monotonic(), 0.0, 0
+    for command in commands:
+        child = subprocess.Popen(list(map(str, command)), env=env, stdout=sys.stderr)
+        _, status, usage = os.wait4(child.pid, 0)
+        if status:
+            sys.exit(f"failed: {command}")
+        cpu += usage.ru_utime + usage.ru_stime
+        peak = max(peak, usage.ru_maxrss * 1024)
+    return {"wall": time.monotonic() - started, "cpu": cpu, "peak_gb": peak / 1e9}
+
+
+def upstream(preset, folder, jobs, env):
+    resolution = api.resolve(api.select(preset))
+    options = resolution.cmake | {"ONEDNN_BUILD_TESTS": "OFF", "ONEDNN_BUILD_EXAMPLES": "OFF"}
+    configure = ["cmake", "-S", source.obtain(resolution.onednn).root, "-B", folder, "-GNinja"]
+    configure += ["-DCMAKE_BUILD_TYPE=Release", *(f"-D{k}={v}" for k, v in options.items())]
+    stripped = folder / "libdnnl.so"
+    strip = ["strip", "-o", stripped, folder / "src/libdnnl.so"]
+    result = measure([configure, ["ninja", "-C", folder, f"-j{jobs}"], strip], env)
+    return {"cold": result | {"mb": stripped.stat().st_size / 1e6}}
+
+
+def ours(preset, folder, jobs, env):
+    source.obtain(api.resolve(api.select(preset)).onednn)
+    (folder / "cache").mkdir(parents=True)
+    (folder / "cache/sources").symlink_to(paths.cache_dir() / "sources")
+    env = env | {paths.CACHE_VARIABLE: str(folder / "cache")}
+    runs = {"cold": [], "again": []}
+    if preset == "inference-cnn":
+        runs["with softmax"] = ["--with", "softmax"]
+    results = {}
+    for name, flags in runs.items():
+        out = folder / name.replace(" ", "-")
+        command = [sys.executable, "-m", "onednn_config", "--preset", preset, *flags]
+        results[name] = measure([[*command, "--jobs", jobs, "--out", out]], env)
+        results[name]["mb"] = (out / "lib/libdnnl.so").stat().st_size / 1e6
+    return results
+
+
+def show(preset, sides):
+    base = sides.get("upstream", {}).get("cold")
+    for side, runs in sides.items():
+        for name, run in runs.items():
+            line = f"{preset}, {side}, {name}: {run['wall']:.1f} s, {run['cpu']:.0f} CPU s, "
+            line += f"{run['peak_gb']:.1f} GB a job, {run['mb']:.1f} MB"
+            if base and side == "ours":
+                line += f"; time {run['wall'] / base['wall']:.3f} x"
+                line += f", size {run['mb'] / base['mb']:.2f} x"
+            print(line)
+
+
+def main():
+    sides = {"upstream": upstream, "ours": ours}
+    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("preset")
+    parser.add_argument("--side", choices=sides)
+    parser.add_argument("--jobs", type=int, default=2)
+    args = parser.parse_args()
+    record = args.folder / "results.json"
+    env = os.environ | {"PATH": process.search_path()}
+    for side in [args.side] if args.side else sides:
+        folder = args.folder.resolve() / f"{args.preset}-{side}"
+        shutil.rmtree(folder, ignore_errors=True)
+        runs = sides[side](args.preset, folder, args.jobs, env)
+        results = json.loads(record.read_text()) if record.exists() else {}
+        results.setdefault(args.preset, {})[side] = runs
+        paths.write_atomic(record, json.dumps(results, indent=2))
+    show(args.preset, results[args.preset])
+
+
+if __name__ == "__main__":
+    main()

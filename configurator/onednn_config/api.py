@@ -1,0 +1,74 @@
+"""The Python API: select, resolve, check and build. See docs/python.md."""
+
+import threading
+from collections.abc import Callable
+from os import PathLike
+from pathlib import Path
+
+from onednn_config import choices, pipeline, presets
+from onednn_config import source as sources
+from onednn_config.check import Report, check_tree
+from onednn_config.errors import Error, FailedError, InputError
+from onednn_config.model import Progress, Resolution, Selection
+from onednn_config.pipeline import Built
+from onednn_config.resolve import resolve
+
+__all__ = [
+    "Built",
+    "Error",
+    "FailedError",
+    "InputError",
+    "Progress",
+    "Report",
+    "Resolution",
+    "Selection",
+    "build",
+    "check",
+    "resolve",
+    "select",
+]
+
+_Path = str | PathLike[str]
+
+
+def _path(name: _Path | None) -> Path | None:
+    return None if name is None else Path(name)
+
+
+def select(preset: _Path | None = None, **settings: object) -> Selection:
+    """A preset with `settings` laid over it. They are named as the flags are; `with` is `with_`."""
+    if preset is None:
+        base = Selection()
+    else:
+        base = presets.load(preset if isinstance(preset, str) else Path(preset))
+    return choices.apply(base, {key.removesuffix("_"): value for key, value in settings.items()})
+
+
+def check(selection: Selection, *, source: _Path | None = None) -> Report:
+    """Compare a selection with the source's macros. The source is fetched if need be."""
+    resolution = resolve(sources.with_release(selection, _path(source)))
+    return check_tree(resolution, sources.obtain(resolution.onednn, _path(source)))
+
+
+def build(
+    selection: Selection,
+    out: _Path,
+    *,
+    source: _Path | None = None,
+    wheel: bool = False,
+    static: bool = False,
+    jobs: int | None = None,
+    use_cache: bool = True,
+    progress: Callable[[Progress], None] = pipeline.ignore,
+    cancel: threading.Event | None = None,
+) -> Built:
+    """Compile and verify a library, and put it in the folder `out`."""
+    options = pipeline.BuildOptions(
+        source=_path(source),
+        out=Path(out),
+        wheel=wheel,
+        static=static,
+        jobs=jobs,
+        use_cache=use_cache,
+    )
+    return pipeline.build(selection, options, progress, cancel)

@@ -1,0 +1,102 @@
+"""Configure oneDNN's own CMake, and read from it how each file is compiled."""
+
+import json
+import re
+import shlex
+import shutil
+from pathlib import Path
+
+from onednn_config import catalog
+from onednn_config.errors import InputError, unknown_name
+from onednn_config.model import Resolution
+from onednn_config.pipeline.journal import Journal
+from onednn_config.pipeline.toolchain import Toolchain
+from onednn_config.plan.commands import Command, Upstream
+from onednn_config.plan.config_views import with_defines
+from onednn_config.source import Tree
+
+_FIXED = {
+    # Static libraries are made from the same objects, so the cache serves both.
+    "ONEDNN_LIBRARY_TYPE": "SHARED",
+    "ONEDNN_LIBRARY_NAME": "dnnl",
+    "ONEDNN_BUILD_TESTS": "OFF",
+    "ONEDNN_BUILD_EXAMPLES": "OFF",
+}
+_WARNING = re.compile(r"-W(?![alp],)")
+
+
+def options_for(resolution: Resolution, tree: Tree) -> dict[str, str]:
+    """The resolution's options, each spelled as the tree declares it."""
+    text = (tree.root / "cmake/options.cmake").read_text()
+    declared = {
+        f"ONEDNN_{bare}": f"{prefix}{bare}"
+        for prefix, bare in re.findall(r"(?:option|set)\s*\(\s*(ONEDNN_|DNNL_)(\w+)", text)
+    }
+    for name, value in resolution.selection.options:
+        if name not in declared:
+            raise unknown_name(f"option of oneDNN {tree.version}:", name, sorted(declared))
+        if name == "ONEDNN_LIBRARY_NAME" and value != _FIXED[name]:
+            raise InputError("the library cannot be renamed", f"Remove the option {name}.")
+    options = resolution.cmake | _FIXED
+    if resolution.graph:
+        # Upstream refuses Graph beside a subset. `configure` puts the subset into the header.
+        options |= {"ONEDNN_BUILD_GRAPH": "ON", "ONEDNN_ENABLE_PRIMITIVE": "ALL"}
+    return {declared.get(name, name): value for name, value in options.items()}
+
+
+def configure(
+    resolution: Resolution, tree: Tree, toolchain: Toolchain, folder: Path, journal: Journal
+) -> Upstream:
+    """Always from an empty `folder`, so that no value of an earlier run is inherited."""
+    shutil.rmtree(folder, ignore_errors=True)
+    api = folder / ".cmake/api/v1"
+    (api / "query").mkdir(parents=True)
+    (api / "query/codemodel-v2").touch()
+    options = options_for(resolution, tree) | {
+        "CMAKE_BUILD_TYPE": "Release",
+        "CMAKE_EXPORT_COMPILE_COMMANDS": "ON",
+        "CMAKE_POLICY_VERSION_MINIMUM": "3.5",
+        "CMAKE_CXX_SCAN_FOR_MODULES": "OFF",
+    }
+    journal.run(
+        ["cmake", "-S", str(tree.root), "-B", ".", "-GNinja", "--no-warn-unused-cli", "-Wno-dev"]
+        + [f"-D{name}={value}" for name, value in options.items()],
+        folder,
+        {"CXX": shlex.join(toolchain.compiler)},
+    )
+    entries = json.loads((folder / "compile_commands.json").read_bytes())
+    commands = tuple(
+        _command(entry["file"], entry["command"], tree.root, folder)
+        for entry in entries
+        if not entry["file"].endswith("_main.cpp")
+    )
+    generated = [c.source for c in commands if c.is_generated and not Path(c.source).exists()]
+    if generated:
+        journal.run(["ninja", "--quiet", *generated], folder)
+    headers = {file.name: file.read_text() for file in (folder / "include/oneapi/dnnl").iterdir()}
+    if resolution.graph:
+        names = ["BUILD_PRIMITIVE_ALL", *(p.define for p in catalog.PRIMITIVES)]
+        subset = {name: value for name, value in resolution.defines.items() if name in names}
+        headers["dnnl_config.h"] = with_defines(headers["dnnl_config.h"], subset)
+    return Upstream(commands, *_link_line(api / "reply"), headers)
+
+
+def _command(file: str, line: str, root: Path, folder: Path) -> Command:
+    words = shlex.split(line)
+    flags = tuple(
+        word
+        for word in words[: words.index("-o")]
+        if not _WARNING.match(word) and word != f"-I{folder}/include"
+    )
+    is_generated = Path(file).is_relative_to(folder)
+    return Command(file if is_generated else str(Path(file).relative_to(root)), flags)
+
+
+def _link_line(replies: Path) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    target = json.loads(next(replies.glob("target-dnnl-*.json")).read_bytes())
+    words: dict[bool, list[str]] = {False: [], True: []}
+    for part in target["link"]["commandFragments"]:
+        # A run path would tie the library to this machine.
+        kept = [w for w in shlex.split(part["fragment"]) if not w.startswith("-Wl,-rpath")]
+        words[part["role"] != "flags"] += kept
+    return tuple(word for word in words[False] if word != "-shared"), tuple(words[True])

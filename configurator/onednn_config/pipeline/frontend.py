@@ -1,0 +1,78 @@
+"""Drive scikit-build-core in a child process, as pip does, and get the wheel it makes."""
+
+import json
+import shutil
+import sys
+import threading
+from collections import deque
+from pathlib import Path
+
+from onednn_config import paths, process
+from onednn_config.errors import FailedError, InputError
+from onednn_config.model import Progress
+from onednn_config.pipeline.backend import EVENT_MARK, EVENTS_VARIABLE
+from onednn_config.pipeline.journal import Reporter
+from onednn_config.pipeline.making import Job
+from onednn_config.presets import writing
+
+_BUILD_WHEEL = """\
+import json, sys
+from scikit_build_core.build import build_wheel
+build_wheel(sys.argv[1], json.loads(sys.argv[2]))
+"""
+
+
+def _assemble_project(project: Path) -> None:
+    """Put this project's layout together again, whether it is installed or a checkout."""
+    data = paths.data_dir()
+    skipped = shutil.ignore_patterns("data", "onednn", "src")
+    shutil.copytree(paths.PACKAGE_DIR, project / "configurator/onednn_config", ignore=skipped)
+    for folder in ("presets", "cmake", "third_party/onednn"):
+        shutil.copytree(data / folder, project / folder, ignore=skipped)
+    for file in ("pyproject.toml", "README.md"):
+        shutil.copyfile(data / file, project / file)
+
+
+def build_wheel(
+    job: Job, given: Path | None, scratch: Path, report: Reporter, cancel: threading.Event
+) -> tuple[Path, str]:
+    """The wheel, somewhere in `scratch`, and the verification's summary."""
+    project, wheels, preset = scratch / "project", scratch / "wheels", scratch / "selection.toml"
+    _assemble_project(project)
+    wheels.mkdir()
+    preset.write_text(writing.dumps(job.resolution.selection))
+    settings = {
+        "onednn.preset": str(preset),
+        "onednn.jobs": str(job.jobs),
+        "onednn.static": str(job.static),
+        "onednn.cache": str(job.use_cache),
+        "build-dir": str(scratch / "cmake"),
+    }
+    if job.tree.origin == "folder" or given:
+        settings["onednn.source"] = str(given.resolve() if given else job.tree.root)
+    results: dict[str, dict[str, str]] = {}
+    chatter: deque[str] = deque(maxlen=20)
+
+    def on_line(line: str) -> None:
+        if not line.startswith(EVENT_MARK):
+            chatter.append(line)
+            return
+        event = json.loads(line.removeprefix(EVENT_MARK))
+        if (kind := event.pop("kind")) == "progress":
+            report(Progress(**event))
+        else:
+            results[kind] = event
+
+    code = process.stream(
+        [sys.executable, "-c", _BUILD_WHEEL, str(wheels), json.dumps(settings)],
+        on_line,
+        cwd=project,
+        env={EVENTS_VARIABLE: "1", paths.CACHE_VARIABLE: str(paths.cache_dir())},
+        cancel=cancel,
+    )
+    if error := results.get("error"):
+        kind = InputError if int(error["exit_code"]) == InputError.exit_code else FailedError
+        raise kind(error["cause"], error["hint"])
+    if code:
+        raise FailedError("\n".join(["scikit-build-core failed", *chatter]), f"The log is {job.log}")
+    return next(wheels.iterdir()), results["verified"]["summary"]

@@ -1,0 +1,75 @@
+"""Move a build's result to where the user asked, whole or not at all, harming nothing else."""
+
+import os
+import shutil
+import tempfile
+import zipfile
+from pathlib import Path
+
+from filelock import FileLock
+
+from onednn_config import paths
+from onednn_config.errors import InputError
+from onednn_config.library.manifest import MANIFEST_PATH
+
+_IN_WHEEL = "onednn_config/onednn"
+_INVENTORY = "share/onednn-config/files.txt"
+"""The files of a built folder. One that is not listed there is somebody else's."""
+
+
+def _files(folder: Path) -> set[str]:
+    entries = (entry for entry in folder.rglob("*") if entry.is_symlink() or not entry.is_dir())
+    return {str(entry.relative_to(folder)) for entry in entries}
+
+
+def require_writable(out: Path) -> None:
+    existing = next(folder for folder in (out, *out.absolute().parents) if folder.exists())
+    if not existing.is_dir():
+        raise InputError(f"{existing} is not a folder", "Give --out a new or empty folder.")
+    if not os.access(existing, os.W_OK):
+        raise InputError(f"{existing} cannot be written to", "Give --out another folder.")
+
+
+def require_replaceable(out: Path) -> None:
+    """`out` must be new, empty, or hold an earlier build and nothing more."""
+    require_writable(out)
+    if not out.exists():
+        return
+    ours: set[str] = set()
+    if (out / MANIFEST_PATH).is_file() and (out / _INVENTORY).is_file():
+        ours = {_INVENTORY, *(out / _INVENTORY).read_text().splitlines()}
+    if other := next(iter(_files(out) - ours if ours else (e.name for e in out.iterdir())), None):
+        raise InputError(
+            f"{out} holds files that no build put there, such as {other}",
+            "They were left alone. Give --out a new or empty folder.",
+        )
+    if Path.cwd().is_relative_to(out.resolve()):
+        raise InputError(
+            f"{out} is the folder you are in, and a build replaces its folder whole",
+            "Give --out a folder inside it, or build from outside it.",
+        )
+
+
+def publish_folder(wheel: Path, out: Path) -> None:
+    target = out.resolve()
+    target.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=target.parent, prefix=f".{target.name}.") as scratch:
+        with zipfile.ZipFile(wheel) as archive:
+            archive.extractall(scratch, [n for n in archive.namelist() if n.startswith(_IN_WHEEL)])
+        draft = Path(scratch, _IN_WHEEL)
+        for library in draft.glob("lib/libdnnl.so.*"):
+            # Outside a wheel it can be a real link, which dlopen follows too.
+            (draft / "lib/libdnnl.so").unlink()
+            (draft / "lib/libdnnl.so").symlink_to(library.name)
+        (draft / _INVENTORY).write_text("".join(f"{name}\n" for name in sorted(_files(draft))))
+        with FileLock(paths.cache_dir() / "builds" / f"{paths.digest(target)}.lock"):
+            require_replaceable(out)
+            if target.exists():
+                target.rename(Path(scratch, "replaced"))
+            draft.rename(target)
+
+
+def publish_wheel(wheel: Path, out: Path) -> Path:
+    out.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=out, prefix=".") as scratch:
+        return Path(shutil.copy(wheel, scratch)).replace(out / wheel.name)

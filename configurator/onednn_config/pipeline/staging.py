@@ -1,0 +1,66 @@
+"""Lay out the relocatable folder around a linked library."""
+
+import re
+import shutil
+from pathlib import Path
+from string import Template
+
+from onednn_config import paths
+from onednn_config.model import Resolution
+from onednn_config.plan.commands import Upstream
+from onednn_config.source import Tree
+
+_LICENCES = ("LICENSE", "THIRD-PARTY-PROGRAMS")
+
+
+class _Template(Template):
+    delimiter = "@"
+
+
+def _dependencies(upstream: Upstream) -> list[str]:
+    """What the library links to, as flags that hold no path of this machine."""
+    flags = [flag for flag in upstream.link_flags if "openmp" in flag] + ["-pthread"]
+    for library in upstream.libraries:
+        if named := re.fullmatch(r".*/lib([^/]+?)\.(?:so[.\d]*|a)", library):
+            flags.append(f"-l{named[1]}")
+        elif library.startswith("-l"):
+            flags.append(library)
+    return list(dict.fromkeys(flags))
+
+
+def _copy_headers(tree: Tree, upstream: Upstream, resolution: Resolution, include: Path) -> None:
+    for header in (tree.root / "include").rglob("*.h*"):
+        if header.suffix != ".in" and (resolution.graph or "dnnl_graph" not in header.name):
+            target = include / header.relative_to(tree.root / "include")
+            target.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(header, target)
+    for name, text in upstream.headers.items():
+        (include / "oneapi/dnnl" / name).write_text(text)
+
+
+def lay_out(stage: Path, library: Path, resolution: Resolution, tree: Tree, upstream: Upstream) -> None:
+    """Add headers, licences and the CMake and pkg-config files for `library`, in stage/lib."""
+    _copy_headers(tree, upstream, resolution, stage / "include")
+    (stage / "share/doc/dnnl").mkdir(parents=True)
+    for name in _LICENCES:
+        shutil.copyfile(tree.root / name, stage / "share/doc/dnnl" / name)
+    is_static = library.suffix == ".a"
+    private = _dependencies(upstream)
+    # The public headers call OpenCL themselves.
+    public = [*private, "-lstdc++", "-lm"] if is_static else [f for f in private if "OpenCL" in f]
+    values = {
+        "version": tree.version,
+        "major": tree.version.partition(".")[0],
+        "kind": "STATIC" if is_static else "SHARED",
+        "library": library.name,
+        "libs": " ".join(public),
+        "cpu_runtime": resolution.cmake["ONEDNN_CPU_RUNTIME"],
+        "gpu_runtime": resolution.cmake["ONEDNN_GPU_RUNTIME"],
+    }
+    for template in (paths.data_dir() / "cmake/package").iterdir():
+        folder = stage / ("lib/pkgconfig" if template.stem == "dnnl.pc" else "lib/cmake/dnnl")
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / template.stem).write_text(_Template(template.read_text()).substitute(values))
+    if not is_static:
+        # A wheel cannot hold a link, and would hold a second copy instead.
+        (stage / "lib/libdnnl.so").write_text(f"INPUT({library.name})\n")

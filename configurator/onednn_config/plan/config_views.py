@@ -1,0 +1,66 @@
+"""Give each source a dnnl_config.h that shows only the choices it can depend on.
+
+Most sources never read which primitives, workload or GPU ISAs were chosen. They are compiled
+with upstream's defaults for those, so that one object serves every selection.
+"""
+
+import re
+from collections.abc import Mapping
+from functools import cache
+
+from onednn_config import catalog
+from onednn_config.plan.index import Index
+
+_REGISTRY = "src/common/impl_registration.hpp"
+_GPU_NAMES = "|".join(isa.name.upper() for isa in catalog.GPU_ISAS)
+_PRIMITIVE_NAMES = "|".join(primitive.name.upper() for primitive in catalog.PRIMITIVES)
+
+_AXES = {
+    # The define that is on by default: the defines of its axis, and the macros that read them.
+    "BUILD_TRAINING": re.compile(r"BUILD_(TRAINING|INFERENCE)|REG_\w+_PK"),
+    "BUILD_PRIMITIVE_ALL": re.compile(rf"BUILD_(PRIMITIVE_ALL|{_PRIMITIVE_NAMES})|REG_\w+_PK?"),
+    "BUILD_PRIMITIVE_GPU_ISA_ALL": re.compile(
+        rf"BUILD_(PRIMITIVE_GPU_ISA_ALL|{_GPU_NAMES})|REG_({_GPU_NAMES})_ISA"
+    ),
+}
+_PASTED = {"BUILD_", "REG_"}
+_DEFINE = re.compile(r"^#define (BUILD_\w+) [01]$", re.M)
+
+
+def with_defines(header: str, values: Mapping[str, int]) -> str:
+    """The text of a dnnl_config.h with some BUILD_* values replaced."""
+    return _DEFINE.sub(lambda m: f"#define {m[1]} {values[m[1]]}" if m[1] in values else m[0], header)
+
+
+class Views:
+    def __init__(self, index: Index, header: str) -> None:
+        self._index = index
+        self._header = header
+        self._axes = cache(self._axes_read_by)
+        self._view = cache(self._view_showing)
+
+    def _axes_read_by(self, path: str) -> frozenset[str]:
+        words = [w for w in self._index.facts(path).words if w.startswith(("BUILD_", "REG_"))]
+        return frozenset(
+            axis
+            for axis, pattern in _AXES.items()
+            if any(word in _PASTED or pattern.fullmatch(word) for word in words)
+        )
+
+    def _view_showing(self, axes: frozenset[str]) -> str:
+        defaults = {
+            name: int(name == axis)
+            for name in _DEFINE.findall(self._header)
+            for axis, pattern in _AXES.items()
+            if axis not in axes and pattern.fullmatch(name)
+        }
+        return with_defines(self._header, defaults)
+
+    def of(self, source: str, *, expanded: bool) -> str:
+        """The header for `source`. An `expanded` list has had its own macros applied already."""
+        files = self._index.closure(source) - {_REGISTRY, source if expanded else ""}
+        return self._view(frozenset(axis for path in files for axis in self._axes(path)))
+
+    @property
+    def neutral(self) -> str:
+        return self._view(frozenset())

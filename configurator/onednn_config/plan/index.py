@@ -1,0 +1,158 @@
+"""Which source files a piece of code needs, worked out from includes and names."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cache
+from pathlib import Path
+
+from onednn_config.plan import scan
+
+Declaration = tuple[str, str]
+"""A header, and a name that it declares."""
+
+_FRAGMENTS = (".cxx", ".cpp")
+"""Included files that hold definitions, and count as part of what includes them."""
+
+
+class Index:
+    """The include and name graph of the `sources` of a tree. Paths are relative to `root`.
+
+    A file needs a source when it mentions a name that one of its headers declares and that
+    the source defines. `texts` stand in for files of the tree, and code that asks for one of
+    the `undefined` macros is not read.
+    """
+
+    def __init__(
+        self,
+        root: Path,
+        sources: Iterable[str],
+        folders: Iterable[str],
+        texts: Mapping[str, str],
+        undefined: frozenset[str] = frozenset(),
+    ) -> None:
+        self.root = root
+        self.sources = sorted(sources)
+        self._folders = list(folders)
+        self._texts = texts
+        self._undefined = undefined
+        self.facts = cache(self._facts)
+        self._is_file = cache(lambda path: (root / path).is_file())
+        self.includes = cache(self._includes)
+        self.closure = cache(self._closure)
+        self._declared: dict[str, dict[str, frozenset[str]]] = {}
+        self._types: set[Declaration] = set()
+        self._prototypes: set[Declaration] = set()
+        self._definers: dict[Declaration, set[str]] = {}
+        self._uses = cache(self._uses_of)
+        for header in {h for source in self.sources for h in self.closure(source)}:
+            if not header.endswith(_FRAGMENTS):
+                self._declare(header)
+        for source in self.sources:
+            for declaration in self._defined_by(source):
+                self._definers.setdefault(declaration, set()).add(source)
+        for function in (self._prototypes - self._types) & self._definers.keys():
+            self._definers[function] = self._likeliest(function[0], self._definers[function])
+
+    def _facts(self, path: str) -> scan.Facts:
+        text = self._texts.get(path) or (self.root / path).read_text(errors="replace")
+        return scan.read(text, self._undefined)
+
+    def locate(self, includer: str, name: str) -> str | None:
+        for folder in (includer.rpartition("/")[0], *self._folders):
+            path = os.path.normpath(f"{folder}/{name}")
+            if self._is_file(path):
+                return path
+        return None
+
+    def _includes(self, path: str) -> frozenset[str]:
+        found = (self.locate(path, name) for name in self.facts(path).includes)
+        return frozenset(header for header in found if header)
+
+    def _closure(self, path: str) -> frozenset[str]:
+        """The file and all that it includes, under any condition that may hold."""
+        seen, fresh = {path}, {path}
+        while fresh := {h for file in fresh for h in self.includes(file)} - seen:
+            seen |= fresh
+        return frozenset(seen)
+
+    def parts(self, source: str) -> list[str]:
+        return sorted(p for p in self.closure(source) if p == source or p.endswith(_FRAGMENTS))
+
+    def items(self, source: str) -> Iterator[scan.Item]:
+        for part in self.parts(source):
+            yield from self.facts(part).items
+
+    def _declare(self, header: str) -> None:
+        facts = self.facts(header)
+        named = list(facts.macros.items())
+        for item in facts.items:
+            if item.is_type and not item.has_body:
+                continue
+            named.append((item.path[0], item.words))
+            if item.is_type:
+                self._types.add((header, item.path[0]))
+            elif not item.has_body:
+                self._prototypes.add((header, item.path[0]))
+        for name, words in named:
+            headers = self._declared.setdefault(name, {})
+            headers[header] = headers.get(header, frozenset()) | words
+
+    def visible(self, names: Iterable[str], path: str) -> set[Declaration]:
+        """The declarations of `names` that the file at `path` can see."""
+        seen = self.closure(path)
+        return {(h, name) for name in names for h in self._declared.get(name, ()) if h in seen}
+
+    def _defined_by(self, source: str) -> Iterator[Declaration]:
+        own_header = f"{source.rpartition('.')[0]}.hpp"
+        for item in self.items(source):
+            if item.is_type or item.is_static:
+                continue
+            if owners := self.visible(item.path[:-1], source) & self._types:
+                yield from owners
+            elif len(item.path) == 1 or not item.path[-2].endswith("_t"):
+                found = self.visible(item.path[-1:], source) | {(own_header, item.path[-1])}
+                yield from found & self._prototypes
+
+    def _likeliest(self, header: str, sources: set[str]) -> set[str]:
+        """Namespaces are not read, so several sources can seem to define one function."""
+        return (
+            {s for s in sources if s.rpartition(".")[0] == header.rpartition(".")[0]}
+            or {s for s in sources if header in self.includes(s)}
+            or sources
+        )
+
+    def _uses_of(self, declaration: Declaration) -> set[Declaration]:
+        header, name = declaration
+        return self.visible(self._declared[name][header], header)
+
+    def needs(self, names: Iterable[str], path: str) -> dict[str, str]:
+        """The sources that code in `path` needs when it mentions `names`, each with a name."""
+        seen = self.visible(names, path)
+        fresh = seen
+        while fresh := {used for d in fresh for used in self._uses(d)} - seen:
+            seen = seen | fresh
+        defined = sorted(seen & self._definers.keys(), reverse=True)
+        return {s: d[1] for d in defined for s in sorted(self._definers[d]) if s != path}
+
+    def needs_of(self, source: str) -> dict[str, str]:
+        words = {word for part in self.parts(source) for word in self.facts(part).words}
+        return self.needs(words, source)
+
+    def local_names(self, source: str) -> tuple[frozenset[str], frozenset[str]]:
+        """What `source` declares and no header does, and those of them that it could rename."""
+        items = [item for item in self.facts(source).items if len(item.path) == 1]
+        names = {item.path[0] for item in items}
+        names -= {name for _, name in self.visible(names, source)}
+        renamable = names - {item.path[0] for item in items if "extern" in item.words}
+        for header in self.closure(source) - {source}:
+            renamable -= self.facts(header).words
+        return frozenset(names), frozenset(renamable)
+
+    def exported_sources(self) -> set[str]:
+        """The sources that define what internal headers mark for export."""
+        return {
+            source
+            for (header, name), sources in self._definers.items()
+            if "DNNL_API" in self._declared[name][header]
+            for source in sources
+        }

@@ -1,0 +1,156 @@
+"""Put the graph, the rewrites, the roles and the groups together into a Plan."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from onednn_config.check import ImplList
+from onednn_config.model import Resolution
+from onednn_config.plan import components, graph_api, repair, rewrites, roles, units
+from onednn_config.plan.commands import Command, Upstream
+from onednn_config.plan.components import CORE, Link
+from onednn_config.plan.config_views import Views
+from onednn_config.plan.index import Index
+from onednn_config.plan.trim import trim
+from onednn_config.plan.units import Settings, Source, Unit
+from onednn_config.source import Tree
+
+_PRECOMPILED = {
+    "src/cpu/": ("src/cpu/x64/jit_generator.hpp", "src/common/primitive.hpp"),
+}
+"""The heavy headers that the sources under a folder share."""
+
+_ENTRY_SIZE = 1500
+"""What a list entry costs to compile, in characters of ordinary code."""
+
+
+class Plan:
+    """The sources that a selection needs, why it needs them, and the units to compile."""
+
+    def __init__(
+        self, resolution: Resolution, tree: Tree, upstream: Upstream, lists: Sequence[ImplList]
+    ) -> None:
+        self.root = tree.root
+        self.upstream = upstream
+        trimmed, self.notes = trim(lists, resolution, tree)
+        self._lists = {one.path: one for one in rewrites.without_unreachable(trimmed, resolution)}
+        self._texts = rewrites.core_rewrites(tree.root, resolution)
+        self._texts |= graph_api.rewrites(tree, resolution)
+        scanned = {command.source for command in upstream.commands if command.is_scanned}
+        folders = upstream.include_folders(tree.root)
+        self._index = Index(tree.root, scanned, folders, self._texts, upstream.undefined_macros)
+        self._views = Views(self._index, upstream.config_header)
+        core = self._core()
+        listed = {path: one.primitive or CORE for path, one in self._lists.items()}
+        self._owners = components.owners(self._index, core, listed)
+        if resolution.selection.exports == "all":
+            exported = sorted(self._index.exported_sources() - core.keys())
+            core |= dict.fromkeys(exported, 'it exports internal symbols, and exports is "all"')
+        self.graph = components.Graph(self._index, {p: one.text for p, one in self._lists.items()})
+        self.links = self.graph.reach(core | {p: _reason(one) for p, one in self._lists.items()})
+        for command in upstream.commands:
+            if not command.is_scanned:
+                self.links[command.source] = Link(None, "it is C, assembly or generated text")
+        self.units = self._group(self.links)
+
+    def _core(self) -> dict[str, str]:
+        def is_public(source: str) -> bool:
+            return any(
+                item.has_body and not item.is_type and re.match(r"dnnl_\w+$", "::".join(item.path))
+                for item in self._index.items(source)
+            )
+
+        return {
+            source: "it is part of the public API, which is always linked"
+            for source in self._index.sources
+            if source.startswith("src/common/") or is_public(source)
+        }
+
+    def component(self, path: str) -> str:
+        if path in self._lists and not self._lists[path].entries:
+            return CORE
+        default = frozenset() if path.endswith(".cpp") else frozenset({CORE})
+        return components.component(path, self._owners.get(path, default))
+
+    def _group(self, paths: Iterable[str]) -> list[Unit]:
+        wanted = set(paths)
+        commands = (command for command in self.upstream.commands if command.source in wanted)
+        return units.group(map(self._source, commands))
+
+    def _source(self, command: Command) -> Source:
+        path = command.source
+        if not command.is_scanned:
+            return self._unscanned(command)
+        facts = self._index.facts(path)
+        alone = facts.defines_before_includes or len(self._index.parts(path)) > 1
+        headers = next((h for at, h in _PRECOMPILED.items() if path.startswith(at) and not alone), ())
+        local_names, renamable = self._index.local_names(path)
+        source = Source(
+            path=path,
+            component=self.component(path),
+            settings=Settings(
+                command.flags,
+                roles.role_of(self._index, path),
+                self._views.of(path, expanded=path in self._lists),
+                headers,
+            ),
+            cell=(path,) if alone else self._cell(path),
+            size=sum(self._index.facts(part).code_size for part in self._index.parts(path)),
+            text=self._texts.get(path),
+            macros=frozenset(facts.macros),
+            local_names=local_names,
+            renamable=renamable,
+            words=facts.words,
+        )
+        return self._as_list(source, self._lists[path]) if path in self._lists else source
+
+    def _cell(self, path: str) -> tuple[str, ...]:
+        # A rewritten file changes with the selection, and would take its group along.
+        if path in self._texts:
+            return (path,)
+        return tuple(sorted(self._owners.get(path, ())))
+
+    def _as_list(self, source: Source, impl_list: ImplList) -> Source:
+        classes = rewrites.class_names(impl_list)
+        settings = replace(
+            source.settings, role=roles.role_of_list(self._index, source.path, classes)
+        )
+        return replace(
+            source,
+            settings=settings,
+            cell=("list", impl_list.engine),
+            size=_ENTRY_SIZE * len({entry.cls for entry in impl_list.entries}),
+            text=rewrites.without_unused_includes(self._index, impl_list),
+            cautious_text=impl_list.text,
+        )
+
+    def _unscanned(self, command: Command) -> Source:
+        is_kernel_text = command.source.endswith(("_kernel.cpp", "_header.cpp"))
+        return Source(
+            path=command.source,
+            component=self.component(command.source),
+            settings=Settings(command.flags, roles.SMALL, self._views.neutral, ()),
+            cell=("generated",) if is_kernel_text else (command.source,),
+            size=1000,
+            # Inlined, so that the unit does not depend on the folder it was generated in.
+            text=Path(command.source).read_text() if command.is_generated else None,
+        )
+
+    def add_definers(self, symbols: Sequence[str]) -> list[Unit]:
+        """Add the sources that define `symbols`; all that are left if none seems to."""
+        unused = [source for source in self._index.sources if source not in self.links]
+        found = repair.definers(self._index, symbols, unused) or dict.fromkeys(unused, symbols[0])
+        return self.add({s: f"the link was missing {symbol}" for s, symbol in found.items()})
+
+    def add(self, reasons: Mapping[str, str]) -> list[Unit]:
+        links = self.graph.reach(reasons, stop=self.links)
+        self.links |= links
+        added = self._group(links)
+        self.units += added
+        return added
+
+
+def _reason(impl_list: ImplList) -> str:
+    what = f"the {impl_list.engine.upper()} engine's list for {impl_list.primitive or 'its own use'}"
+    return f"it is {what}, which keeps {len(impl_list.entries)} entries"

@@ -1,0 +1,62 @@
+"""How hard each source is optimised, by what its code does at run time."""
+
+import re
+from collections.abc import Iterable
+
+from onednn_config.plan.index import Index
+from onednn_config.plan.scan import Facts
+
+FAST, MIXED, SMALL, TABLE = "fast", "mixed", "small", "table"
+
+FLAGS = {
+    # Drivers and reference loops keep upstream's flags.
+    FAST: (),
+    # A generator and its driver in one file. The loops over data are in the generated kernel.
+    MIXED: ("-O2",),
+    # Kernel generators and descriptors run once for each primitive that is created.
+    SMALL: ("-Os",),
+    # The machine-written GEMM generators are straight lists of calls, run once in a process.
+    TABLE: ("-O1", "-fno-inline"),
+}
+
+_RUNS_ON_DATA = re.compile(r"parallel(_nd\w*)?|for_nd\w*|PRAGMA_OMP\w*")
+_RUNS_PER_CALL = re.compile(r"\w*execute\w*|\w*cvt_\w+_to_\w+|operator (float|float16_t)")
+_MAKES_KERNELS = re.compile(r"Xbyak|generate|Xmm|Vmm|Zmm")
+_CHOOSES_KERNELS = re.compile(r"jit_generator(_t)?|\w*init_\w*conf\w*")
+
+
+def _any(pattern: re.Pattern[str], words: Iterable[str]) -> bool:
+    return any(map(pattern.fullmatch, words))
+
+
+def _is_hot(facts: Facts) -> bool:
+    # Generators have members with such names too, which emit the code rather than run it.
+    functions = (i.path[-1] for i in facts.items if len(i.path) == 1 or "operator" in i.path[-1])
+    return (
+        "exec_ctx_t" in facts.words
+        or _any(_RUNS_ON_DATA, facts.words)
+        or _any(_RUNS_PER_CALL, functions)
+    )
+
+
+def role_of(index: Index, source: str) -> str:
+    facts = index.facts(source)
+    if source.endswith("_autogen.cpp"):
+        return TABLE
+    if source.startswith(("src/gpu/", "src/xpu/", "src/cpu/x64/injectors/")):
+        return SMALL
+    if source.startswith("src/graph/"):
+        return FAST if _any(_RUNS_ON_DATA, facts.words) else SMALL
+    makes_kernels = source.startswith("src/cpu/x64/") and _any(_MAKES_KERNELS, facts.words)
+    if _is_hot(facts):
+        return MIXED if makes_kernels else FAST
+    if makes_kernels or source.startswith("src/common/"):
+        return SMALL
+    return SMALL if "/x64/" in source and _any(_CHOOSES_KERNELS, facts.words) else FAST
+
+
+def role_of_list(index: Index, path: str, classes: Iterable[str]) -> str:
+    """A list only makes descriptors, unless one of its classes has its loops in a header."""
+    headers = {header for header, _ in index.visible(classes, path)}
+    loops = any(_any(_RUNS_ON_DATA, index.facts(header).words) for header in headers)
+    return FAST if loops and "/reorder/" in path else SMALL
