@@ -49,6 +49,17 @@ class Api:
                 return self.headers.constants[prefix + name]
         raise AbsentError(f"this release has no dnnl_{name}")
 
+    def argument(self, name: str) -> int:
+        """The number of a tensor, as 'src', 'multiple_src:2' or 'post_op:0|src_1'."""
+        number = 0
+        for part in name.split("|"):
+            word, _, index = part.partition(":")
+            if word == "post_op":
+                number |= self.constant("ARG_ATTR_MULTIPLE_POST_OP_BASE") * (int(index) + 1)
+            else:
+                number |= self.constant(f"ARG_{word.upper()}") + int(index or 0)
+        return number
+
     def parameters(self, function: str) -> dict[str, str]:
         if f"dnnl_{function}" not in self.headers.functions:
             raise AbsentError(f"the headers do not declare dnnl_{function}")

@@ -82,8 +82,8 @@ def _attempt(
     search = [str(Path(entry).absolute()) for entry in (*sys.path, paths.PACKAGE_DIR.parent)]
     output = request.with_name("output.txt")
     reading, writing = os.pipe()
-    with open(reading, "rb", buffering=0) as pipe, output.open("wb") as sink:
-        with open(writing, "wb"):
+    with os.fdopen(reading, "rb", buffering=0) as pipe, output.open("wb") as sink:
+        with os.fdopen(writing, "wb"):
             process = subprocess.Popen(
                 [sys.executable, "-c", _START, str(request), str(writing), *search],
                 stdin=subprocess.DEVNULL,
@@ -138,7 +138,7 @@ def serve() -> None:
     """The child's side."""
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     request = json.loads(Path(sys.argv[1]).read_text())
-    with open(int(sys.argv[2]), "w") as pipe:
+    with os.fdopen(int(sys.argv[2]), "w") as pipe:
 
         def send(**message: object) -> None:
             print(json.dumps(message), file=pipe, flush=True)

@@ -147,7 +147,7 @@ class _Argument(ctypes.Structure):
 
 
 class Primitive:
-    """A primitive descriptor, from dnnl_<function>_primitive_desc_create.
+    """A primitive descriptor, from dnnl_<function>_primitive_desc_create<suffix>.
 
     `values` are its arguments by parameter name, and `tensors` its memory descriptors by tensor
     name. What neither gives is zero or null.
@@ -159,10 +159,11 @@ class Primitive:
         function: str,
         tensors: Mapping[str, Descriptor],
         values: Mapping[str, Any],
+        suffix: str = "",
     ) -> None:
         self.engine = engine
         self.api = engine.api
-        create = f"{function}_primitive_desc_create"
+        create = f"{function}_primitive_desc_create{suffix}"
         listed = [item.handle for name, item in tensors.items() if name.startswith("multiple_src")]
         given = {"src_descs": (ctypes.c_void_p * len(listed))(*listed), "n": len(listed), **values}
         arguments: list[object] = []
@@ -185,20 +186,9 @@ class Primitive:
         name = self.api.get("primitive_desc_query", self.handle, "query_impl_info_str", 0)
         return ctypes.string_at(name).decode()
 
-    def argument(self, name: str) -> int:
-        """The number of a tensor, as 'src', 'multiple_src:2' or 'post_op:0|src_1'."""
-        number = 0
-        for part in name.split("|"):
-            word, _, index = part.partition(":")
-            if word == "post_op":
-                number |= self.api.constant("ARG_ATTR_MULTIPLE_POST_OP_BASE") * (int(index) + 1)
-            else:
-                number |= self.api.constant(f"ARG_{word.upper()}") + int(index or 0)
-        return number
-
     def descriptor(self, name: str) -> Descriptor | None:
         """The layout that the implementation chose for a tensor, or None if it takes none."""
-        query = ("query_exec_arg_md", self.argument(name))
+        query = ("query_exec_arg_md", self.api.argument(name))
         found = Descriptor(self.api, self.api.value("primitive_desc_query_md", self.handle, *query))
         return found if found.handle and found.dims else None
 
@@ -210,7 +200,7 @@ class Primitive:
         """Make the primitive. The result runs it on `memories` and waits."""
         primitive, stream = self.create(), self.engine.stream
         arguments = (_Argument * len(memories))(
-            *((self.argument(name), memory.handle) for name, memory in memories.items())
+            *((self.api.argument(name), memory.handle) for name, memory in memories.items())
         )
 
         def run() -> None:

@@ -1,0 +1,81 @@
+"""`size`: show where a library's bytes go, or estimate them."""
+
+import argparse
+import json
+import shutil
+import sys
+from pathlib import Path
+
+from onednn_config import paths
+from onednn_config.cli import selecting
+from onednn_config.errors import InputError
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "folder",
+        nargs="?",
+        type=Path,
+        metavar="DIR",
+        help="a built folder; without one, the selection is estimated",
+    )
+    parser.add_argument(
+        "--format",
+        type=str.lower,
+        choices=("text", "json", "html"),
+        help="html is a treemap of a built folder (default: as --out's name ends, else text)",
+    )
+    parser.add_argument("--out", type=Path, metavar="FILE", help="write here instead of to stdout")
+    selecting.add_arguments(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    ending = args.out.suffix.lower() if args.out else ""
+    form = args.format or {".html": "html", ".json": "json"}.get(ending, "text")
+    text = _estimated(args, form) if args.folder is None else _measured(args, form)
+    if args.out:
+        paths.write_atomic(args.out, text)
+    else:
+        sys.stdout.write(text)
+    return 0
+
+
+def _measured(args: argparse.Namespace, form: str) -> str:
+    from onednn_config.library import sizes, treemap
+
+    flags = argparse.ArgumentParser()
+    selecting.add_arguments(flags)
+    if any(getattr(args, name) != unset for name, unset in vars(flags.parse_args([])).items()):
+        raise InputError(
+            "a built folder and a selection are both given",
+            "Give the folder to measure it, or the selection to estimate it.",
+        )
+    found = sizes.breakdown(args.folder)
+    if form == "text":
+        block = "█" if args.out or sys.stdout.encoding.lower() == "utf-8" else "#"
+        return sizes.as_bars(found, min(shutil.get_terminal_size().columns, 100), block)
+    return sizes.as_json(found) if form == "json" else treemap.as_html(found)
+
+
+def _estimated(args: argparse.Namespace, form: str) -> str:
+    from onednn_config.library.estimate import estimate
+    from onednn_config.library.sizes import show_bytes
+    from onednn_config.resolve import resolve
+
+    if form == "html":
+        raise InputError(
+            "a treemap needs a built library", "Build the selection, then give its folder."
+        )
+    guess = estimate(resolve(selecting.selection_of(args)))
+    if guess is None:
+        raise InputError(
+            "nothing like this selection was measured, so there is no estimate",
+            "Build it, then run `onednn-config size DIR`.",
+        )
+    if form == "json":
+        data = {"size_bytes": guess.size_bytes, "cpu_seconds": round(guess.cpu_seconds)}
+        return json.dumps(data, indent=2) + "\n"
+    return (
+        f"size        about {show_bytes(guess.size_bytes)}, stripped\n"
+        f"build time  about {max(1, round(guess.cpu_seconds / 60))} CPU minutes, with no cache\n"
+    )
