@@ -74,7 +74,7 @@ def _release(key: str, value: object) -> str:
     return next((pin for pin in catalog.RELEASES if pin.startswith(f"{release}.")), release)
 
 
-def _switch(key: str, value: object) -> bool | None:
+def switch(key: str, value: object) -> bool | None:
     if isinstance(value, bool):
         return value
     if isinstance(value, str) and value.strip().lower() in _SWITCH:
@@ -99,24 +99,33 @@ def option_name(name: str) -> str:
     return f"ONEDNN_{bare}"
 
 
+def _entries(key: str, value: object, canonical: Callable[[str], str]) -> dict[str, object]:
+    """A table by canonical names, of which two spellings must not disagree."""
+    entries: dict[str, object] = {}
+    for name, setting in _table(key, value).items():
+        if entries.setdefault(canonical(name), setting) != setting:
+            raise InputError(f"{canonical(name)} is given twice in {key}", "Remove one of them.")
+    return entries
+
+
+def primitive_name(name: str) -> str:
+    return catalog.lookup("primitive", name, catalog.PRIMITIVES).name
+
+
 def _options(value: object) -> dict[str, str]:
     options = {}
-    for name, setting in _table("options", value).items():
+    for name, setting in _entries("options", value, option_name).items():
         if isinstance(setting, bool):
             setting = "ON" if setting else "OFF"
         if not isinstance(setting, str | int) or not str(setting).isprintable():
             raise _wrong_type(name, setting, "true, false, a whole number or one line of text")
-        options[option_name(name)] = str(setting)
+        options[name] = str(setting)
     return options
 
 
 def _implementations(value: object) -> dict[str, tuple[str, ...]]:
-    return {
-        catalog.lookup("primitive", name, catalog.PRIMITIVES).name: tuple(
-            sorted(set(words(name, kept)))
-        )
-        for name, kept in _table("implementations", value).items()
-    }
+    entries = _entries("implementations", value, primitive_name)
+    return {name: tuple(sorted(set(words(name, kept)))) for name, kept in entries.items()}
 
 
 _FIELDS: dict[str, Callable[[str, object], Any]] = {
@@ -128,8 +137,8 @@ _FIELDS: dict[str, Callable[[str, object], Any]] = {
     "gpu_isa": _gpu_isa,
     "threading": _one_of("threading runtime", catalog.THREADING),
     "dtypes": _dtypes,
-    "graph": _switch,
-    "blas": _switch,
+    "graph": switch,
+    "blas": switch,
     "exports": _one_of("exports value", catalog.EXPORTS),
 }
 KEYS = (*_FIELDS, "primitives", "with", "without", "options", "implementations")

@@ -32,7 +32,7 @@ SETTINGS: dict[tuple[str, ...], str] = {
 }
 """Where each field of a Selection stands in a preset."""
 
-_KEYS = {(): "", ("extends",): "extends", ("with",): "with", **SETTINGS}
+_KEYS = {("extends",): "extends", ("with",): "with", **SETTINGS}
 _TABLES = ("cpu", "gpu")
 
 
@@ -85,6 +85,12 @@ def _naming(file: Path) -> Iterator[None]:
         raise InputError(f"{file}: {error.cause}", error.hint) from error
 
 
+def _misplaced(key: str, table: str) -> InputError:
+    return InputError(
+        f"the preset key '{key}' stands under [{table}]", "Move it above the first table."
+    )
+
+
 def _settings(table: Mapping[str, object], within: tuple[str, ...] = ()) -> dict[str, object]:
     said: dict[str, object] = {}
     for key, value in table.items():
@@ -96,14 +102,15 @@ def _settings(table: Mapping[str, object], within: tuple[str, ...] = ()) -> dict
                 )
             found = _settings(value, place)
         elif place in _KEYS:
+            # A key appended to the end of a file lands in its last table.
+            for inner in value if isinstance(value, Mapping) else ():
+                if (catalog.fold(inner),) in _KEYS:
+                    raise _misplaced(inner, key)
             found = {_KEYS[place]: value}
         elif place[1:] in _KEYS and within:
-            raise InputError(
-                f"the preset key '{key}' stands under [{within[0]}]",
-                "Move it above the first table.",
-            )
+            raise _misplaced(key, within[0])
         else:
-            known = (".".join(place) for place in _KEYS if place)
+            known = (".".join(place) for place in _KEYS)
             raise unknown_name("preset key", ".".join((*within, key)), known)
         if said.keys() & found.keys():
             raise InputError(f"the preset key '{key}' is given twice", "Remove one of them.")

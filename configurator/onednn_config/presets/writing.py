@@ -18,7 +18,7 @@ _NO_COMMENTS: Mapping[str, str] = MappingProxyType({})
 _PLACES = {field: place for place, field in reading.SETTINGS.items()} | {"with": ("with",)}
 _ENTRY_NAMES: dict[str, Callable[[str], str]] = {
     "options": choices.option_name,
-    "implementations": lambda name: catalog.lookup("primitive", name, catalog.PRIMITIVES).name,
+    "implementations": choices.primitive_name,
 }
 
 _Table = MutableMapping[str, Any]

@@ -26,7 +26,7 @@ def close(
     }
     for name in selection.without:
         if name in members:
-            raise _cannot_leave_out(name, members[name])
+            raise _cannot_leave_out(name, members)
     return members, graph
 
 
@@ -68,10 +68,15 @@ def _causes(
         yield "sdpa", Cause("gpu", True, catalog.GPU_NEEDS_SDPA)
 
 
-def _cannot_leave_out(name: str, member: Member) -> InputError:
+def _cannot_leave_out(name: str, members: dict[str, Member]) -> InputError:
+    member = members[name]
+    forcing = [name]
+    for current in forcing:
+        if current in members:
+            forcing += [by for by in members[current].forced_by if by not in forcing]
     reasons = "; ".join(f"{c.by} forces it: {c.reason}" for c in member.causes if c.forced)
-    if "gpu" in member.forced_by:
+    if "gpu" in forcing:
         fix = f"use --onednn {catalog.RELEASES[-1]}"
     else:
-        fix = f"leave out what forces it too: --without {','.join([name, *member.forced_by])}"
+        fix = f"leave out what forces it too: --without {','.join(forcing)}"
     return InputError(f"{name} cannot be left out. {reasons}", f"Keep it, or {fix}")

@@ -32,7 +32,7 @@ def _side(name: str) -> tuple[Resolution, dict[str, str]]:
         "library": "static" if built.static else "shared",
         "size": f"{built.library.stat().st_size:,} bytes",
     }
-    return resolve(built.selection), facts
+    return built.resolution, facts
 
 
 def run(args: argparse.Namespace) -> int:

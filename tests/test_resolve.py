@@ -1,0 +1,170 @@
+"""The resolver's rules, and the selections it refuses."""
+
+import json
+import random
+import shlex
+from dataclasses import replace
+
+import pytest
+
+from onednn_config import catalog, choices
+from onednn_config.errors import InputError
+from onednn_config.model import Selection
+from onednn_config.resolve import resolve
+from typed_selections import any_selection, resolutions, resolved
+
+
+def test_deconvolution_forces_convolution_and_backward_data(cli):
+    done = cli("resolve", "--primitives", "deconv", "--workload", "inference", "--format", "json")
+    data = json.loads(done.stdout)
+    assert data["primitives"]["deconvolution"] == {"state": "chosen", "because": []}
+    assert data["primitives"]["convolution"] == {"state": "forced", "because": ["deconvolution"]}
+    assert data["primitives"]["reorder"]["state"] == "implied"
+    assert "pooling" not in data["primitives"]
+    assert data["macros"]["REG_CONV_P"] and data["macros"]["REG_BWD_D_PK"]
+    assert not data["macros"]["REG_BWD_PK"]
+    assert (data["defines"]["BUILD_INFERENCE"], data["defines"]["BUILD_TRAINING"]) == (1, 0)
+
+
+def test_nothing_said_is_upstreams_default():
+    resolution = resolved()
+    assert {name for name, value in resolution.defines.items() if value} == {
+        "BUILD_TRAINING",
+        "BUILD_PRIMITIVE_ALL",
+        "BUILD_PRIMITIVE_CPU_ISA_ALL",
+        "BUILD_PRIMITIVE_GPU_ISA_ALL",
+        "BUILD_GEMM_KERNELS_ALL",
+    }
+    assert all(resolution.macros.values())
+    assert resolution.graph and resolution.blas and not resolution.has_gpu
+
+
+@pytest.mark.parametrize(
+    ("said", "inside"),
+    [
+        ({"primitives": "rnn", "without": "reorder"}, {"rnn", "matmul"}),
+        ({"primitives": "rnn", "cpu_isa": "none", "gpu_isa": "xe2"}, {"rnn"}),
+        ({"primitives": "sum"}, {"sum", "reorder"}),
+        ({"primitives": "ip"}, {"inner_product", "reorder"}),
+        ({"primitives": "ip", "onednn": "3.13.4"}, {"inner_product", "matmul", "reorder"}),
+        ({"primitives": "prelu", "gpu_isa": "xe2"}, {"prelu", "reduction", "eltwise"}),
+        ({"primitives": "prelu", "gpu_isa": "xe2", "workload": "inference"}, {"prelu"}),
+        ({"primitives": "sdpa", "without": "graph"}, {"sdpa"}),
+        ({"primitives": "lrn", "with": "graph"}, {"lrn", "reorder"}),
+        ({"primitives": "conv", "without": "ip matmul reorder"}, {"convolution"}),
+    ],
+)
+def test_needs_depend_on_engine_workload_and_release(said, inside):
+    assert set(resolved(**said).primitives) == inside
+
+
+def test_names_take_any_case_separator_and_short_form():
+    typed = {"primitives": "CONV; Batch-Normalization ip,,pool", "gpu_isa": ["Xe-HPG", "XE2"]}
+    selection = choices.apply(Selection(), typed | {"cpu_isa": "SSE4.1", "onednn": "v3.13"})
+    assert selection == Selection(
+        primitives=("convolution", "inner_product", "batch_normalization", "pooling"),
+        gpu_isa=("xehpg", "xe2"),
+        cpu_isa="sse41",
+        onednn="3.13.4",
+    )
+
+
+def test_every_primitive_that_is_in_leads_back_to_a_chosen_one():
+    for resolution in resolutions(seed=1, count=400):
+        members = resolution.primitives
+        explained = {"graph", "gpu"} | {n for n, m in members.items() if m.state == "chosen"}
+        for _ in members:
+            explained |= {n for n, m in members.items() if explained.intersection(m.because)}
+        assert explained >= members.keys(), resolution.selection
+        assert not members.keys() & set(resolution.selection.without)
+        assert members.keys() >= set(resolution.selection.primitives or ())
+
+
+def test_without_removes_what_is_not_forced_and_refuses_what_is():
+    outcomes = set()
+    for resolution in resolutions(seed=2, count=150):
+        for name, member in resolution.primitives.items():
+            if member.state == "chosen":
+                continue
+            fewer = choices.apply(resolution.selection, {"without": name})
+            try:
+                assert name not in resolve(fewer).primitives
+                outcomes.add("removed")
+            except InputError as error:
+                assert member.state == "forced", resolution.selection
+                assert "forces it" in error.cause
+                outcomes.add("refused")
+    assert outcomes == {"removed", "refused"}
+
+
+def test_choosing_more_never_loses_a_primitive():
+    rng = random.Random(3)
+    for resolution in resolutions(seed=3, count=300):
+        selection = replace(resolution.selection, without=())
+        extra = rng.choice([p.name for p in catalog.PRIMITIVES if p.in_release(resolution.onednn)])
+        more = resolve(choices.apply(selection, {"with": extra}))
+        assert more.primitives.keys() >= {extra, *resolve(selection).primitives}
+
+
+def test_defines_macros_and_options_tell_one_story():
+    for resolution in resolutions(seed=4, count=400):
+        listed = resolution.cmake["ONEDNN_ENABLE_PRIMITIVE"].split(";")
+        for primitive in catalog.PRIMITIVES:
+            inside = primitive.name in resolution.primitives
+            assert resolution.macros.get(primitive.macro, False) == inside
+            assert (primitive.define in resolution.defines) == primitive.in_release(
+                resolution.onednn
+            )
+            if not resolution.all_primitives:
+                assert resolution.defines.get(primitive.define, 0) == inside
+                said = primitive.name.upper() in listed or primitive.define in resolution.cmake
+                assert said == inside
+
+
+def test_any_selection_resolves_or_gives_a_cause_and_a_fix():
+    rng = random.Random(5)
+    refusals = []
+    for _ in range(500):
+        try:
+            resolve(any_selection(rng))
+        except InputError as error:
+            refusals.append(error)
+    assert refusals and all(error.cause and error.hint for error in refusals)
+
+
+@pytest.mark.parametrize(
+    ("flags", "words"),
+    [
+        ("--primitives convolutoin", ["unknown primitive", "Did you mean 'convolution'"]),
+        ("--gpu-isa xehpgg", ["unknown GPU ISA", "Did you mean 'xehpg'"]),
+        ("--cpu-isa avx51", ["unknown CPU ISA", "Did you mean 'avx512'"]),
+        ("--dtypes bf61", ["unknown data type", "bf16"]),
+        ("--workload infrence", ["Did you mean 'inference'"]),
+        ("--gpu-isa Xe3P", ["3.7.2 has no Xe3P", "arrives in 3.12", "--onednn 3.13.4"]),
+        ("--primitives gated_mlp", ["has no gated_mlp", "arrives in 3.12"]),
+        ("--gpu-isa gen9 --onednn 3.13.4", ["dropped in 3.9"]),
+        ("--primitives deconv --without conv", ["deconvolution forces it"]),
+        ("--cpu-isa none", ["no engine", "--gpu-isa"]),
+        ("--primitives ''", ["no primitive", "--primitives"]),
+        ("--primitives lrn --without lrn", ["no primitive"]),
+        ("--with lrn --without lrn", ["both added and left out"]),
+        ("--gpu-isa none,xe2", ["'none' beside"]),
+        ("--onednn latest", ["not a oneDNN version"]),
+        ("--onednn 2.7", ["too old"]),
+        ("--option DNNL_CPU_RUNTIME=SEQ", ["contradicts", "--threading"]),
+        ("--option VERBOSE", ["has no value"]),
+        ("--format yaml", ["unknown format"]),
+    ],
+)
+def test_a_bad_selection_exits_2_with_cause_and_fix(cli, flags, words):
+    done = cli("resolve", *shlex.split(flags), code=2)
+    assert done.stdout == ""
+    assert [word for word in words if word not in done.stderr] == [], done.stderr
+
+
+def test_the_fix_for_a_forced_primitive_works():
+    for said in ({"without": "reorder"}, {"without": "matmul"}, {"without": "convolution"}):
+        with pytest.raises(InputError) as refusal:
+            resolved(**said)
+        suggested = refusal.value.hint.rpartition("--without ")[2]
+        assert said["without"] not in resolved(without=suggested).primitives
