@@ -51,10 +51,15 @@ def list_mismatches(resolution: Resolution, lists: Sequence[ImplList]) -> Iterat
         for macro in dict.fromkeys(_UNEXPANDED.findall(impl_list.text)):
             yield f"{impl_list.path} uses {macro}, which no registration header defines"
         yield from _leaks(resolution, impl_list)
+    is_pinned = resolution.onednn in catalog.RELEASES
+    listed = {(each.engine, each.primitive) for each in lists}
     filled = {(each.engine, each.primitive) for each in lists if each.entries}
     for engine in engines(resolution):
         for primitive in map(catalog.PRIMITIVE.__getitem__, resolution.primitives):
-            expected = engine == "gpu" or not primitive.graph_only
+            if engine == "cpu":
+                expected = not primitive.graph_only
+            else:  # Old releases lack the GPU side of some primitives.
+                expected = is_pinned or (engine, primitive.name) in listed
             if expected and (engine, primitive.name) not in filled:
                 yield (
                     f"{primitive.macro} should be on, but {primitive.name} keeps no "

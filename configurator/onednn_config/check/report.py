@@ -59,8 +59,7 @@ class Report:
     def _table(self) -> list[str]:
         kept = self.kept
         if not kept:
-            on = [name for name, passes in self.macros.items() if passes]
-            return [f"{name:<18}{'on' if name in on else 'off'}" for name in self.macros]
+            return [f"{name:<18}{'on' if on else 'off'}" for name, on in self.macros.items()]
         rows = [["implementations", *(engine.upper() for engine in kept)]]
         for name in catalog.PRIMITIVE:
             if any(counts.get(name) for counts in kept.values()):

@@ -12,6 +12,7 @@ from onednn_config.check import cpp_text
 from onednn_config.errors import InputError
 
 MAX_REMEMBERED = 200
+_SCANNING_CODE = ("cpp_text.py", "preprocessor.py", "scanning.py")
 
 
 @dataclass(frozen=True)
@@ -55,6 +56,3 @@ def remembered_scan(
         for old in newest_first[MAX_REMEMBERED:]:
             old.unlink()
     return result
-
-
-_SCANNING_CODE = ("cpp_text.py", "preprocessor.py", "scanning.py")

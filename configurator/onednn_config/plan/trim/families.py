@@ -7,7 +7,9 @@ from onednn_config.check import Entry
 from onednn_config.plan.trim.classes import base_name, template_words
 
 _VARIANT = re.compile(
-    r"(?<![a-z0-9])(sse41|avx\w*|uni|fwd|bwd(_[dw])?|int8?|[su]8|[bx]?f16|s8[su]8s32|t)(?![a-z0-9])"
+    r"(?<![a-z0-9])"
+    r"(sse41|avx\w*|uni|fwd|bwd(_[dw])?|int8?|[su]8|[bx]?f16|s8[su]8s32|convolution|t)"
+    r"(?![a-z0-9])"
 )
 _ISA = re.compile(r"sse41|avx(2|512|10)?(_(core|common|vnni|bf16|fp16|amx|512|[12]))*(?![a-z0-9])")
 BASE_ISAS = ("sse41", "avx2", "avx512_core")
@@ -44,6 +46,7 @@ RELATIVES = {
     ("inner_product", "gemm"): ("brgemm", "matmul"),
     ("matmul", "gemm"): ("brgmatmul",),
     ("matmul", "brg"): ("brgmatmul",),
+    ("matmul", "brgmatmul"): ("brg",),
     ("matmul", "matmul"): ("brgmatmul",),
     ("convolution", "brdgmmdw"): ("jitdw",),
     ("convolution", "jitdw"): ("brdgmmdw",),

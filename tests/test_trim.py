@@ -1,0 +1,207 @@
+import dataclasses
+import random
+import re
+
+import pytest
+
+from onednn_config import catalog, check, choices, paths
+from onednn_config.check import Entry, ImplList
+from onednn_config.model import Selection
+from onednn_config.plan.trim import classes, dtypes, families, trim
+from onednn_config.plan.trim.keeping import Keeper
+from onednn_config.resolve import resolve
+
+CNN = {
+    "convolution": ["jit:avx2", "jit_1x1:avx2"],
+    "inner_product": ["brg_matmul:avx2"],
+    "batch_normalization": ["bnorm_jit:avx2"],
+    "pooling": ["jit:avx2"],
+    "reorder": ["jit:uni"],
+}
+
+
+def resolution(**said):
+    return resolve(choices.apply(Selection(), {"workload": "inference"} | said))
+
+
+@pytest.fixture(scope="module")
+def lists(tree, tmp_path_factory):
+    """Every list of an inference build that has both engines and deconvolution."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv(paths.CACHE_VARIABLE, str(tmp_path_factory.mktemp("cache")))
+        return check.check_tree(resolution(gpu_isa="xe2"), tree).lists
+
+
+@pytest.fixture
+def kept(lists, tree):
+    """The classes that stay for each primitive that is in, and the notes."""
+
+    def run(implementations, **said):
+        resolved = resolution(
+            **{"primitives": list(implementations), "dtypes": "f32"} | said,
+            implementations=implementations,
+        )
+        trimmed, notes = trim(lists, resolved, tree)
+        found = {name: set() for name in resolved.primitives}
+        for each in trimmed:
+            if each.engine == "cpu" and each.primitive in found:
+                found[each.primitive] |= {entry.cls for entry in each.entries}
+        return found, notes
+
+    return run
+
+
+def test_nothing_is_cut_unless_asked(lists, tree):
+    assert trim(lists, resolution(), tree) == (lists, ())
+
+
+@pytest.mark.parametrize(
+    ("cls", "key", "without", "with_"),
+    [
+        ("ref_convolution_fwd_t", ("forward", "u8", "s8", "bf16"), "s8", "s8,bf16"),
+        ("ref_convolution_fwd_t", ("forward", "xf8", "xf8", "*"), "f16", "f8_e4m3"),
+        ("gemm_bf16_matmul_t<f32>", (), "f16", "bf16"),
+        ("gemm_x8s8s32x_matmul_t", (), "bf16", "u8"),
+        ("ref_rnn_fwd_u8s8_t", ("forward",), "f16", "s8"),
+        ("jit_uni_i8i8_pooling_fwd_t<avx2>", ("forward",), "f16", "s32"),
+        ("jit_uni_pooling_fwd_t<avx512_core_fp16, f8_e5m2>", ("forward",), "f16", "f8_e5m2"),
+        ("brgemm_matmul_t<avx2_vnni>", (), "bf16", "s8"),
+        ("brgemm_matmul_t<avx512_core_bf16>", (), "f16", "s8"),
+        ("simple_reorder_t<bf16, any, s8, any>", ("bf16", "undef", "0"), "bf16", "bf16,s8"),
+    ],
+)
+def test_an_entry_needs_its_types(cls, key, without, with_):
+    entry = Entry(cls, key, 0, 0)
+    assert not dtypes.serves(entry, resolution(dtypes=without).dtypes)
+    assert dtypes.serves(entry, resolution(dtypes=with_).dtypes)
+
+
+@pytest.mark.parametrize(
+    "cls", ["jit_uni_eltwise_fwd_t<avx512_core_bf16>", "jit_avx512_core_bf16_x_t", "ref_matmul_t"]
+)
+def test_an_isa_is_not_a_type(cls):
+    assert dtypes.serves(Entry(cls, ("forward", "f32", "xf", "*"), 0, 0), ["f32"])
+
+
+def test_the_tree_names_every_class_and_every_nesting_is_known(lists, tree):
+    cpu = [each for each in lists if each.engine == "cpu"]
+    facts = classes.read_classes(tree.root, cpu)
+    used = {classes.base_name(entry.cls) for each in cpu for entry in each.entries}
+    assert [name for name in used if not facts[name].names] == []
+    assert [name for name in used if facts[name].nests and not families.nests(name)] == []
+    assert facts["ip_convolution_fwd_t"].nests
+    assert facts["jit_avx2_dw_convolution_fwd_t"].names == {"jit_dw:"}
+
+
+def test_a_name_keeps_its_family_and_the_reference_but_no_gemm(kept):
+    found, notes = kept(CNN)
+    assert notes == ()
+    assert {name for name in found["convolution"] if "_fwd" in name} == {
+        "jit_avx512_common_1x1_convolution_fwd_f32_t",
+        "jit_avx512_common_convolution_fwd_t<f32>",
+        "jit_avx2_1x1_convolution_fwd_t",
+        "jit_avx2_convolution_fwd_t",
+        "jit_sse41_1x1_convolution_fwd_t",
+        "jit_sse41_convolution_fwd_t",
+        "ref_convolution_fwd_t",
+        "ref_fused_convolution_fwd_t",
+    }
+    assert "brgemm_inner_product_fwd_t<avx2>" in found["inner_product"]
+    assert found["matmul"] == {"ref_matmul_t"}
+    assert "x64::jit_uni_reorder_direct_copy_t" in found["reorder"]
+    assert [cls for each in found.values() for cls in each if re.match("gemm|rnn_w", cls)] == []
+
+
+def test_an_isa_that_the_family_lacks_gets_its_own_kernels(kept):
+    found, _ = kept({"convolution": ["brg_conv_fwd:avx512_core"]})
+    assert {"brgemm_convolution_fwd_t<avx2>", "jit_sse41_convolution_fwd_t"} <= found["convolution"]
+    assert "jit_avx2_convolution_fwd_t" not in found["convolution"]
+
+
+@pytest.mark.parametrize(
+    ("outer", "name", "inner", "cls"),
+    [
+        (
+            "deconvolution",
+            "brg_deconv:avx2",
+            "convolution",
+            "brgemm_convolution_bwd_strided_t<avx2>",
+        ),
+        ("deconvolution", "brg_deconv:avx2", "convolution", "brgemm_convolution_fwd_t<avx2>"),
+        ("deconvolution", "conv:any+jit:avx2", "convolution", "jit_avx2_convolution_bwd_data_t"),
+        ("convolution", "ip:any+x64:gemm:jit", "inner_product", "gemm_inner_product_fwd_t<f32>"),
+        ("convolution", "jit_uni_ncsp_convolution:conv", "matmul", "brgemm_matmul_t<avx2>"),
+        ("rnn", "brgemm:avx2", "matmul", "brgemm_matmul_t<avx2>"),
+        ("matmul", "brg_matmul:avx2", "reorder", "x64::brgemm_matmul_copy_reorder_t"),
+    ],
+)
+def test_nested_implementations_survive(kept, outer, name, inner, cls):
+    found, notes = kept({outer: [name]})
+    assert cls in found[inner]
+    assert "gemm_convolution_fwd_t" not in found.get("convolution", ())
+    assert notes == ()
+
+
+@pytest.mark.parametrize(
+    "implementations",
+    [
+        {"convolution": ["jit:avx2", "quantum:avx9"]},
+        {"deconvolution": ["conv:any+quantum:avx9"]},
+        {"deconvolution": ["conv:any", "conv:any+jit:avx2"]},
+        {"deconvolution": [], "convolution": ["jit:avx2"]},
+    ],
+)
+def test_doubt_keeps_more_and_says_so(kept, implementations):
+    found, notes = kept(implementations)
+    assert found["convolution"] == kept({"convolution": []})[0]["convolution"]
+    assert "convolution" in notes[0]
+
+
+def test_a_primitive_without_names_is_whole_unless_only_trimmed_ones_want_it(kept):
+    assert "gemm_f32_matmul_t" in kept(CNN | {"matmul": []})[0]["matmul"]
+    assert "gemm_f32_matmul_t" in kept(CNN | {"sdpa": []})[0]["matmul"]
+
+
+def test_a_class_that_nests_something_unknown_stops_the_trimming(lists, tree):
+    cpu = [each for each in lists if each.engine == "cpu"]
+    facts = classes.read_classes(tree.root, cpu)
+    name = "jit_avx2_convolution_fwd_t"
+    facts[name] = dataclasses.replace(facts[name], nests=True)
+    keeper = Keeper(resolution(primitives=list(CNN), implementations=CNN), cpu, facts)
+    assert not any(map(keeper.dropped, cpu))
+    assert name in keeper.notes[0]
+
+
+def test_an_empty_array_gets_its_terminator(tree):
+    empty = ImplList.parse("src/gpu/gpu_reorder_list.cpp", "impl_list_item_t all[] = {};")
+    assert trim([empty], resolution(), tree)[0][0].text == "impl_list_item_t all[] = {nullptr};"
+
+
+def test_random_trims_only_cut_entries_and_keep_an_f32_fallback(lists, tree):
+    rng = random.Random(6)
+    facts = classes.read_classes(tree.root, lists)
+    names = {}
+    for each in lists:
+        for entry in each.entries if each.engine == "cpu" else ():
+            names.setdefault(each.primitive, set()).update(
+                facts[classes.base_name(entry.cls)].names
+            )
+
+    def frame(each):
+        return each.without(each.entries).text.split()
+
+    for _ in range(12):
+        chosen = {name: [rng.choice(sorted(names[name]))] for name in rng.sample(sorted(names), 8)}
+        types = [dtype.name for dtype in rng.sample(catalog.DTYPES, 2)]
+        trimmed, _ = trim(lists, resolution(dtypes=types, implementations=chosen), tree)
+        assert trimmed != lists
+        served = set()
+        for before, after in zip(lists, trimmed, strict=True):
+            assert frame(after) == frame(before)
+            assert after.engine == "cpu" or after == before
+            in_order = iter((entry.key, entry.cls) for entry in before.entries)
+            assert all((entry.key, entry.cls) in in_order for entry in after.entries)
+            for entry in after.entries if after.engine == "cpu" else ():
+                if re.match("ref_|simple_reorder", entry.cls) and dtypes.serves(entry, ["f32"]):
+                    served.add(after.primitive)
+        assert served == set(names)
