@@ -48,7 +48,7 @@ def test_saving_over_any_layout_reads_back_the_same(tmp_path, layout):
 
 
 def test_a_preset_is_minimal():
-    assert writing.dumps(Selection()) == ""
+    assert writing.dumps(Selection()) == 'primitives = "all"\n'
     assert tomllib.loads(writing.dumps(Selection(without=("rnn",), gemm="avx2"))) == {
         "without": ["rnn"],
         "cpu": {"gemm": "avx2"},

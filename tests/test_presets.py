@@ -106,6 +106,7 @@ def test_files_as_people_save_them_read_the_same(tmp_path, text):
         ('extends = "inferense"', ["unknown preset", "Did you mean 'inference'"]),
         ('extends = "~nobody-at-all/x.toml"', ["cannot read"]),
         ('primitives = ["matmull"]', ["p.toml", "Did you mean 'matmul'"]),
+        ("\n", ["is empty"]),
         ("primitives = []", ["no primitive"]),
         ('workload = "training"\nWorkload = "inference"', ["given twice"]),
         ("[options]\nDNNL_VERBOSE = true\nONEDNN_VERBOSE = false", ["given twice"]),

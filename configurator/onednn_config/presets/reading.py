@@ -12,6 +12,8 @@ from onednn_config.model import Selection
 
 MAX_BYTES = 256_000
 MAX_EXTENDS = 32
+DEFAULT_PRESET = 'primitives = "all"\n'
+"""How upstream's default is written. An empty file is more often what a failed command left."""
 
 SETTINGS: dict[tuple[str, ...], str] = {
     ("description",): "description",
@@ -149,6 +151,11 @@ def chain(name: str | Path) -> list[tuple[Path, dict[str, object]]]:
     links: dict[Path, tuple[Path, dict[str, object]]] = {}
     while file is not None:
         text = read_text(file)
+        if not text.strip():
+            raise InputError(
+                f"the preset {file} is empty",
+                f"To build upstream's default, write: {DEFAULT_PRESET.strip()}",
+            )
         if file.resolve() in links:
             loop = " -> ".join(link.name for link in (*links, file))
             raise InputError(f"'extends' goes round in a loop: {loop}", "Remove one 'extends'.")

@@ -85,7 +85,7 @@ class _Draft:
         key = _key(self.document, name, catalog.fold)
         if key not in self.document:
             self.document[key] = tomlkit.table()
-        table: _Table = self.document[key]  # type: ignore[assignment]
+        table: _Table = self.document[key]
         return table
 
     def put(self, place: tuple[str, ...], value: object) -> None:
@@ -117,7 +117,7 @@ def dumps(selection: Selection, comments: Mapping[str, str] = _NO_COMMENTS) -> s
     """The minimal preset of `selection`, with no `extends`. `comments` are by primitive."""
     draft = _Draft("", Selection(), comments)
     draft.become(_canonical(selection))
-    return draft.text().lstrip("\n")
+    return draft.text().lstrip("\n") or reading.DEFAULT_PRESET
 
 
 def _canonical(selection: Selection) -> Selection:
@@ -134,7 +134,7 @@ def _canonical(selection: Selection) -> Selection:
 def save(selection: Selection, path: Path, comments: Mapping[str, str] = _NO_COMMENTS) -> None:
     """Write `selection` to `path`. A preset that is there keeps its comments and order, and its
     `extends` unless that brings something the selection lacks and no key can lift."""
-    if not path.is_file():
+    if not path.is_file() or not path.stat().st_size:
         paths.write_atomic(path, dumps(selection, comments))
         return
     wanted = _canonical(selection)
@@ -160,7 +160,7 @@ def _edited(path: Path, wanted: Selection, comments: Mapping[str, str]) -> str:
                 draft.put(("extends",), None)
             draft.become(wanted)
             if draft.selection() == wanted:
-                return draft.text()
+                return draft.text() if draft.text().strip() else reading.DEFAULT_PRESET
         except (InputError, TOMLKitError):
             break
     raise InputError(
