@@ -79,7 +79,7 @@ def _attempt(
     request: Path, environment: Mapping[str, str], patience: float, findings: list[Finding]
 ) -> bool:
     """Add one child's findings, and say whether another should go on from there."""
-    search = [str(Path(entry).absolute()) for entry in (*sys.path, paths.PACKAGE_DIR.parent)]
+    search = [str(Path(entry).absolute()) for entry in (*sys.path, str(paths.PACKAGE_DIR.parent))]
     output = request.with_name("output.txt")
     reading, writing = os.pipe()
     with os.fdopen(reading, "rb", buffering=0) as pipe, output.open("wb") as sink:

@@ -200,7 +200,10 @@ class Primitive:
         """Make the primitive. The result runs it on `memories` and waits."""
         primitive, stream = self.create(), self.engine.stream
         arguments = (_Argument * len(memories))(
-            *((self.api.argument(name), memory.handle) for name, memory in memories.items())
+            *(
+                _Argument(self.api.argument(name), memory.handle)
+                for name, memory in memories.items()
+            )
         )
 
         def run() -> None:

@@ -40,14 +40,17 @@ def is_integer(dtype: str) -> bool:
     return dtype[0] in "su"
 
 
+def _facts(dtype: str) -> Any:
+    return (ml_dtypes.iinfo if is_integer(dtype) else ml_dtypes.finfo)(numpy_type(dtype))
+
+
 def limits(dtype: str) -> tuple[float, float]:
-    info = (ml_dtypes.iinfo if is_integer(dtype) else ml_dtypes.finfo)(numpy_type(dtype))
-    return float(info.min), float(info.max)
+    return float(_facts(dtype).min), float(_facts(dtype).max)
 
 
 def precision(dtype: str) -> float:
     """The relative step between neighbouring values; none for integers."""
-    return 0.0 if is_integer(dtype) else float(ml_dtypes.finfo(numpy_type(dtype)).eps)
+    return 0.0 if is_integer(dtype) else float(_facts(dtype).eps)
 
 
 def rounded(values: Array, dtype: str) -> Array:
@@ -68,7 +71,7 @@ def _elements(data: memoryview, dtype: str) -> Array:
     if dtype not in _NIBBLES:
         return np.frombuffer(data, numpy_type(dtype))
     packed = np.frombuffer(data, np.uint8)
-    return np.stack([packed & 15, packed >> 4], axis=1).ravel().view(numpy_type(dtype))
+    return np.frombuffer(np.stack([packed & 15, packed >> 4], axis=1).data, numpy_type(dtype))
 
 
 def read(memory: Memory) -> Array:

@@ -42,6 +42,7 @@ def _terms(recipe: Recipe, name: str) -> int:
 def sample(recipe: Recipe, name: str, spec: Spec, random: np.random.Generator) -> Array:
     """Values that `spec`'s type holds exactly."""
     algorithm = recipe.values.get("alg_kind", "").removesuffix("_use_dst_for_bwd")
+    values: Array
     if name.startswith("attr_scales"):
         level = -1 if name.endswith("dst") else 0
         if name.endswith("weights") and arrays.is_integer(recipe.inputs["weights"].dtype):

@@ -60,7 +60,9 @@ class Trial:
             spec = self._specs.get(name)
             if spec and (spec.runtime or name.startswith("attr_") or name.endswith("|weights")):
                 layout = describing.descriptor(self.engine, replace(spec, runtime=0, free=False))
-            elif not (layout := primitive.descriptor(name)):
+            elif chosen := primitive.descriptor(name):
+                layout = chosen
+            else:
                 continue
             if layout.size > MAX_BYTES:
                 raise UnreadableError(f"a tensor takes over {MAX_BYTES:,} bytes")
@@ -134,6 +136,10 @@ class Trial:
 
     def _gradient_fault(self) -> str:
         """A gradient must predict how the forward reference moves when its input is nudged."""
+        if "augru_attention" in self.recipe.inputs:
+            raise UnreadableError(
+                "it ran, but oneDNN's AUGRU backward pass is not the exact gradient to compare with"
+            )
         names = [name for name in self.recipe.inputs if f"diff_{name}" in self.memories]
         if not names:
             raise UnreadableError("the primitive gives no gradient to check")
