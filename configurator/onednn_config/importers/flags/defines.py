@@ -7,7 +7,9 @@ from onednn_config import catalog
 from onednn_config.importers.flags import options
 
 _COMMENT = re.compile(
-    r"/\*.*?(?:\*/|\Z)|^[ \t]*+(?://|#(?![ \t]*+(?:define|undef)\b))[^\n]*+", re.S | re.M
+    r'(?<![^\s"])/\*.*?(?:\*/|\Z)'  # Not the /* in a glob such as "src/*.cpp".
+    r"|^[ \t]*+(?://|#(?![ \t]*+(?:define|undef)\b))[^\n]*+",
+    re.S | re.M,
 )
 _DEFINE = re.compile(r"#[ \t]*+(define|undef)[ \t]++(\w++)[ \t]*+(\w*+)")
 _LISTS = {

@@ -17,20 +17,24 @@ MAX_QUOTING = 8
 OPTION = re.compile(r"(?i:(?:ONEDNN|DNNL)_[A-Z]\w*|BUILD_GROUP_NORMALIZATION)", re.ASCII)
 
 _BRACKETS = r"\[(?P<level>={0,9})\[.*?(?:\](?P=level)\]|\Z)"
+# Groups are atomic, not possessive: Python before 3.11.5 matches possessive groups wrongly.
+_STRING = r'"(?>(?:\\.|[^"\\]++)*)"'
 _TOKEN = re.compile(
     rf"""
       \#{_BRACKETS} | \#[^\n]*+ | ^[ \t]*+//[^\n]*+
     | ^[ \t]*+(?P<entry>\w++):(?:BOOL|STRING|PATH|FILEPATH|INTERNAL|STATIC|UNINITIALIZED)
         =(?P<cached>[^\n]*+)
     | (?P<command>set|option|list)[ \t]*+\(
-        (?P<arguments>(?:"(?:\\.|[^"\\])*+" | \#[^\n]*+ | \\. | [^()"\\])*+)(?P<closed>\)?)
+        (?P<arguments>(?>(?:{_STRING} | \#[^\n]*+ | \\. | [^()"\\\#]++)*))(?P<closed>\)?)
     | "(?P<key>\w++)"[ \t]*+:[ \t]*+(?:"(?P<json>[^"\n]*+)"|(?P<switch>true|false))
-    | (?P<word>(?:"(?:\\.|[^"\\\n])*+" | '[^'\n]*+' | \\. | [^\s"'\\()\[\]&|`^])++)
+    | \{{  # JSON's, which is no part of the word after it
+    | (?P<word>(?>(?:"(?>(?:\\.|[^"\\\n]++)*)" | '[^'\n]*+' | \\. | [^\s"'\\()\[\]&|`^,;]++
+        | (?<!["']), | ;(?=\S))+))
     """,
     re.VERBOSE | re.MULTILINE | re.DOTALL | re.IGNORECASE,
 )
-_ARGUMENT = re.compile(r'#[^\n]*+|"((?:\\.|[^"\\])*+)"|((?:\\.|"[^"]*+"|[^\s"#\\])++)', re.DOTALL)
-_ASSIGNMENT = re.compile(r"(-D)?\s*+(\w++)(?::\w++)?+=(.*)", re.DOTALL)
+_ARGUMENT = re.compile(rf'#[^\n]*+|({_STRING})|((?:\\.|{_STRING}|[^\s"#\\]++)+)', re.DOTALL)
+_ASSIGNMENT = re.compile(r"(-D)?\s*+(\w++)(?::\w++)?=(.*)", re.DOTALL)
 _CMAKE_REFERENCE = re.compile(r"\\([^;])|\$(?:ENV)?\{(\w*+)\}", re.DOTALL)
 _SHELL_REFERENCE = re.compile(r"()\$\{?(\w++)\}?")
 _ANOTHER_FLAG = re.compile(r"[\s;]-D\s*+(?:ONEDNN|DNNL|CMAKE)_", re.IGNORECASE)
@@ -60,7 +64,7 @@ class _Scanner:
     def scan(self, text: str, depth: int) -> Iterator[Setting]:
         after_d = False
         for token in _TOKEN.finditer(text):
-            word = (token["word"] or "").replace("\\\n", "").rstrip(",;")
+            word = (token["word"] or "").replace("\\\n", "")
             if token["entry"]:
                 yield Setting(token["entry"].upper(), token["cached"].strip(), cached=True)
             elif token["command"]:
@@ -110,7 +114,7 @@ class _Scanner:
     def _command(self, token: re.Match[str], depth: int) -> Iterator[Setting]:
         command = token["command"].lower()
         words = [
-            match[2] or match[1]
+            match[2] or match[1][1:-1]
             for match in _ARGUMENT.finditer(token["arguments"])
             if match.lastindex
         ]

@@ -21,6 +21,8 @@ def selection_of(
     primitives = words(given.get(options.PRIMITIVE, "all"))
     if options.is_on(given.get(options.GROUP_NORM, "")):
         primitives.append("group_normalization")
+    # Stock oneDNN has the Graph API on by default, but builds no subset with it.
+    everything = "all" in map(str.lower, primitives)
     said = {
         "onednn": release,
         "workload": " ".join(words(given.get(options.WORKLOAD, "training"))),
@@ -28,7 +30,7 @@ def selection_of(
         "cpu_isa": _top("cpu_isa", given.get(options.CPU_ISA, "")),
         "gemm": _top("gemm", given.get(options.GEMM, "")),
         "gpu_isa": _gpu_isa(given, notes) if request.gpu_isa is None else request.gpu_isa,
-        "graph": options.is_on(given[options.GRAPH]) if options.GRAPH in given else None,
+        "graph": options.is_on(given.get(options.GRAPH, "ON" if everything else "OFF")),
         "blas": True,
         "options": others,
     } | _cpu_runtime(given, notes)

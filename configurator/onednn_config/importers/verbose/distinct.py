@@ -10,10 +10,10 @@ from onednn_config.importers.verbose import lines
 MAX_PROBLEMS = 200_000
 
 _LINE = lines.pattern(
-    rb"(?:primitive,)?+(?:info,([^\n]{0,400}+)|(%s),(%s,[a-z](?:[^,\n]{0,8192}+,){7})"
+    rb"(?:primitive,|)(?:info,(.{0,400})|(%s),(%s,[a-z](?:[^,\n]{0,8192},){7})"
     % (lines.OPERATION, lines.ENGINE)
     # A time that ends with the file may have been cut, so something must follow it.
-    + rb"(?:(\d++(?:\.\d++)?+(?:e[-+]\d++)?+)(?=[^.e]))?)"
+    + rb"(?:(\d{1,20}(?:\.\d{1,20}|)(?:e[-+]\d{1,3}|))(?=[^.e\d])|))"
 )
 
 

@@ -9,9 +9,9 @@ from onednn_config.errors import InputError
 MAX_LINE_BYTES = 1 << 20
 
 MARKER = b"_verbose,"
-OPERATION = rb"(?:exec|(?:create(?:_nested)?+|compile)(?::(?!check|dispatch|debug)\w++)?+)"
+OPERATION = rb"(?:exec|(?:create|create_nested|compile)(?::(?!check|dispatch|debug)\w{1,64}|))"
 """A use. Checks and dispatch messages are diagnostics, and name what did not run."""
-ENGINE = rb"[cg]pu[\w:]*+"
+ENGINE = rb"[cg]pu[\w:]{0,8}"
 
 COLUMNS = (
     "operation",
@@ -33,7 +33,7 @@ def pattern(fields: bytes) -> re.Pattern[bytes]:
 
     Only the marker is consumed: where processes share a file, a line can start inside a cut one.
     """
-    return re.compile(MARKER + rb"(?=(?:v\d++,)?+(?:[\d.]++,)*+" + fields + b")")
+    return re.compile(MARKER + rb"(?=(?:v[0-9],|)(?:[0-9][0-9.,]{0,40},|)" + fields + b")")
 
 
 def blocks(chunks: Iterable[bytes]) -> Iterator[bytes]:

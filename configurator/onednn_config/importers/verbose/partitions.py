@@ -35,15 +35,15 @@ _BY_WORD = {
     "pooling": "(?:max|avg)? ?pool(?:ing)?",
     "reduction": "reduce ?[a-z]*|reduction",
     "resampling": "interpolate|resize|upsample",
-    "prelu": "p ?re ?lu",
+    "prelu": "prelu(?:backward)?",
     "concat": "concat|cat",
-    "eltwise": "re ?lu|gelu|elu|silu|(?:hard)?(?:sigmoid|swish|tanh)|mish|abs|exp|log|pow|sqrt"
-    "|square|clamp|round|soft ?plus|reciprocal",
+    "eltwise": "relu(?:backward)?|g?elu(?:backward)?|silu|(?:hard ?)?(?:sigmoid|swish|tanh)"
+    "|mish|abs|exp|log|pow|sqrt|square|clamp|round|soft ?plus|reciprocal",
     "binary": "add|sub(?:tract)?|mul(?:tiply)?|div(?:ide)?|maximum|minimum|select|greater|squared",
     "reorder": "reorder|(?:de)?quant(?:ize)?|type ?cast|transpose|reshape",
 }
 _WORDS = re.compile("|".join(rf"\b(?P<{name}>{words})\b" for name, words in _BY_WORD.items()))
-_BACKWARD = re.compile(r"\b(backward|backprop|bwd)\b")
+_BACKWARD = re.compile("backward|backprop|bwd")
 _NO_DIGITS = str.maketrans("0123456789", " " * 10)
 
 
@@ -63,7 +63,7 @@ def partition_of(engine: str, kind: str, operations: str) -> Partition:
 @lru_cache(maxsize=1024)
 def _read(engine: str, kind: str, operations: str) -> Partition:
     family = kind.removeprefix("quantized_").removesuffix("_post_ops")
-    words = re.sub(r"(?<=[a-z])(?=[A-Z])|[^A-Za-z;]+", " ", operations).lower()
+    words = re.sub(r"(?<=[a-z])(?=[A-Z][a-z])|[^A-Za-z;]+", " ", operations).lower()
     backward = "backward" in kind or bool(_BACKWARD.search(words))
     if family in _ATTENTION:
         return Partition(engine, frozenset({"sdpa"}), backward)

@@ -18,16 +18,17 @@ from onednn_config.importers.verbose import lines
 from onednn_config.importers.verbose.partitions import Partition, partition_of
 
 MAX_KINDS = 20_000
+_MAX_HEAD = 8192
 
 # A partition's line has its id, kind and operations where a primitive's has its kind,
 # implementation and direction. The last comma is kept, to tell a whole field from a cut one.
-_HEAD = (
-    rb"(?:primitive,|graph,|ukernel,)?+(info,[^\n]{0,400}+|%s,%s,\w{1,64}+,"
-    % (lines.OPERATION, lines.ENGINE)
-    + rb"[^,\n]{0,512}+,?+[^,\n]{0,8192}+,?+)"
+# Fields end at a comma alone, which is twice as fast; `_add` cuts off what runs past a newline.
+_HEAD = rb"(?:primitive,|graph,|ukernel,|)(%s,%s,\w{1,64},[^,]*,?[^,]*,?|info,.{0,400})" % (
+    lines.OPERATION,
+    lines.ENGINE,
 )
 _HEADS = lines.pattern(_HEAD)
-_HEADS_AND_TYPES = lines.pattern(_HEAD + rb"([^,\n]*+,?+[^,\n]*+)")
+_HEADS_AND_TYPES = lines.pattern(_HEAD + rb"([^,]*,?[^,]*)")
 """Also the two fields with data types: memory and attributes, or a partition's tensors."""
 
 _DEVICE = re.compile(r"gpu,engine,(\d+),(?:backend:[^,]*,)?name:([^,]*)")
@@ -65,7 +66,7 @@ def scan(chunks: Iterable[bytes], *, with_dtypes: bool) -> Tally:
             heads = Counter(_HEADS.findall(block))
         for head, count in heads.items():
             _add(tally, head.decode(errors="replace"), count)
-        if sum(map(len, (tally.uses, tally.partitions, tally.devices))) > MAX_KINDS:
+        if len(tally.uses) + len(tally.partitions) + len(tally.devices) > MAX_KINDS:
             raise InputError(
                 f"over {MAX_KINDS} different implementations and devices, far more than exist",
                 f"The log is damaged. {lines.RECORDING}",
@@ -74,7 +75,7 @@ def scan(chunks: Iterable[bytes], *, with_dtypes: bool) -> Tally:
 
 
 def _add(tally: Tally, head: str, count: int) -> None:
-    operation, _, rest = head.partition(",")
+    operation, _, rest = head[:_MAX_HEAD].partition("\n")[0].partition(",")
     if operation == "info":
         lines.check_template(rest)
         if device := _DEVICE.match(rest):
@@ -89,10 +90,11 @@ def _add(tally: Tally, head: str, count: int) -> None:
     if kind.isdigit():
         tally.partitions[partition_of(engine, implementation, direction)] += count
         return
+    whole = after and len(implementation) < 512 and not implementation.endswith("_verbose")
     use = Use(
         engine,
         kind,
-        implementation if after and not implementation.endswith("_verbose") else "",
+        implementation if whole else "",
         backward=direction.startswith("backward"),
         executed=operation == "exec",
         nested=operation.startswith("create_nested"),
