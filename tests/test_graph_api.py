@@ -34,12 +34,12 @@ def registered(tree, resolution):
         f"#define BUILD_TRAINING {resolution.defines['BUILD_TRAINING']}\n{EXPOSE}"
         + "".join(text_of(f"{graph_api.PATTERNS}/{file.name}") for file in files)
     )
+    assert set(re.findall(r"@group (\w+)", code)) == called
     found = {}
     for group in code.split("@group ")[1:]:
-        if group.split()[0] in called:
-            body = group.partition("DNNL_BACKEND_REGISTER_PATTERN_DEF_END")[0]
-            assert body.count("(") == body.count(")") and body.count("{") == body.count("}")
-            found |= {pattern.split()[0]: pattern for pattern in body.split("@pattern ")[1:]}
+        body = group.partition("DNNL_BACKEND_REGISTER_PATTERN_DEF_END")[0]
+        assert body.count("(") == body.count(")") and body.count("{") == body.count("}")
+        found |= {pattern.split()[0]: pattern for pattern in body.split("@pattern ")[1:]}
     return found
 
 

@@ -38,6 +38,8 @@ def rewrites(tree: Tree, resolution: Resolution) -> dict[str, str]:
         dropped = [pattern for pattern in group.patterns if not pattern.runs_with(resolution)]
         if dropped and len(dropped) == len(group.patterns):
             emptied.add(group.name)
+            # Emptied as well as unregistered, so that no reading of the sources finds its kernels.
+            texts[path] = "// None of this file's patterns can run with this selection.\n"
         elif dropped:
             texts[path] = group.without(dropped)
     if emptied:
