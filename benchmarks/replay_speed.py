@@ -4,10 +4,12 @@
 
 Ratios are A's time over B's, so below 1 means that A is faster. The two take turns on each
 problem, and the problems take turns too, so that a busy spell hits both alike. The same file
-given twice shows the noise.
+given twice shows the noise. On one thread, the default, the clock is CPU time, which other
+programs barely disturb. With more it is wall time, and the machine must be idle.
 """
 
 import argparse
+import os
 import statistics
 import sys
 import time
@@ -49,12 +51,12 @@ class Pair:
         return b * statistics.median(a / b for a, b in self.rounds), b
 
 
-def running(trial):
+def running(trial, clock):
     def action():
         trial.run()  # The other library has just had the caches.
-        start = time.perf_counter()
+        start = clock()
         trial.run()
-        return time.perf_counter() - start
+        return clock() - start
 
     return action
 
@@ -62,7 +64,7 @@ def running(trial):
 def creating(api, recipe):
     """Time the library's own part of describing and creating, and not Python's."""
 
-    def action():
+    def once():
         api.creation_seconds = 0.0
         with Engine(api, "cpu") as engine:
             primitive = describing.forward(engine, recipe)
@@ -71,7 +73,8 @@ def creating(api, recipe):
             primitive.create()
         return api.creation_seconds
 
-    return action
+    # Twice, since the other library has just had the caches.
+    return lambda: min(once(), once())
 
 
 class TimedApi(Api):
@@ -83,9 +86,9 @@ class TimedApi(Api):
             return function
 
         def timed(*arguments):
-            start = time.perf_counter()
+            start = time.thread_time()
             status = function(*arguments)
-            self.creation_seconds += time.perf_counter() - start
+            self.creation_seconds += time.thread_time() - start
             return status
 
         return timed
@@ -107,7 +110,7 @@ def load(libraries, include):
     return apis
 
 
-def prepare(log, apis, stack):
+def prepare(log, apis, stack, clock):
     engines = [stack.enter_context(Engine(api, "cpu")) for api in apis]
     runs, creations = [], []
     for problem in problems(log):
@@ -124,7 +127,8 @@ def prepare(log, apis, stack):
         except (UnreadableError, RefusedError, AbsentError) as error:
             print(f"left out: {title}: {error}", file=sys.stderr)
             continue
-        runs.append(Pair(problem.primitive, max(problem.count, 1), [*map(running, trials)]))
+        actions = [running(trial, clock) for trial in trials]
+        runs.append(Pair(problem.primitive, max(problem.count, 1), actions))
         if problem.primitive != BLAS:
             a, b = (trial.primitive.implementation for trial in trials)
             if a != b:
@@ -159,10 +163,14 @@ def main():
     parser.add_argument("libraries", type=Path, nargs=2, metavar="LIB")
     parser.add_argument("--seconds", type=float, default=30, help="how long to measure for")
     parser.add_argument("--include", type=Path, help="an installed include folder of the release")
+    parser.add_argument("--threads", type=int, default=1, help="OpenMP threads (default: 1)")
     args = parser.parse_args()
+    os.environ["OMP_NUM_THREADS"] = str(args.threads)
+    clock = time.thread_time if args.threads == 1 else time.perf_counter
     try:
         with ExitStack() as stack:
-            runs, creations = prepare(args.log, load(args.libraries, args.include), stack)
+            apis = load(args.libraries, args.include)
+            runs, creations = prepare(args.log, apis, stack, clock)
             if not runs:
                 sys.exit("no problem of the log runs on both libraries")
             report("run time", runs, args.seconds * 2 / 3)
