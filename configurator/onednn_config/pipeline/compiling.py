@@ -14,7 +14,7 @@ from onednn_config.plan.commands import Upstream
 from onednn_config.plan.units import Settings, Unit
 from onednn_config.source import Tree
 
-_FLAGS = ("-w", "-Wfatal-errors", "-pipe", "-ffunction-sections", "-fdata-sections")
+_FLAGS = ("-w", "-pipe", "-ffunction-sections", "-fdata-sections")
 _START_UP_COST = 15_000
 """What any unit costs, in characters of code, for the time left."""
 _FINISHED = re.compile(r"\[\d+/\d+\] (objects/\S+)$")
@@ -63,25 +63,36 @@ class Compiler:
         self._launcher = ["ccache"] if use_cache and shutil.which("ccache") else []
         self._failures = paths.cache_dir() / "objects/failed-groups"
         self._remembers = use_cache
+        self._errors: dict[str, list[str]] = {}
         for name in ("units", "objects", "precompiled"):
             (folder / name).mkdir(exist_ok=True)
 
     def compile(self, units: Sequence[Unit]) -> dict[str, Unit]:
-        """The objects, by path. A unit that fails is replaced by its single files."""
-        known_bad = [unit for unit in units if self._remembers and self._marker(unit).exists()]
-        tried = [unit for unit in units if unit not in known_bad]
-        objects = self._run(tried + [single for unit in known_bad for single in unit.fallback()])
+        """The objects, by path. A unit that fails is replaced by smaller ones."""
+        objects = self._run([part for unit in units for part in self._as_remembered(unit)])
         failed = {path: unit for path, unit in objects.items() if not self._exists(path)}
-        for unit in failed.values():
-            if not unit.fallback():
+        if not failed:
+            return objects
+        errors = {path: "\n".join(self._errors.pop(path, ())) for path in failed}
+        smaller = []
+        for path, unit in failed.items():
+            if not (parts := unit.fallback(errors[path])):
                 raise self._journal.failure(f"{unit.label} does not compile")
-            self._journal.write(f"{unit.label} failed as a unit; compiling file by file")
-        if failed:
-            objects |= self.compile([one for unit in failed.values() for one in unit.fallback()])
-            self._failures.mkdir(parents=True, exist_ok=True)
-            for unit in failed.values():
-                self._marker(unit).touch()
+            self._journal.write(f"{unit.label} failed as one unit; trying it as {len(parts)}")
+            smaller += parts
+        objects |= self.compile(smaller)
+        self._failures.mkdir(parents=True, exist_ok=True)
+        for path, unit in failed.items():
+            # A compiler that was killed says nothing about the next build.
+            if "error:" in errors[path] and "Killed" not in errors[path]:
+                paths.write_atomic(self._marker(unit), errors[path])
         return {path: unit for path, unit in objects.items() if path not in failed}
+
+    def _as_remembered(self, unit: Unit) -> list[Unit]:
+        if not (self._remembers and self._marker(unit).exists()):
+            return [unit]
+        parts = unit.fallback(self._marker(unit).read_text())
+        return [smaller for part in parts for smaller in self._as_remembered(part)]
 
     def tidy(self, kept: Iterable[str]) -> None:
         """Remove the precompiled headers, which are large, and objects that are not `kept`."""
@@ -108,9 +119,10 @@ class Compiler:
         for name, text in headers.items():
             self._write(f"{view}/oneapi/dnnl/{name}", text)
         root = self._tree.root
+        own = roles.FLAGS[settings.role]
         return [
-            *settings.flags,
-            *roles.FLAGS[settings.role],
+            *(flag for flag in settings.flags if not (own and flag.startswith("-O"))),
+            *own,
             *_FLAGS,
             *("-iquote", view, f"-I{view}", "-iquote", str(root), f"-ffile-prefix-map={root}/="),
         ]
@@ -164,9 +176,10 @@ class Compiler:
         # Cache hits come in a rush, so the pace is taken from when they end.
         paced_since, paced_from = time.monotonic(), 0
         last = paced_since
+        output: list[str] = []
 
         def on_line(line: str) -> None:
-            nonlocal done, paced_since, paced_from, last
+            nonlocal done, paced_since, paced_from, last, output
             if (finished := _FINISHED.match(line)) and finished[1] in costs:
                 now = time.monotonic()
                 done += costs[finished[1]]
@@ -176,6 +189,9 @@ class Compiler:
                 left = (now - paced_since) * (total - done) / paced if paced else None
                 self._journal.advance(done / total, left)
                 line = line.replace(finished[1], units[finished[1]].label)
+                output = self._errors[finished[1]] = []
+            else:
+                output.append(line)
             self._journal.write(line)
 
         process.stream(

@@ -78,7 +78,11 @@ def configure(
         names = ["BUILD_PRIMITIVE_ALL", *(p.define for p in catalog.PRIMITIVES)]
         subset = {name: value for name, value in resolution.defines.items() if name in names}
         headers["dnnl_config.h"] = with_defines(headers["dnnl_config.h"], subset)
-    return Upstream(commands, *_link_line(api / "reply"), headers)
+    link_flags, libraries = _link_line(api / "reply")
+    # CMake gives the linker the compiler's flags too, -fopenmp among them, but does not list them.
+    flags = next(command.flags for command in commands if command.is_scanned)
+    shared = tuple(flag for flag in flags if flag.startswith(("-f", "-m", "-q", "-stdlib", "--")))
+    return Upstream(commands, shared + link_flags, libraries, headers)
 
 
 def _command(file: str, line: str, root: Path, folder: Path) -> Command:

@@ -74,5 +74,7 @@ def build_wheel(
         kind = InputError if int(error["exit_code"]) == InputError.exit_code else FailedError
         raise kind(error["cause"], error["hint"])
     if code:
-        raise FailedError("\n".join(["scikit-build-core failed", *chatter]), f"The log is {job.log}")
+        raise FailedError(
+            "\n".join(["scikit-build-core failed", *chatter]), f"The log is {job.log}"
+        )
     return next(wheels.iterdir()), results["verified"]["summary"]

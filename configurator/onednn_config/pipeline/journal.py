@@ -39,7 +39,9 @@ class Journal:
         self._report(Progress(self._stage, self._fraction, self._seconds_left, line))
 
     def failure(self, cause: str) -> FailedError:
-        errors = [line for line in self._recent if "error:" in line][:5]
+        errors = [
+            line for line in self._recent if "error:" in line or line.startswith("undefined")
+        ][:5]
         shown = (line[:400] for line in errors or list(self._recent)[-15:])
         return FailedError("\n".join([cause, *shown]), f"The full log is {self._log.name}")
 

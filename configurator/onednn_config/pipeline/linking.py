@@ -72,7 +72,9 @@ def archive(folder: Path, objects: Mapping[str, Unit], out: Path, journal: Journ
     exported = (line.split()[-1] for line in _symbols(folder, "-D").splitlines())
     roots = "".join(f"-u {name}\n" for name in exported if name.startswith(("dnnl_", "_Z")))
     paths.write_atomic(folder / "roots.txt", roots)
-    journal.run(["ld", "-r", "--gc-sections", "@roots.txt", "-o", "dnnl.o", *_ordered(objects)], folder)
+    journal.run(
+        ["ld", "-r", "--gc-sections", "@roots.txt", "-o", "dnnl.o", *_ordered(objects)], folder
+    )
     journal.run(["strip", "--strip-unneeded", "dnnl.o"], folder)
     journal.run(["ar", "rcsD", str(out), "dnnl.o"], folder)
 

@@ -48,7 +48,9 @@ def make_plan(job: Job, folder: Path, journal: Journal) -> Plan:
     journal.begin("configuring")
     upstream = configuring.configure(job.resolution, job.tree, job.toolchain, folder, journal)
     journal.begin("checking the generated dnnl_config.h")
-    report = check.check_tree(job.resolution, job.tree, upstream.config_header, job.toolchain.macros)
+    report = check.check_tree(
+        job.resolution, job.tree, upstream.config_header, job.toolchain.macros
+    )
     journal.write(report.summary())
     report.require()
     journal.begin("planning")
@@ -71,10 +73,17 @@ def _locked(folder: Path, report: Reporter) -> Iterator[None]:
         lock.release()
 
 
-def _tool_digest() -> str:
+def _tool_digest(job: Job) -> str:
     """A build that another version of this tool finished is planned again."""
-    files = [*paths.PACKAGE_DIR.rglob("*.py"), *(paths.data_dir() / "cmake/package").iterdir()]
-    return paths.digest(sorted(file.read_bytes() for file in files))
+    files = [*(paths.data_dir() / "cmake/package").iterdir()]
+    for package in ("check", "plan", "pipeline"):
+        files += (paths.PACKAGE_DIR / package).rglob("*.py")
+    return paths.digest(
+        job.resolution.defines,
+        job.resolution.cmake,
+        job.resolution.dtypes,
+        sorted(map(Path.read_bytes, files)),
+    )
 
 
 def _compile_and_link(job: Job, plan: Plan, journal: Journal) -> dict[str, Unit]:
@@ -145,7 +154,7 @@ def make(job: Job, destination: Path, report: Reporter) -> str:
             journal = Journal(log, report)
             journal.begin("checking")
             check.check_tree(job.resolution, job.tree, None, job.toolchain.macros).require()
-            stage, record = job.folder / "stage", job.folder / f"finished-{_tool_digest()}.json"
+            stage, record = job.folder / "stage", job.folder / f"finished-{_tool_digest(job)}.json"
             if not record.exists():
                 for stale in job.folder.glob("finished-*"):
                     stale.unlink()

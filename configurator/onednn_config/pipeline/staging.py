@@ -38,7 +38,9 @@ def _copy_headers(tree: Tree, upstream: Upstream, resolution: Resolution, includ
         (include / "oneapi/dnnl" / name).write_text(text)
 
 
-def lay_out(stage: Path, library: Path, resolution: Resolution, tree: Tree, upstream: Upstream) -> None:
+def lay_out(
+    stage: Path, library: Path, resolution: Resolution, tree: Tree, upstream: Upstream
+) -> None:
     """Add headers, licences and the CMake and pkg-config files for `library`, in stage/lib."""
     _copy_headers(tree, upstream, resolution, stage / "include")
     (stage / "share/doc/dnnl").mkdir(parents=True)

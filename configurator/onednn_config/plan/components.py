@@ -45,7 +45,9 @@ class Graph:
         return links
 
 
-def owners(index: Index, core: Iterable[str], lists: Mapping[str, str]) -> dict[str, frozenset[str]]:
+def owners(
+    index: Index, core: Iterable[str], lists: Mapping[str, str]
+) -> dict[str, frozenset[str]]:
     """For each source, the primitives whose untrimmed lists reach it, or CORE.
 
     This depends on the tree and not on what is selected, which keeps unity groups stable.

@@ -1,12 +1,13 @@
 """Give each source a dnnl_config.h that shows only the choices it can depend on.
 
-Most sources never read which primitives, workload or GPU ISAs were chosen. They are compiled
-with upstream's defaults for those, so that one object serves every selection.
+Most sources never read which primitives, workload, GPU ISAs or GEMM kernels were chosen, or
+whether Graph is on. They are compiled with fixed values for those, so
+that one object serves every selection.
 """
 
 import re
 from collections.abc import Mapping
-from functools import cache
+from functools import cache, cached_property
 
 from onednn_config import catalog
 from onednn_config.plan.index import Index
@@ -22,14 +23,21 @@ _AXES = {
     "BUILD_PRIMITIVE_GPU_ISA_ALL": re.compile(
         rf"BUILD_(PRIMITIVE_GPU_ISA_ALL|{_GPU_NAMES})|REG_({_GPU_NAMES})_ISA"
     ),
+    "BUILD_GEMM_KERNELS_ALL": re.compile(r"(__)?BUILD_GEMM_\w+"),
 }
+_GRAPH = "ONEDNN_BUILD_GRAPH"
+_ENGINE_HEADER = re.compile(r"src/(common|cpu)/\w*engine(_impl)?\.hpp")
+_MAKES_ENGINES = re.compile(rf"\w*engine_(impl|factory)_t|cpu_engine_t|\w+_allocator|{_GRAPH}")
 _PASTED = {"BUILD_", "REG_"}
+_PREFIXES = ("BUILD_", "REG_", "__BUILD_")
 _DEFINE = re.compile(r"^#define (BUILD_\w+) [01]$", re.M)
 
 
 def with_defines(header: str, values: Mapping[str, int]) -> str:
     """The text of a dnnl_config.h with some BUILD_* values replaced."""
-    return _DEFINE.sub(lambda m: f"#define {m[1]} {values[m[1]]}" if m[1] in values else m[0], header)
+    return _DEFINE.sub(
+        lambda m: f"#define {m[1]} {values[m[1]]}" if m[1] in values else m[0], header
+    )
 
 
 class Views:
@@ -37,10 +45,11 @@ class Views:
         self._index = index
         self._header = header
         self._axes = cache(self._axes_read_by)
+        self._sees_graph = cache(self._mentions_graph)
         self._view = cache(self._view_showing)
 
     def _axes_read_by(self, path: str) -> frozenset[str]:
-        words = [w for w in self._index.facts(path).words if w.startswith(("BUILD_", "REG_"))]
+        words = [w for w in self._index.facts(path).words if w.startswith(_PREFIXES)]
         return frozenset(
             axis
             for axis, pattern in _AXES.items()
@@ -59,7 +68,38 @@ class Views:
     def of(self, source: str, *, expanded: bool) -> str:
         """The header for `source`. An `expanded` list has had its own macros applied already."""
         files = self._index.closure(source) - {_REGISTRY, source if expanded else ""}
-        return self._view(frozenset(axis for path in files for axis in self._axes(path)))
+        view = self._view(frozenset(axis for path in files for axis in self._axes(path)))
+        if (
+            source.startswith("src/cpu/")
+            and self._graph_only_appends
+            and not any(map(self._sees_graph, files))
+        ):
+            return view.replace(f"#define {_GRAPH}\n", f"/* #undef {_GRAPH} */\n")
+        return view
+
+    def _mentions_graph(self, path: str) -> bool:
+        words = self._index.facts(path).words
+        return (
+            not _ENGINE_HEADER.fullmatch(path)
+            and not path.startswith("src/graph/")
+            and any(map(_MAKES_ENGINES.fullmatch, words))
+        )
+
+    @cached_property
+    def _graph_only_appends(self) -> bool:
+        """Whether Graph adds to the engine classes nothing but functions and a last member.
+
+        Then code that only uses an engine, and never makes one, is the same either way.
+        """
+        for header in (self._index.root / "src/common").glob("engine*.hpp"):
+            text = header.read_text()
+            for block in re.finditer(
+                rf"^#if.*{_GRAPH}.*\n((?s:.*?))^#endif.*\n(\}};)?", text, re.M
+            ):
+                has_data = re.search(r"^    [\w:<>]+ [*&]?\w+( = .*)?;$", block[1], re.M)
+                if "virtual" in block[1] or (has_data and not block[2]):
+                    return False
+        return True
 
     @property
     def neutral(self) -> str:

@@ -138,6 +138,15 @@ class Index:
         words = {word for part in self.parts(source) for word in self.facts(part).words}
         return self.needs(words, source)
 
+    def unguarded(self, source: str) -> frozenset[tuple[str, str]]:
+        """Each header of `source` that cannot be included twice, with the file that includes it."""
+        return frozenset(
+            (header, includer)
+            for includer in self.closure(source)
+            for header in self.includes(includer)
+            if not self.facts(header).is_guarded and self.facts(header).items
+        )
+
     def local_names(self, source: str) -> tuple[frozenset[str], frozenset[str]]:
         """What `source` declares and no header does, and those of them that it could rename."""
         items = [item for item in self.facts(source).items if len(item.path) == 1]

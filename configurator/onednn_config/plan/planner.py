@@ -18,8 +18,10 @@ from onednn_config.source import Tree
 
 _PRECOMPILED = {
     "src/cpu/": ("src/cpu/x64/jit_generator.hpp", "src/common/primitive.hpp"),
+    "src/gpu/gpu_": ("src/gpu/intel/gpu_primitive.hpp",),
+    "src/gpu/intel/ocl/": ("src/gpu/intel/gpu_primitive.hpp",),
 }
-"""The heavy headers that the sources under a folder share."""
+"""The heavy headers that the sources whose paths start so share."""
 
 _ENTRY_SIZE = 1500
 """What a list entry costs to compile, in characters of ordinary code."""
@@ -34,7 +36,7 @@ class Plan:
         self.root = tree.root
         self.upstream = upstream
         trimmed, self.notes = trim(lists, resolution, tree)
-        self._lists = {one.path: one for one in rewrites.without_unreachable(trimmed, resolution)}
+        self._lists = {one.path: one for one in trimmed}
         self._texts = rewrites.core_rewrites(tree.root, resolution)
         self._texts |= graph_api.rewrites(tree, resolution)
         scanned = {command.source for command in upstream.commands if command.is_scanned}
@@ -84,23 +86,30 @@ class Plan:
             return self._unscanned(command)
         facts = self._index.facts(path)
         alone = facts.defines_before_includes or len(self._index.parts(path)) > 1
-        headers = next((h for at, h in _PRECOMPILED.items() if path.startswith(at) and not alone), ())
+        role = roles.role_of(self._index, path)
+        # The tables make too few groups to pay for a precompiled header of their own.
+        shares = not alone and role != roles.TABLE
+        headers = next((h for at, h in _PRECOMPILED.items() if path.startswith(at) and shares), ())
         local_names, renamable = self._index.local_names(path)
+        included = filter(None, (self._index.locate(path, h) for h in facts.sure_includes))
         source = Source(
             path=path,
             component=self.component(path),
             settings=Settings(
                 command.flags,
-                roles.role_of(self._index, path),
+                role,
                 self._views.of(path, expanded=path in self._lists),
                 headers,
             ),
             cell=(path,) if alone else self._cell(path),
             size=sum(self._index.facts(part).code_size for part in self._index.parts(path)),
             text=self._texts.get(path),
+            headers=tuple(header for header in included if self._index.facts(header).is_guarded),
+            unguarded=self._index.unguarded(path),
             macros=frozenset(facts.macros),
             local_names=local_names,
             renamable=renamable,
+            aliases=facts.aliases,
             words=facts.words,
         )
         return self._as_list(source, self._lists[path]) if path in self._lists else source
@@ -123,6 +132,7 @@ class Plan:
             size=_ENTRY_SIZE * len({entry.cls for entry in impl_list.entries}),
             text=rewrites.without_unused_includes(self._index, impl_list),
             cautious_text=impl_list.text,
+            headers=(),
         )
 
     def _unscanned(self, command: Command) -> Source:
@@ -140,7 +150,11 @@ class Plan:
     def add_definers(self, symbols: Sequence[str]) -> list[Unit]:
         """Add the sources that define `symbols`; all that are left if none seems to."""
         unused = [source for source in self._index.sources if source not in self.links]
-        found = repair.definers(self._index, symbols, unused) or dict.fromkeys(unused, symbols[0])
+        # A symbol of another library is not worth compiling anything for.
+        ours = [symbol for symbol in symbols if repair.may_be_in_tree(symbol)]
+        found = repair.definers(self._index, ours, unused)
+        if ours and not found:
+            found = dict.fromkeys(unused, ours[0])
         return self.add({s: f"the link was missing {symbol}" for s, symbol in found.items()})
 
     def add(self, reasons: Mapping[str, str]) -> list[Unit]:
@@ -152,5 +166,7 @@ class Plan:
 
 
 def _reason(impl_list: ImplList) -> str:
-    what = f"the {impl_list.engine.upper()} engine's list for {impl_list.primitive or 'its own use'}"
+    what = (
+        f"the {impl_list.engine.upper()} engine's list for {impl_list.primitive or 'its own use'}"
+    )
     return f"it is {what}, which keeps {len(impl_list.entries)} entries"

@@ -17,6 +17,11 @@ def symbol_path(symbol: str) -> tuple[str, ...]:
     return tuple(f"{before}{operator}".split()[-1].split("::"))
 
 
+def may_be_in_tree(symbol: str) -> bool:
+    path = symbol_path(symbol)
+    return path[0].startswith("dnnl") or (len(path) > 1 and path[0] not in ("std", "tbb"))
+
+
 def _closeness(wanted: tuple[str, ...], item: scan.Item) -> int:
     """0 for unrelated; the more of the name that the definition spells, the higher."""
     if item.is_static:

@@ -1,7 +1,6 @@
 """Generated copies of a few sources, which cut what keeps dead weight alive."""
 
 import re
-from collections.abc import Iterable
 from pathlib import Path
 
 from onednn_config.check import ImplList
@@ -47,18 +46,6 @@ def _zero_pad(text: str, resolution: Resolution) -> str:
 
 def class_names(impl_list: ImplList) -> set[str]:
     return {scan.without_templates(e.cls).split("::")[-1].strip() for e in impl_list.entries}
-
-
-def without_unreachable(lists: Iterable[ImplList], resolution: Resolution) -> list[ImplList]:
-    """Drop the reorders into RNN's packed layouts when there is no RNN to ask for them."""
-    if "rnn" in resolution.primitives:
-        return list(lists)
-    return [
-        impl_list.without([e for e in impl_list.entries if re.search(r"\brnn_", e.cls)])
-        if impl_list.primitive == "reorder" and impl_list.engine == "cpu"
-        else impl_list
-        for impl_list in lists
-    ]
 
 
 def without_unused_includes(index: Index, impl_list: ImplList) -> str:

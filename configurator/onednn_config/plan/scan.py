@@ -13,13 +13,18 @@ _DIRECTIVE = re.compile(r"^[ \t]*#(?:.*\\\n)*.*", re.M)
 _DEFINE = re.compile(r"[ \t]*#[ \t]*define[ \t]+(\w+)(.*)", re.S)
 _CONDITIONAL = re.compile(r"^#[ \t]*(ifdef|ifndef|if|elif|else|endif)\b(.*)", re.M)
 _ASKS_FOR = re.compile(r"\s*(?:defined\s*\(?)?(\w+)\)?\s*(?:&&[^|\\]*)?")
+_GUARD = re.compile(r"^#pragma once|^#ifndef (\w+)\s+#define \1\b", re.M)
 _WORD = re.compile(r"[A-Za-z_]\w+")
 _BREAK = re.compile(r"(?<=[;{}])\s*\n(?=[A-Za-z_])(?!(?:public|private|protected)\b)")
 _ANGLES = re.compile(r"<[^<>;{}]*>")
-_DECORATION = re.compile(r"\b(?:__attribute__\s*\(\(.*?\)\)|alignas\(\w+\)|DNNL_API\b|template\b)")
+_DECORATION = re.compile(
+    r"\b(?:__attribute__\s*\(\(.*?\)\)|alignas\(\w+\)|DNNL_API\b|REG_\w+_P\b|template\b)"
+)
 _TYPE = re.compile(r"\s*(?:typedef\s+)?(?:enum\s+class|struct|class|union|enum)\s+([\w:\s]+)")
 _ALIAS = re.compile(r"\s*using\s+(\w+)\s*=|\s*typedef\b[^;{(]*?(\w+)\s*;")
 _DECLARATOR = re.compile(r"((?:\w+\s*::\s*)*(?:operator\b[^(]*|~?\w+))\s*[(=\[;{]")
+_PASTED = re.compile(r"^[A-Z_]+\(([a-z]\w+)\)", re.M)
+"""A macro that makes a name out of one word, both to declare and to define it."""
 _QUALIFIED = re.compile(r"\w+(?:::\w+)+")
 
 
@@ -38,12 +43,16 @@ class Item:
 @dataclass(frozen=True)
 class Facts:
     includes: tuple[str, ...]
+    sure_includes: tuple[str, ...]
+    """Those that stand under no condition."""
     items: tuple[Item, ...]
     macros: dict[str, frozenset[str]]
     words: frozenset[str]
     code_size: int
     defines_before_includes: bool
     """Such a file configures its headers, so it cannot share them."""
+    is_guarded: bool
+    aliases: frozenset[str]
 
 
 def words_in(text: str) -> frozenset[str]:
@@ -68,7 +77,7 @@ def _item(chunk: str) -> Item | None:
         name, is_type = declarator[1], False
         if not head[: declarator.start()].strip() and "::" not in name:
             # A macro writes the signature, and the member's name is among its arguments.
-            member = _QUALIFIED.search(head.partition("{")[0])
+            member = _QUALIFIED.search(head.partition(")")[0])
             name = member[0] if member else name
     else:
         return None
@@ -94,7 +103,19 @@ def _without_dead_branches(text: str, undefined: frozenset[str]) -> str:
     return "".join(kept) + text[position:]
 
 
+def _unconditional(text: str) -> str:
+    kept, depth, position = [], 0, 0
+    for match in _CONDITIONAL.finditer(text):
+        if depth == 0:
+            kept.append(text[position : match.start()])
+        position = match.end()
+        depth += match[1].startswith("if") - (match[1] == "endif")
+    return "".join(kept) + text[position:]
+
+
 def read(text: str, undefined: frozenset[str] = frozenset()) -> Facts:
+    is_guarded = _GUARD.search(text) is not None
+    sure_includes = tuple(_INCLUDE.findall(_unconditional(text)))
     text = _without_dead_branches(text, undefined)
     includes = list(_INCLUDE.finditer(text))
     code = _NOISE.sub(" ", text)
@@ -105,8 +126,14 @@ def read(text: str, undefined: frozenset[str] = frozenset()) -> Facts:
     body = _DIRECTIVE.sub("", code).strip()
     return Facts(
         includes=tuple(include[1] for include in includes),
-        items=tuple(item for chunk in _BREAK.split(body) if (item := _item(chunk))),
+        sure_includes=sure_includes,
+        items=(
+            *(item for chunk in _BREAK.split(body) if (item := _item(chunk))),
+            *(Item((name,), False, False, False, frozenset()) for name in _PASTED.findall(body)),
+        ),
         macros=macros,
+        is_guarded=is_guarded,
+        aliases=frozenset(re.findall(r"^using (\w+) =", body, re.M)),
         words=words_in(code),
         code_size=len(code) - code.count(" "),
         defines_before_includes=bool(includes) and "#define" in text[: includes[-1].start()],

@@ -1,9 +1,13 @@
 """Group sources into the units that the compiler is run on."""
 
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import starmap
 from pathlib import Path
+
+_BLAMED = re.compile(r"^(.+\.cpp):\d+(?::\d+: (?:(?:fatal )?error| +required from)|[,:]$)", re.M)
 
 MAX_GROUP_SIZE = 400_000
 """Characters of code in a unity group. It keeps a job near 2 GB and the cores evenly loaded."""
@@ -32,9 +36,15 @@ class Source:
     """Compiled in place of the file."""
     cautious_text: str | None = None
     """Tried if `text` does not compile."""
+    headers: tuple[str, ...] = ()
+    """Included ahead of the whole group, before any file's `using namespace` can reach them."""
+    unguarded: frozenset[tuple[str, str]] = frozenset()
+    """Its headers that have no include guard, each with what includes it."""
     macros: frozenset[str] = frozenset()
     local_names: frozenset[str] = frozenset()
     """What it declares for itself alone, which another file may declare too."""
+    aliases: frozenset[str] = frozenset()
+    """Two files may both declare one: the compiler refuses them if they differ."""
     words: frozenset[str] = frozenset()
     renamable: frozenset[str] = frozenset()
     """The local names that no header mentions, so that a macro can set them apart."""
@@ -61,7 +71,9 @@ class Unit:
 
     @cached_property
     def text(self) -> str:
-        return "".join(self._section(place, source) for place, source in enumerate(self.sources))
+        headers = dict.fromkeys(h for source in self.sources for h in source.headers)
+        hoisted = [f'#include "{header}"\n' for header in headers if len(self.sources) > 1]
+        return "".join([*hoisted, *starmap(self._section, enumerate(self.sources))])
 
     def _section(self, place: int, source: Source) -> str:
         others = [other for other in self.sources if other is not source]
@@ -74,8 +86,16 @@ class Unit:
         lines += [f"#undef {name}" for name in sorted(source.macros | renamed)]
         return "\n".join(lines) + "\n"
 
-    def fallback(self) -> list["Unit"]:
-        """What to compile if this unit fails: its files one by one, the way upstream does."""
+    def fallback(self, errors: str) -> list["Unit"]:
+        """What to compile after this unit failed with the compiler's messages `errors`.
+
+        The files that they blame are set apart. If that cannot help, all are compiled one by one,
+        the way upstream does.
+        """
+        blamed = set(_BLAMED.findall(errors))
+        apart = tuple(s for s in self.sources if any(file.endswith(s.path) for file in blamed))
+        if 0 < len(apart) < len(self.sources):
+            return [Unit(tuple(s for s in self.sources if s not in apart)), Unit(apart)]
         plain = [
             replace(
                 source,
@@ -88,8 +108,12 @@ class Unit:
 
 
 def _clash(first: Source, second: Source) -> bool:
+    twice = {h for h, _ in first.unguarded - second.unguarded} & {h for h, _ in second.unguarded}
+    repeated = first.aliases & second.aliases
     pairs = (first, second), (second, first)
-    return any((one.local_names - one.renamable) & other.words for one, other in pairs)
+    return bool(twice) or any(
+        (one.local_names - one.renamable - repeated) & other.words for one, other in pairs
+    )
 
 
 def _split(cell: list[Source]) -> Iterator[tuple[Source, ...]]:

@@ -16,7 +16,7 @@ def checksum(archive: Path) -> str:
 
 
 def _home(sha256: str) -> Path:
-    return paths.cache_dir() / "sources" / f"onednn-{sha256[:16]}"
+    return (paths.cache_dir() / "sources").resolve() / f"onednn-{sha256[:16]}"
 
 
 def lookup(sha256: str, origin: str) -> Tree | None:

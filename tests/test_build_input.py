@@ -1,0 +1,88 @@
+"""What `build` refuses before it compiles anything, and how it treats processes and folders."""
+
+import os
+import sys
+import threading
+import zipfile
+
+import psutil
+import pytest
+
+from onednn_config import process
+from onednn_config.errors import CancelledError, InputError
+from onednn_config.library.manifest import MANIFEST_PATH
+from onednn_config.pipeline import publishing
+
+MATMUL = ("--preset", "inference-matmul")
+
+
+def test_somebody_elses_files_are_left_alone(cli, tmp_path):
+    (tmp_path / "thesis.txt").write_text("mine")
+    assert "thesis.txt" in cli(*MATMUL, "--out", tmp_path, code=2).stderr
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["mine"]
+
+
+def test_out_inside_a_file(cli, tmp_path):
+    (tmp_path / "file").touch()
+    assert "not a folder" in cli(*MATMUL, "--out", tmp_path / "file/out", code=2).stderr
+
+
+def test_a_missing_compiler_names_its_package(cli, tmp_path):
+    env = os.environ | {"CXX": "no-such-compiler"}
+    assert "apt-get install g++" in cli(*MATMUL, cwd=tmp_path, env=env, code=2).stderr
+
+
+def test_missing_opencl_names_its_package(cli, tmp_path):
+    env = os.environ | {"CXXFLAGS": "-nostdinc"}
+    done = cli("--preset", "inference-xe2", cwd=tmp_path, env=env, code=2)
+    assert "apt-get install ocl-icd-opencl-dev" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        (["--jobs", "0"], "from 1 to"),
+        (["--option", "VERBOS=OFF"], "Did you mean 'ONEDNN_VERBOSE'"),
+        (["--option", "LIBRARY_TYPE=SHARED", "--static"], "contradicts"),
+        (["--option", "LIBRARY_NAME=other"], "cannot be renamed"),
+    ],
+)
+def test_bad_build_flags(cli, tree, tmp_path, flags, message):
+    assert message in cli(*MATMUL, *flags, cwd=tmp_path, code=2).stderr
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_built_folder_is_replaced_unless_something_was_added(tmp_path, monkeypatch):
+    monkeypatch.setenv("ONEDNN_CONFIG_CACHE", str(tmp_path / "cache"))
+    out = tmp_path / "out"
+
+    def publish(name):
+        with zipfile.ZipFile(tmp_path / "a.whl", "w") as wheel:
+            for path in (MANIFEST_PATH, name):
+                wheel.writestr(f"onednn_config/onednn/{path}", name)
+        publishing.publish_folder(tmp_path / "a.whl", out)
+
+    publish("first")
+    publish("second")
+    assert {entry.name for entry in out.iterdir()} == {"second", "share"}
+    (out / "share/notes.txt").touch()
+    with pytest.raises(InputError, match=r"notes\.txt"):
+        publish("third")
+    assert (out / "second").exists()
+    assert {entry.name for entry in tmp_path.iterdir()} == {"a.whl", "cache", "out"}
+
+
+def test_cancelling_ends_children_in_other_process_groups():
+    script = "import subprocess as s; c = s.Popen(['sleep', '600'], start_new_session=True); "
+    script += "print(c.pid, flush=True); c.wait()"
+    cancel, children = threading.Event(), []
+
+    def on_line(line):
+        children.append(psutil.Process(int(line)))
+        cancel.set()
+
+    with pytest.raises(CancelledError):
+        process.stream([sys.executable, "-c", script], on_line, cancel=cancel)
+    _, alive = psutil.wait_procs(children, timeout=2)
+    assert len(children) == 1
+    assert all(child.status() == psutil.STATUS_ZOMBIE for child in alive)

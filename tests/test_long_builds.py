@@ -1,0 +1,86 @@
+"""Many selections, really compiled. Each build ends with its verification."""
+
+import random
+
+import pytest
+
+from examples import compile_example, implementations, run_example
+from onednn_config import api, catalog, presets
+from onednn_config.library import manifest
+
+pytestmark = [pytest.mark.compiles, pytest.mark.long]
+
+CPU_PRIMITIVES = [p.name for p in catalog.PRIMITIVES if not p.graph_only]
+CPU_PRESETS = [name for name in presets.shipped() if not presets.load(name).gpu_isa]
+
+
+def assert_holds(folder, names):
+    assert set(names) <= set(manifest.read(folder).resolution.primitives)
+
+
+@pytest.mark.parametrize("workload", ["inference", "training"])
+@pytest.mark.parametrize("name", CPU_PRIMITIVES)
+def test_each_primitive_alone(built, name, workload):
+    resolution = api.resolve(api.select(primitives=name, workload=workload))
+    optional = [
+        other for other, member in resolution.primitives.items() if member.state == "implied"
+    ]
+    flags = ["--primitives", name, "--workload", workload, "--without", ",".join(optional)]
+    assert_holds(built(*flags), [name])
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_random_selections(built, seed):
+    rng = random.Random(seed)
+    names = rng.sample(CPU_PRIMITIVES, rng.randint(2, 8))
+    workload = rng.choice(["inference", "training"])
+    assert_holds(built("--primitives", ",".join(names), "--workload", workload), names)
+
+
+@pytest.mark.parametrize("name", CPU_PRESETS)
+def test_cpu_presets(built, name):
+    assert_holds(built("--preset", name), api.resolve(api.select(name)).primitives)
+
+
+@pytest.mark.parametrize("runtime", ["sequential", "threadpool", "tbb"])
+def test_threading_runtimes(built, runtime):
+    folder = built("--primitives", "softmax", "--workload", "inference", "--threading", runtime)
+    wanted = catalog.lookup("runtime", runtime, catalog.THREADING).cmake
+    header = (folder / "include/oneapi/dnnl/dnnl_config.h").read_text()
+    assert f"#define DNNL_CPU_RUNTIME DNNL_RUNTIME_{wanted}" in header
+
+
+@pytest.mark.parametrize("primitive", ["deconvolution", "convolution"])
+def test_deconvolution_in_inference_runs_on_jit_kernels(tree, built, tmp_path, primitive):
+    folder = built("--primitives", "deconv", "--workload", "inference")
+    program = compile_example(tree, folder, f"primitives/{primitive}.cpp", tmp_path)
+    done = run_example(program, folder)
+    assert "Example passed" in done.stdout
+    (used,) = implementations(done.stdout, primitive)
+    assert "jit" in used or "brg" in used
+
+
+@pytest.fixture
+def trimmed(cli, built, tmp_path_factory):
+    def build(log):
+        preset = tmp_path_factory.getbasetemp() / f"{log.stem}.toml"
+        cli("import", "--trim", log, "--out", preset)
+        return built("--preset", preset)
+
+    return build
+
+
+@pytest.mark.parametrize(
+    "name", ["resnet50", "encoder", "int8", "lstm", "upsampler", "upsampler-profile"]
+)
+def test_a_trimmed_library_replays_its_log(cli, shared, trimmed, name):
+    log = shared / f"logs/{name}.log"
+    assert "reorder" in cli("verify", trimmed(log), "--replay", log).stdout
+
+
+@pytest.mark.parametrize("example", ["convolution", "pooling", "inner_product", "eltwise"])
+def test_the_resnet_library_serves_other_shapes_and_cpus(tree, shared, trimmed, tmp_path, example):
+    folder = trimmed(shared / "logs/resnet50.log")
+    program = compile_example(tree, folder, f"primitives/{example}.cpp", tmp_path)
+    for isa in ("ALL", "AVX2", "SSE41"):
+        assert "Example passed" in run_example(program, folder, ONEDNN_MAX_CPU_ISA=isa).stdout
