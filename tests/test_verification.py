@@ -1,4 +1,5 @@
 import os
+import re
 import subprocess
 import sys
 
@@ -47,7 +48,7 @@ def test_headers_are_read_as_the_compiler_reads_them(matmul):
     wanted = "".join(
         f'_Static_assert({name} == {value}, "{name}");\n'
         for name, value in headers.constants.items()
-        if "_graph_" not in name
+        if not re.search("_graph_|_interop_|^CL_", name)  # Other headers declare these.
     )
     command = ["cc", "-fsyntax-only", "-x", "c", "-", "-I", matmul / "include"]
     subprocess.run(command, input=f'#include "dnnl.h"\n{wanted}', text=True, check=True)
