@@ -32,6 +32,7 @@ class Api:
     """One loaded library. Functions and constants are named without their dnnl_ prefix."""
 
     def __init__(self, library: Path, include: Path) -> None:
+        self.include = include
         self.headers = Headers(include)
         self._library = ctypes.CDLL(str(library))
         self._functions: dict[str, Callable[..., Any]] = {}

@@ -9,6 +9,7 @@ from functools import cached_property
 from typing import Any
 
 from onednn_config.library.capi import Api, dims_array
+from onednn_config.library.serial_pool import serial_pool
 
 _TENSOR_OF = {
     "src0": "src",
@@ -115,7 +116,10 @@ class Engine(ExitStack):
 
     @cached_property
     def stream(self) -> int:
-        return self.own("stream", self.api.new("stream_create", self.handle, "stream_in_order"))
+        api, pooled = self.api, "threadpool_interop_stream_create"
+        if self.kind == "cpu" and api.address(f"dnnl_{pooled}"):
+            return self.own("stream", api.new(pooled, self.handle, serial_pool(api.include)))
+        return self.own("stream", api.new("stream_create", self.handle, "stream_in_order"))
 
     def descriptor(self, function: str, *arguments: object) -> Descriptor:
         handle = self.api.new(f"memory_desc_{function}", *arguments)
