@@ -9,7 +9,7 @@ from onednn_config.editing.marks import asked_dtypes, dtypes_kept_with, mark_of
 from onednn_config.editing.rows import ALL, CARRIED, ONE_OF, Row
 from onednn_config.errors import InputError
 from onednn_config.model import Resolution, Selection
-from onednn_config.resolve import resolve
+from onednn_config.resolve import absence, resolve
 
 LEAST_PRIMITIVES = ("reorder",)
 """What is left when 'every primitive' goes off: a selection cannot be empty."""
@@ -24,7 +24,7 @@ class NeedsRelease(Refused):
 
     def __init__(self, row: Row, current: str) -> None:
         self.release = row.choice.pinned_release()
-        super().__init__(f"oneDNN {current} has no {row.title}: {availability(row, current)}")
+        super().__init__(absence(row.choice, row.title, current))
 
 
 def availability(row: Row, release: str) -> str:

@@ -108,7 +108,7 @@ def rows_for(opened: Selection) -> tuple[Row, ...]:
         _row("pass", "backward_data", "kernels for the gradient of the input", "backward data"),
         _row("engine", "cpu", "x86-64 processors", "CPU"),
         _row("engine", "gpu", "Intel GPUs, through OpenCL", "GPU"),
-        _row("primitives", ALL, "off starts again from the least", "every primitive"),
+        _row("primitives", ALL, "all that the release has", "every primitive"),
         *_listed("primitives", catalog.PRIMITIVES),
         *_listed("feature", catalog.FEATURES),
         _row("gpu_isa", ALL, "every GPU ISA of the release"),
@@ -137,15 +137,17 @@ def rows_for(opened: Selection) -> tuple[Row, ...]:
 def search(rows: Sequence[Row], query: str) -> list[Row]:
     """The rows that `query` matches: names and short names first, then macros, then prose."""
     wanted = catalog.fold(query)
+    words = [catalog.fold(word) for word in query.split()]
 
     def rank(row: Row) -> int | None:
         names = [catalog.fold(name) for name in (row.name, row.title, *row.choice.aliases)]
         spelled = [getattr(row.choice, word, "") for word in ("define", "macro")]
+        place = catalog.fold(f"{row.section}/{row.group}/{row.title}")
         tests = (
             wanted in names,
             any(name.startswith(wanted) for name in names),
             any(wanted in name for name in names),
-            wanted in catalog.fold(f"{row.section} {row.title}/{row.group}"),
+            all(word in place for word in words),
             any(wanted in catalog.fold(text) for text in (*spelled, row.choice.summary)),
         )
         return tests.index(True) if any(tests) else None

@@ -1,5 +1,6 @@
 """The app: its theme, its command palette, and how it ends."""
 
+import gc
 import os
 import signal
 from collections.abc import Iterable
@@ -73,6 +74,11 @@ class MenuApp(App[None]):
     def get_default_screen(self) -> MainScreen:
         self.main = MainScreen(self.editor, self.services)
         return self.main
+
+    def on_ready(self) -> None:
+        if not gc.isenabled():
+            gc.freeze()  # What start-up made lives to the end, and need not be walked again.
+            gc.enable()
 
     def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
         if screen is self.main:

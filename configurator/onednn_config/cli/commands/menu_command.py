@@ -1,6 +1,7 @@
 """`onednn-config menu`: the TUI, starting from a selection."""
 
 import argparse
+import gc
 import sys
 
 from onednn_config.cli import selecting
@@ -23,6 +24,7 @@ def run(args: argparse.Namespace) -> int:
         raise InputError(
             "the menu needs a terminal", "In a script, use `onednn-config resolve` or `build`."
         )
+    gc.disable()  # Starting up makes little garbage. The app resumes it after its first paint.
     from onednn_config.tui import app
     from onednn_config.tui.services import Services
 

@@ -82,6 +82,6 @@ def found_line(row: Row, mark: Mark) -> Text:
     return Text.assemble(
         (symbol(row, mark), COLOURS[mark.state]),
         f" {row.title:20} ",
-        (f"{row.section:11} ", theme.BLUE),
+        (f"{row.section:14} ", theme.BLUE),
         (plain(row.choice.summary), theme.MUTED),
     )

@@ -13,6 +13,7 @@ from onednn_config.tui import theme
 from onednn_config.tui.formatting.rows import COLOURS
 from onednn_config.tui.formatting.words import duration, megabytes, plain, some
 
+_ROOM_FOR_OUR_NAME = 100
 _VERDICTS = {
     "running": ("…", theme.MUTED),
     "no source": ("?", theme.AMBER),
@@ -21,11 +22,10 @@ _VERDICTS = {
 }
 
 
-def title_text(editor: Editor) -> Text:
+def title_text(editor: Editor, width: int) -> Text:
     document = editor.document
     return Text.assemble(
-        ("onednn-config", f"bold {theme.BLUE}"),
-        "  ",
+        ("onednn-config  " if width >= _ROOM_FOR_OUR_NAME else "", f"bold {theme.BLUE}"),
         (plain(document.path.name if document.path else document.name), "bold"),
         (" (modified)" if editor.is_modified else "", theme.AMBER),
         (f"  {plain(editor.selection.description[:300])}", theme.MUTED),

@@ -49,6 +49,7 @@ class Build(Dialog[Text]):
 
     def on_mount(self) -> None:
         self._started = time.monotonic()
+        self._lines.anchor()  # Follows the end until the user scrolls away from it.
         self.run.start()
         self._timer = self.set_interval(_SECONDS_BETWEEN_POLLS, self._poll)
 
@@ -59,7 +60,7 @@ class Build(Dialog[Text]):
         run = self.run
         outcome = run.outcome  # Read first, so that no line written before it is missed.
         if lines := [plain(run.lines.popleft()) for _ in range(len(run.lines))]:
-            self._lines.write_lines(lines, scroll_end=self._lines.is_vertical_scroll_end)
+            self._lines.write_lines(lines)
         if outcome is None:
             progress = run.progress
             if run.cancel.is_set():

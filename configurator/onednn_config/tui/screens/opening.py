@@ -1,12 +1,13 @@
 """Open a preset, or import logs, CMake flags and ONNX models."""
 
+from collections.abc import Iterable
 from typing import ClassVar
 
 from rich.text import Text
 from textual import work
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
-from textual.widgets import Input, OptionList
+from textual.widgets import Input
 
 from onednn_config.editing import Editor, browsing
 from onednn_config.editing.documents import open_document
@@ -39,9 +40,7 @@ class Open(Picker[bool]):
             yield self._gpu_isa
 
     def on_mount(self) -> None:
-        self._gpu_isa.display = False
         self._show_trim()
-        self._list()
 
     def _show_trim(self) -> None:
         mark = "[*]" if self._trims else "[ ]"
@@ -52,28 +51,16 @@ class Open(Picker[bool]):
         self._trims = not self._trims
         self._show_trim()
 
-    def _list(self) -> None:
-        typed = self.typed.value.strip()
-        self._offered = browsing.offers(typed, self._shipped)
-        lines = (
+    def lines_for(self, query: str) -> Iterable[Text]:
+        self._gpu_isa.display = False
+        self._offered = browsing.offers(query, self._shipped)
+        return [
             Text.assemble(f"{plain(offer.text):22} ", (plain(offer.summary), theme.MUTED))
             for offer in self._offered
-        )
-        self.offer(lines, 0)
+        ]
 
-    def on_input_changed(self, event: Input.Changed) -> None:
-        if event.input is self.typed:
-            self._gpu_isa.display = False
-            self._list()
-
-    def on_input_submitted(self) -> None:
-        at = self.offers.highlighted
-        self._take(self.typed.value if at is None else self._offered[at].text)
-
-    def on_option_list_option_selected(self, event: OptionList.OptionSelected) -> None:
-        self._take(self._offered[event.option_index].text)
-
-    def _take(self, text: str) -> None:
+    def pick(self, index: int | None) -> None:
+        text = self.typed.value if index is None else self._offered[index].text
         if text.endswith("/") and self._offered:
             self.typed.value = text
             self.typed.action_end()

@@ -57,7 +57,12 @@ class Save(Dialog[bool]):
             self._save(path)
             return
         question = Question("Save", f"{path} exists. Save over it?", yes="Replace", no="Keep")
-        self.app.push_screen(question, lambda yes: yes and self.call_later(self._save, path))
+
+        def answered(yes: bool | None) -> None:
+            if yes:
+                self.call_later(self._save, path)
+
+        self.app.push_screen(question, answered)
 
     def _save(self, path: Path) -> None:
         typed = self._description.value

@@ -20,7 +20,7 @@ from onednn_config.tui.widgets.pane import Label, Pane
 # The mark is painted first, and a run of keys starts no work that the next would throw away.
 _SECONDS_BEFORE_ESTIMATE = 0.06
 _SECONDS_BEFORE_CHECK = 0.3
-_ROOMY_LINES = 14
+_ROOMY_LINES = 13
 
 
 class Dashboard(Vertical):
@@ -64,9 +64,10 @@ class Dashboard(Vertical):
     def show_state(self) -> None:
         self.menu.show_changes()
         carried = status.carried_text(self.editor)
-        self.menu.border_subtitle = f"also keeps {carried}" if carried else ""
-        self._title.show(status.title_text(self.editor))
-        width = self._defines.scrollable_content_region.width
+        if (subtitle := f"also keeps {carried}" if carried else None) != self.menu.border_subtitle:
+            self.menu.border_subtitle = subtitle
+        self._title.show(status.title_text(self.editor, self.app.size.width))
+        width = self._defines.scrollable_content_region.width - 1
         self._defines.show("Defines", status.defines_text(self.editor, width))
         self.show_row()
 
@@ -102,7 +103,7 @@ class Dashboard(Vertical):
                 await asyncio.sleep(0)
                 costs[row.key] = toggle_cost(self.editor, row, now, self.services.estimate)
         self.menu.costs = costs
-        self.menu.refresh()
+        self.menu.repaint()
         self.show_row()
 
     @work(exclusive=True, group="check")

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import NamedTuple
 
 from rich.segment import Segment
 from rich.style import Style
@@ -22,6 +23,15 @@ _POINTER_WIDTH = 2
 _MARK_WIDTH = 3
 
 
+class _Look(NamedTuple):
+    """All that decides how a row is drawn."""
+
+    mark: Mark
+    release: str
+    cost: int | None
+    is_cursor: bool
+
+
 class Menu(ScrollView, can_focus=False):
     ALLOW_SELECT = False
 
@@ -38,7 +48,24 @@ class Menu(ScrollView, can_focus=False):
         self._columns: list[Column] = []
         self._places: dict[str, tuple[int, int]] = {}
         self._rows: tuple[Row, ...] = ()
+        self._looks: dict[str, _Look] = {}
         self._drawn = lru_cache(maxsize=1024)(self._draw)
+
+    def repaint(self) -> None:
+        """Repaint only the cells that would look different."""
+        before, self._looks = self._looks, {}
+        for column in self._columns:
+            for down, cell in enumerate(column.cells):
+                if row := cell.row:
+                    self._looks[row.key] = look = self._look(row)
+                    if look != before.get(row.key):
+                        y = down - self.scroll_offset.y
+                        self.refresh(Region(column.left, y, column.width, 1))
+
+    def _look(self, row: Row) -> _Look:
+        mark = self.editor.mark(row)
+        cost = None if mark.is_on else self.costs.get(row.key)
+        return _Look(mark, self.editor.resolution.onednn, cost, row is self.row)
 
     def on_resize(self) -> None:
         self._arrange()
@@ -46,7 +73,7 @@ class Menu(ScrollView, can_focus=False):
     def show_changes(self) -> None:
         if self._rows is not self.editor.rows:
             self._arrange()
-        self.refresh()
+        self.repaint()
 
     def _arrange(self) -> None:
         self._rows = self.editor.rows
@@ -60,12 +87,14 @@ class Menu(ScrollView, can_focus=False):
             if cell.row
         }
         self.virtual_size = Size(width, max(len(column.cells) for column in self._columns))
+        self.refresh()
+        self.repaint()
         self.call_after_refresh(self._reveal)
 
     def move_to(self, row: Row) -> None:
         self.row = row
+        self.repaint()
         self._reveal()
-        self.refresh()
 
     def move_by(self, steps: int) -> None:
         rows = self.editor.rows
@@ -103,7 +132,7 @@ class Menu(ScrollView, can_focus=False):
             row = column.cells[down].row if down < len(column.cells) else None
             if row and 0 <= x < column.width:
                 self.row = row
-                self.refresh()
+                self.repaint()
                 on_mark = x < _POINTER_WIDTH + _MARK_WIDTH
                 self.post_message(self.Clicked(on_mark or event.chain == 2))
 
@@ -116,41 +145,25 @@ class Menu(ScrollView, can_focus=False):
             if down >= len(column.cells):
                 continue
             cell = column.cells[down]
-            row = cell.row
             segments.append(Segment(" " * (column.left - x), base))
             segments += self._drawn(
-                cell,
-                self.editor.mark(row) if row else None,
-                self.editor.resolution.onednn,
-                self.costs.get(row.key) if row else None,
-                row is self.row,
-                column.width,
-                base,
+                cell, cell.row and self._looks[cell.row.key], column.width, base
             )
             x = column.left + column.width
         return Strip(segments, x).adjust_cell_length(self.size.width, base)
 
-    def _draw(
-        self,
-        cell: Cell,
-        mark: Mark | None,
-        release: str,
-        cost: int | None,
-        is_cursor: bool,
-        width: int,
-        base: Style,
-    ) -> list[Segment]:
+    def _draw(self, cell: Cell, look: _Look | None, width: int, base: Style) -> list[Segment]:
         inner = width - _POINTER_WIDTH
-        if cell.row and mark:
+        if cell.row and look:
             line = Text.assemble(
-                ("▸ " if is_cursor else "  ", f"bold {theme.BLUE}"),
-                row_line(cell.row, mark, release, cost, cell.title_width, inner),
+                ("▸ " if look.is_cursor else "  ", f"bold {theme.BLUE}"),
+                row_line(cell.row, look.mark, look.release, look.cost, cell.title_width, inner),
             )
         elif cell.heading:
             line = Text.assemble(" ", heading_line(cell.heading, width - 1))
         else:
             line = Text.assemble("  ", group_line(cell.group))
         line.truncate(width, pad=True)
-        if is_cursor:
+        if look and look.is_cursor:
             base += Style(reverse=True) if self.app.no_color else Style(bgcolor=theme.CURSOR)
         return list(Segment.apply_style(line.render(self.app.console), base))

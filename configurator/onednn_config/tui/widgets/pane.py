@@ -25,12 +25,20 @@ class Pane(VerticalScroll, can_focus=False):
     def __init__(self, *, id: str) -> None:
         super().__init__(id=id)
         self.label = Label()
+        self._title = ""
 
     def compose(self) -> ComposeResult:
         yield self.label
 
     def show(self, title: str, text: Text) -> None:
-        self.border_title = Text(title)
-        self.label.show(text, resizes=True)
+        label = self.label
+        if title != self._title:
+            self._title = title
+            self.border_title = Text(title)
+        label.show(text)
+        # Laying the screen out is the dearest part of a key press, and is seldom needed.
+        width, height = label.size
+        if not width or label.visual.get_height(label.styles.get_rules(), width) != height:
+            label.refresh(layout=True)
         if self.scroll_y:
             self.scroll_home(animate=False)
