@@ -268,6 +268,7 @@ def test_a_cost_counts_what_the_row_brings_along():
     @dataclass
     class Counted:
         size_bytes: int
+        at_most: bool = False
 
     def estimate(resolution):
         return None if resolution.has_gpu else Counted(len(resolution.primitives))

@@ -249,7 +249,11 @@ async def test_a_log_of_an_unknown_gpu_asks_for_its_isa(tmp_path):
 async def test_estimates_show_only_where_they_are_known():
     def estimate(resolution):
         size = len(resolution.primitives) * 10**6
-        return None if resolution.has_gpu else SimpleNamespace(size_bytes=size, cpu_seconds=1)
+        return (
+            None
+            if resolution.has_gpu
+            else SimpleNamespace(size_bytes=size, cpu_seconds=1, at_most=False)
+        )
 
     async with menu(size=LARGE, estimate=estimate) as user:
         await user.sees("~2.0 MB", "+3.0 MB")

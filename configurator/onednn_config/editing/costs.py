@@ -16,6 +16,9 @@ class Estimate(Protocol):
     @property
     def cpu_seconds(self) -> float: ...
 
+    @property
+    def at_most(self) -> bool: ...
+
 
 Estimator = Callable[[Resolution], Estimate | None]
 
@@ -26,4 +29,6 @@ def toggle_cost(editor: Editor, row: Row, now: Estimate, estimate: Estimator) ->
         after = estimate(editor.preview(row, not editor.mark(row).is_on))
     except InputError:
         return None
-    return None if after is None else after.size_bytes - now.size_bytes
+    if after is None or after.at_most != now.at_most:
+        return None
+    return after.size_bytes - now.size_bytes

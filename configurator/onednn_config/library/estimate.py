@@ -1,34 +1,69 @@
-"""The size and compile time of a selection, before any build."""
+"""Estimate a selection's size and compile time from measurements, with no source tree.
+
+benchmarks/measure_sizes.py makes the measurements and says how.
+"""
 
 import json
 from dataclasses import dataclass
+from functools import cache
+from typing import Any
 
 from onednn_config import paths
 from onednn_config.model import Resolution
 
-MEASUREMENTS_PATH = "third_party/onednn/measurements.json"
+FILE = "third_party/onednn/measurements.json"
+BLAS, GRAPH, WHOLE_GRAPH = "blas", "graph", "whole graph"
 
 
 @dataclass(frozen=True)
 class Estimate:
     size_bytes: int
     cpu_seconds: float
+    at_most: bool = False
+    """The selection is narrower than what was measured, so these are upper bounds."""
+
+
+@cache
+def _measurements() -> dict[str, Any] | None:
+    file = paths.data_dir() / FILE
+    return json.loads(file.read_bytes()) if file.exists() else None
 
 
 def estimate(resolution: Resolution) -> Estimate | None:
-    """None when nothing was measured for it."""
-    path = paths.data_dir() / MEASUREMENTS_PATH
-    if not path.is_file():
+    """None if nothing like this selection was measured."""
+    data = _measurements()
+    if data is None or resolution.onednn != data["onednn"]:
         return None
-    wanted = {
-        "onednn": resolution.onednn,
-        "cmake": resolution.cmake,
-        "dtypes": resolution.dtypes and list(resolution.dtypes),
-        "graph": resolution.graph is not None,
-        "blas": resolution.blas,
-    }
-    if not resolution.selection.implementations:
-        for build in json.loads(path.read_bytes())["builds"]:
-            if wanted.items() <= build.items():
-                return Estimate(build["size_bytes"], build["cpu_seconds"])
+    return _on_gpu(resolution, data) if resolution.has_gpu else _on_cpu(resolution, data)
+
+
+def _on_cpu(resolution: Resolution, data: dict[str, Any]) -> Estimate:
+    wanted = {f"{name} {resolution.workload}" for name in resolution.primitives}
+    if resolution.blas:
+        wanted.add(BLAS)
+    if resolution.graph:
+        wanted.add(f"{WHOLE_GRAPH} {resolution.workload}" if resolution.all_primitives else GRAPH)
+    mask = sum(1 << bit for bit, name in enumerate(data["items"]) if name in wanted)
+    sections, seconds = (
+        sum(amount for holders, amount in data[key] if holders & mask)
+        for key in ("bytes", "seconds")
+    )
+    selection = resolution.selection
+    narrower = (
+        resolution.dtypes is not None
+        or bool(selection.implementations)
+        or selection.cpu_isa not in ("all", "amx")
+        or selection.gemm != "all"
+    )
+    return Estimate(round(data["scale"] * sections + data["constant"]), seconds, narrower)
+
+
+def _on_gpu(resolution: Resolution, data: dict[str, Any]) -> Estimate | None:
+    if resolution.has_cpu or resolution.workload != "inference":
+        return None
+    for build in data["gpu"]:
+        measured = set(build["primitives"])
+        if tuple(build["isa"]) == resolution.gpu_isa and measured >= resolution.primitives.keys():
+            same = measured == resolution.primitives.keys() and resolution.graph is not None
+            return Estimate(build["bytes"], build["seconds"], not same)
     return None

@@ -13,6 +13,7 @@ from onednn_config import choices, presets, source
 from onednn_config.errors import Error, InputError
 from onednn_config.model import Progress, Selection
 from onednn_config.pipeline import making, preparing
+from onednn_config.pipeline.journal import Reporter
 
 EVENTS_VARIABLE = "ONEDNN_CONFIG_EVENTS"
 EVENT_MARK = "@onednn-config "
@@ -34,7 +35,7 @@ def _users_folder(name: str, project: Path) -> Path:
     return shell if os.path.exists(shell / name) else project  # noqa: PTH110 (never raises)
 
 
-def _prepare(settings: dict[str, str], project: Path, report: making.Reporter) -> making.Job:
+def _prepare(settings: dict[str, str], project: Path, report: Reporter) -> making.Job:
     selection = Selection()
     if preset := settings.pop("preset", None):
         selection = presets.load(presets.locate(preset, _users_folder(preset, project)))

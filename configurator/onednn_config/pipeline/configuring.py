@@ -4,6 +4,7 @@ import json
 import re
 import shlex
 import shutil
+import sys
 from pathlib import Path
 
 from onednn_config import catalog
@@ -54,6 +55,8 @@ def configure(
     (api / "query/codemodel-v2").touch()
     options = options_for(resolution, tree) | {
         "CMAKE_BUILD_TYPE": "Release",
+        # Only the documentation uses Python, and searching for it can take most of the time.
+        "Python_EXECUTABLE": sys.executable,
         "CMAKE_EXPORT_COMPILE_COMMANDS": "ON",
         "CMAKE_POLICY_VERSION_MINIMUM": "3.5",
         "CMAKE_CXX_SCAN_FOR_MODULES": "OFF",

@@ -74,8 +74,9 @@ def _estimated(args: argparse.Namespace, form: str) -> str:
         )
     if form == "json":
         data = {"size_bytes": guess.size_bytes, "cpu_seconds": round(guess.cpu_seconds)}
-        return json.dumps(data, indent=2) + "\n"
+        return json.dumps(data | {"at_most": guess.at_most}, indent=2) + "\n"
+    about = "at most" if guess.at_most else "about"
     return (
-        f"size        about {show_bytes(guess.size_bytes)}, stripped\n"
-        f"build time  about {max(1, round(guess.cpu_seconds / 60))} CPU minutes, with no cache\n"
+        f"size        {about} {show_bytes(guess.size_bytes)}, stripped\n"
+        f"build time  {about} {max(1, round(guess.cpu_seconds / 60))} CPU minutes, with no cache\n"
     )

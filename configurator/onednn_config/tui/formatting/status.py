@@ -36,8 +36,9 @@ def estimate_text(editor: Editor, estimate: Estimate | None) -> Text:
     text = Text(f"oneDNN {editor.resolution.onednn}")
     if estimate is not None:
         cores = len(os.sched_getaffinity(0))
-        text.append(f"  ~{megabytes(estimate.size_bytes)}", f"bold {theme.GREEN}")
-        text.append(f"  ~{duration(estimate.cpu_seconds / cores)} build", theme.MUTED)
+        sign = "≤" if estimate.at_most else "~"
+        text.append(f"  {sign}{megabytes(estimate.size_bytes)}", f"bold {theme.GREEN}")
+        text.append(f"  {sign}{duration(estimate.cpu_seconds / cores)} build", theme.MUTED)
     return text
 
 
