@@ -61,8 +61,7 @@ class Compiler:
         self._folder, self._tree, self._upstream = folder, tree, upstream
         self._journal, self._jobs = journal, jobs
         self._launcher = ["ccache"] if use_cache and shutil.which("ccache") else []
-        self._failures = paths.cache_dir() / "objects/failed-groups"
-        self._remembers = use_cache
+        self._failures = (paths.cache_dir() / "objects" if use_cache else folder) / "failed-groups"
         self._errors: dict[str, list[str]] = {}
         for name in ("units", "objects", "precompiled"):
             (folder / name).mkdir(exist_ok=True)
@@ -89,7 +88,7 @@ class Compiler:
         return {path: unit for path, unit in objects.items() if path not in failed}
 
     def _as_remembered(self, unit: Unit) -> list[Unit]:
-        if not (self._remembers and self._marker(unit).exists()):
+        if not self._marker(unit).exists():
             return [unit]
         parts = unit.fallback(self._marker(unit).read_text())
         return [smaller for part in parts for smaller in self._as_remembered(part)]

@@ -97,5 +97,5 @@ def bytes_by_object(folder: Path) -> Counter[str]:
 
 def gpu_cores(folder: Path) -> list[int]:
     """The values of ngen::Core for which LINKED holds a kernel generator."""
-    generator = r"(?:BinaryCodeGenerator|BLASKernelGenerator|Generator)ILN\w*?4CoreE(\d+)E"
+    generator = r"GeneratorILN\w*?4CoreE(\d+)E"
     return sorted({int(core) for core in re.findall(generator, _symbols(folder))})

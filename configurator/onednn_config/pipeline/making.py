@@ -90,11 +90,9 @@ def _compile_and_link(job: Job, plan: Plan, journal: Journal) -> dict[str, Unit]
     compiler = Compiler(
         job.folder, job.tree, plan.upstream, journal, jobs=job.jobs, use_cache=job.use_cache
     )
-    objects: dict[str, Unit] = {}
-    units = list(plan.units)
-    while units:
+    while True:
         journal.begin("compiling")
-        objects |= compiler.compile(units)
+        objects = compiler.compile(plan.units)
         journal.begin("linking")
         undefined = linking.link(
             job.folder, objects, job.resolution, plan.upstream, job.toolchain, journal
@@ -102,8 +100,8 @@ def _compile_and_link(job: Job, plan: Plan, journal: Journal) -> dict[str, Unit]
         if not undefined:
             compiler.tidy(objects)
             return objects
-        units = plan.add_definers(undefined)
-    raise journal.failure("the link lacks symbols that no source of the tree defines")
+        if not plan.mend(undefined):
+            raise journal.failure("the link lacks symbols that no source of the tree defines")
 
 
 def _facts(job: Job, plan: Plan, objects: Mapping[str, Unit]) -> dict[str, object]:

@@ -149,13 +149,22 @@ class Index:
 
     def local_names(self, source: str) -> tuple[frozenset[str], frozenset[str]]:
         """What `source` declares and no header does, and those of them that it could rename."""
-        items = [item for item in self.facts(source).items if len(item.path) == 1]
+        facts = self.facts(source)
+        items = [item for item in facts.items if len(item.path) == 1]
         names = {item.path[0] for item in items}
         names -= {name for _, name in self.visible(names, source)}
-        renamable = names - {item.path[0] for item in items if "extern" in item.words}
+        renamable = names & {
+            item.path[0]
+            for item in items
+            if item.is_static or item.is_type or item.path[0] in facts.anonymous_words
+        }
         for header in self.closure(source) - {source}:
             renamable -= self.facts(header).words
         return frozenset(names), frozenset(renamable)
+
+    def opaque_sources(self) -> set[str]:
+        """The sources in which no definition was recognised, as when macros write them all."""
+        return set(self.sources).difference(*self._definers.values())
 
     def exported_sources(self) -> set[str]:
         """The sources that define what internal headers mark for export."""

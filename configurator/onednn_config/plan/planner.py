@@ -147,22 +147,40 @@ class Plan:
             text=Path(command.source).read_text() if command.is_generated else None,
         )
 
-    def add_definers(self, symbols: Sequence[str]) -> list[Unit]:
-        """Add the sources that define `symbols`; all that are left if none seems to."""
-        unused = [source for source in self._index.sources if source not in self.links]
+    def mend(self, symbols: Sequence[str]) -> bool:
+        """Change the units so that `symbols` may be defined, by the cheapest step not yet taken."""
         # A symbol of another library is not worth compiling anything for.
         ours = [symbol for symbol in symbols if repair.may_be_in_tree(symbol)]
-        found = repair.definers(self._index, ours, unused)
-        if ours and not found:
-            found = dict.fromkeys(unused, ours[0])
-        return self.add({s: f"the link was missing {symbol}" for s, symbol in found.items()})
+        if not ours:
+            return False
+        unused = [source for source in self._index.sources if source not in self.links]
+        opaque = sorted(self._index.opaque_sources().intersection(unused))
+        return (
+            self._add(repair.definers(self._index, ours, unused))
+            or self._add(dict.fromkeys(opaque, ours[0]))
+            or self._ungroup(ours)
+            or self._add(dict.fromkeys(unused, ours[0]))
+        )
 
-    def add(self, reasons: Mapping[str, str]) -> list[Unit]:
+    def _add(self, found: Mapping[str, str]) -> bool:
+        reasons = {source: f"the link was missing {symbol}" for source, symbol in found.items()}
         links = self.graph.reach(reasons, stop=self.links)
         self.links |= links
-        added = self._group(links)
-        self.units += added
-        return added
+        self.units += self._group(links)
+        return bool(links)
+
+    def _ungroup(self, symbols: Sequence[str]) -> bool:
+        """A group can compile and still change a name, so its files get a try on their own."""
+        scanned = [source for source in self._index.sources if source in self.links]
+        suspects = repair.definers(self._index, symbols, scanned)
+        groups = [
+            unit
+            for unit in self.units
+            if len(unit.sources) > 1 and any(source.path in suspects for source in unit.sources)
+        ]
+        self.units = [unit for unit in self.units if unit not in groups]
+        self.units += [single for unit in groups for single in unit.fallback("")]
+        return bool(groups)
 
 
 def _reason(impl_list: ImplList) -> str:

@@ -15,7 +15,7 @@ FLAGS = {
     MIXED: ("-O2",),
     # Kernel generators and descriptors run once for each primitive that is created.
     SMALL: ("-Os",),
-    # The machine-written GEMM generators are straight lists of calls, run once in a process.
+    # Machine-written GEMM generators and catalogs are straight lists, run once in a process.
     TABLE: ("-O1", "-fno-inline"),
 }
 
@@ -41,7 +41,7 @@ def _is_hot(facts: Facts) -> bool:
 
 def role_of(index: Index, source: str) -> str:
     facts = index.facts(source)
-    if source.endswith("_autogen.cpp"):
+    if source.endswith("_autogen.cpp") or any(name.endswith(".db") for name in facts.includes):
         return TABLE
     if source.startswith(("src/gpu/", "src/xpu/", "src/cpu/x64/injectors/")):
         return SMALL

@@ -14,6 +14,7 @@ _DEFINE = re.compile(r"[ \t]*#[ \t]*define[ \t]+(\w+)(.*)", re.S)
 _CONDITIONAL = re.compile(r"^#[ \t]*(ifdef|ifndef|if|elif|else|endif)\b(.*)", re.M)
 _ASKS_FOR = re.compile(r"\s*(?:defined\s*\(?)?(\w+)\)?\s*(?:&&[^|\\]*)?")
 _GUARD = re.compile(r"^#pragma once|^#ifndef (\w+)\s+#define \1\b", re.M)
+_ANONYMOUS = re.compile(r"^namespace \{.*?^\} *// *(?:anonymous )?namespace", re.M | re.S)
 _WORD = re.compile(r"[A-Za-z_]\w+")
 _BREAK = re.compile(r"(?<=[;{}])\s*\n(?=[A-Za-z_])(?!(?:public|private|protected)\b)")
 _ANGLES = re.compile(r"<[^<>;{}]*>")
@@ -53,6 +54,8 @@ class Facts:
     """Such a file configures its headers, so it cannot share them."""
     is_guarded: bool
     aliases: frozenset[str]
+    anonymous_words: frozenset[str]
+    """The words inside unnamed namespaces."""
 
 
 def words_in(text: str) -> frozenset[str]:
@@ -133,6 +136,7 @@ def read(text: str, undefined: frozenset[str] = frozenset()) -> Facts:
         ),
         macros=macros,
         is_guarded=is_guarded,
+        anonymous_words=words_in(" ".join(_ANONYMOUS.findall(text))),
         aliases=frozenset(re.findall(r"^using (\w+) =", body, re.M)),
         words=words_in(code),
         code_size=len(code) - code.count(" "),
