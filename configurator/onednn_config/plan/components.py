@@ -62,6 +62,18 @@ def owners(
     return {source: frozenset(names) for source, names in found.items()}
 
 
+def passes(index: Index, core: Iterable[str], lists: Iterable[str]) -> dict[str, str]:
+    """The sources that forward passes reach, and those that backward-data adds to them.
+
+    Grouping them apart lets inference, deconvolution and training share their objects.
+    """
+    found: dict[str, str] = {}
+    for name, later in (("backward data", "bwd_w"), ("forward", "bwd")):
+        texts = {p: " ".join(w for w in index.facts(p).words if later not in w) for p in lists}
+        found |= dict.fromkeys(Graph(index, texts).reach(dict.fromkeys([*core, *texts], "")), name)
+    return found
+
+
 def component(source: str, owned_by: frozenset[str]) -> str:
     """'core', a primitive, or a shared family that is named after its folder."""
     folders = source.split("/")[:-1]

@@ -43,6 +43,7 @@ class Index:
         self._types: set[Declaration] = set()
         self._prototypes: set[Declaration] = set()
         self._definers: dict[Declaration, set[str]] = {}
+        self.needs_of = cache(self._needs_of)
         self._uses = cache(self._uses_of)
         for header in {h for source in self.sources for h in self.closure(source)}:
             if not header.endswith(_FRAGMENTS):
@@ -134,7 +135,7 @@ class Index:
         defined = sorted(seen & self._definers.keys(), reverse=True)
         return {s: d[1] for d in defined for s in sorted(self._definers[d]) if s != path}
 
-    def needs_of(self, source: str) -> dict[str, str]:
+    def _needs_of(self, source: str) -> dict[str, str]:
         words = {word for part in self.parts(source) for word in self.facts(part).words}
         return self.needs(words, source)
 
@@ -158,6 +159,9 @@ class Index:
             for item in items
             if item.is_static or item.is_type or item.path[0] in facts.anonymous_words
         }
+        # A source need not include the header that declares what it defines.
+        own_header = f"{source.rpartition('.')[0]}.hpp"
+        renamable = {name for name in renamable if (own_header, name) not in self._prototypes}
         for header in self.closure(source) - {source}:
             renamable -= self.facts(header).words
         return frozenset(names), frozenset(renamable)

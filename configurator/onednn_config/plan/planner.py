@@ -46,6 +46,7 @@ class Plan:
         core = self._core()
         listed = {path: one.primitive or CORE for path, one in self._lists.items()}
         self._owners = components.owners(self._index, core, listed)
+        self._passes = components.passes(self._index, core, listed)
         if resolution.selection.exports == "all":
             exported = sorted(self._index.exported_sources() - core.keys())
             core |= dict.fromkeys(exported, 'it exports internal symbols, and exports is "all"')
@@ -118,7 +119,7 @@ class Plan:
         # A rewritten file changes with the selection, and would take its group along.
         if path in self._texts:
             return (path,)
-        return tuple(sorted(self._owners.get(path, ())))
+        return (self._passes.get(path, ""), *sorted(self._owners.get(path, ())))
 
     def _as_list(self, source: Source, impl_list: ImplList) -> Source:
         classes = rewrites.class_names(impl_list)
