@@ -1,6 +1,6 @@
 """Regenerate third_party/onednn/measurements.json, and test it on selections it has not seen.
 
-    python benchmarks/measure_sizes.py [--only-test]
+    python benchmarks/measure_sizes.py [--workloads inference training] [--only-test]
 
 A section is in a library exactly if something selected reaches it, so a selection's sections
 are the union of its primitives'. This builds each primitive alone, reads the link maps, and
@@ -31,14 +31,13 @@ def alone(name, workload):
     return api.select(primitives=name, workload=workload, without=implied)
 
 
-def items():
-    for workload in ("inference", "training"):
+def items(workloads):
+    for workload in workloads:
+        yield f"{estimate.WHOLE_GRAPH} {workload}", api.select(workload=workload)
         for name in CPU_PRIMITIVES:
             yield f"{name} {workload}", alone(name, workload)
     yield estimate.BLAS, api.select("inference", primitives="softmax", blas=True)
     yield estimate.GRAPH, api.select("inference-attention")
-    yield f"{estimate.WHOLE_GRAPH} inference", api.select("inference")
-    yield f"{estimate.WHOLE_GRAPH} training", api.select("full")
 
 
 def build(selection):
@@ -78,10 +77,10 @@ def by_holders(holders, amounts):
     return sorted([mask, round(amount)] for mask, amount in totals.items() if round(amount))
 
 
-def measure():
+def measure(workloads):
     names, sums, sizes = [], [], []
     section_holders, source_holders, section_sizes = defaultdict(int), defaultdict(int), {}
-    for bit, (name, selection) in enumerate(items()):
+    for bit, (name, selection) in enumerate(items(workloads)):
         size, folder = build(selection)
         found = sections(folder)
         print(f"{name}: {size / 1e6:.2f} MB", flush=True)
@@ -116,22 +115,26 @@ def measure():
     }
 
 
-def unseen():
+def unseen(workloads):
     for name in ("inference-matmul", "inference-cnn", "inference-transformer", "ctranslate2"):
         yield name, api.select(name)
     for seed in range(10):
         rng = random.Random(seed)
         names = rng.sample(CPU_PRIMITIVES, rng.randint(2, 8))
-        workload = rng.choice(["inference", "training"])
+        workload = rng.choice(workloads)
         yield f"seed {seed}", api.select(primitives=names, workload=workload)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("--only-test", action="store_true")
-    if not parser.parse_args().only_test:
-        paths.write_atomic(paths.data_dir() / estimate.FILE, json.dumps(measure()) + "\n")
-    for name, selection in unseen():
+    names = [workload.name for workload in catalog.WORKLOADS]
+    parser.add_argument("--workloads", nargs="+", choices=names, default=names)
+    args = parser.parse_args()
+    if not args.only_test:
+        data = measure(args.workloads)
+        paths.write_atomic(paths.data_dir() / estimate.FILE, json.dumps(data) + "\n")
+    for name, selection in unseen(args.workloads):
         guess, (size, _) = estimate.estimate(api.resolve(selection)).size_bytes, build(selection)
         print(f"{name}: {size / 1e6:.2f} MB, estimate {guess / size - 1:+.1%}", flush=True)
 

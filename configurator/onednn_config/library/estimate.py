@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
-from onednn_config import paths
+from onednn_config import catalog, paths
 from onednn_config.model import Resolution
 
 FILE = "third_party/onednn/measurements.json"
@@ -37,12 +37,18 @@ def estimate(resolution: Resolution) -> Estimate | None:
     return _on_gpu(resolution, data) if resolution.has_gpu else _on_cpu(resolution, data)
 
 
-def _on_cpu(resolution: Resolution, data: dict[str, Any]) -> Estimate:
-    wanted = {f"{name} {resolution.workload}" for name in resolution.primitives}
+def _on_cpu(resolution: Resolution, data: dict[str, Any]) -> Estimate | None:
+    wanted = {
+        f"{name} {resolution.workload}"
+        for name in resolution.primitives
+        if not catalog.PRIMITIVE[name].graph_only
+    }
     if resolution.blas:
         wanted.add(BLAS)
     if resolution.graph:
         wanted.add(f"{WHOLE_GRAPH} {resolution.workload}" if resolution.all_primitives else GRAPH)
+    if not wanted.issubset(data["items"]):
+        return None
     mask = sum(1 << bit for bit, name in enumerate(data["items"]) if name in wanted)
     sections, seconds = (
         sum(amount for holders, amount in data[key] if holders & mask)
