@@ -58,7 +58,7 @@ def test_the_convolution_example_is_refused(tree, moved, tmp_path):
 
 def test_only_the_public_api_is_exported_and_cut_functions_say_unimplemented(built):
     library = built(*MATMUL) / "lib/libdnnl.so"
-    symbols = subprocess.check_output(["nm", "-D", "--defined-only", library], text=True)
+    symbols = subprocess.check_output(["nm", "-Dg", "--defined-only", library], text=True)
     assert {line.split()[-1][:5] for line in symbols.splitlines()} == {"dnnl_"}
     assert ctypes.CDLL(library).dnnl_sgemm() == 3
 
@@ -121,4 +121,5 @@ def test_the_python_api(built, tmp_path):
     seen = []
     result = api.build(selection, tmp_path / "out", progress=seen.append)
     assert result.library.stat().st_size == result.size_bytes
+    assert "== verifying" in result.log.read_text()
     assert "verifying" in {progress.stage for progress in seen}

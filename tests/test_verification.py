@@ -193,6 +193,15 @@ def test_jit_kernels_are_for_selected_isas_only(tmp_path, device, implementation
     assert [f.status for f in gpu_evidence.generated_kernels(built, device, findings)] == [status]
 
 
+def test_a_device_that_takes_no_jit_kernels_is_not_held_against_the_library(tmp_path):
+    built = manifest.read(promise(tmp_path, primitives="matmul", gpu_isa="xehpg"))
+    findings = [
+        Finding("gpu JIT kernels", "not run", ""),
+        Finding("gpu matmul", "ok", "created", "ocl:ref:any"),
+    ]
+    assert gpu_evidence.generated_kernels(built, "xehpg", findings) == []
+
+
 def test_devices_are_known_by_their_ip_version():
     simulated = {0xC0000: "xelp", 0xC0701: "xehpg", 0xC0801: "xehpc", 0: None}
     current = {(12, 55): "xehpg", (12, 60): "xehpc", (12, 71): "xehpg", (20, 1): "xe2"}

@@ -65,7 +65,7 @@ def configure(
         ["cmake", "-S", str(tree.root), "-B", ".", "-GNinja", "--no-warn-unused-cli", "-Wno-dev"]
         + [f"-D{name}={value}" for name, value in options.items()],
         folder,
-        {"CXX": shlex.join(toolchain.compiler)},
+        toolchain.variables,
     )
     entries = json.loads((folder / "compile_commands.json").read_bytes())
     commands = tuple(

@@ -67,7 +67,8 @@ def build_wheel(
         [sys.executable, "-c", _BUILD_WHEEL, str(wheels), json.dumps(settings)],
         on_line,
         cwd=project,
-        env={EVENTS_VARIABLE: "1", paths.CACHE_VARIABLE: str(paths.cache_dir())},
+        env=job.toolchain.variables
+        | {EVENTS_VARIABLE: "1", paths.CACHE_VARIABLE: str(paths.cache_dir())},
         cancel=cancel,
     )
     if error := results.get("error"):

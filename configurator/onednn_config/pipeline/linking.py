@@ -69,7 +69,7 @@ def archive(folder: Path, objects: Mapping[str, Unit], out: Path, journal: Journ
     It is one object that has been through section GC already, so that a program links with no
     special flags and still meets no reference to a source that was left out.
     """
-    exported = (line.split()[-1] for line in _symbols(folder, "-D").splitlines())
+    exported = (line.split()[-1] for line in _symbols(folder, "-Dg").splitlines())
     roots = "".join(f"-u {name}\n" for name in exported if name.startswith(("dnnl_", "_Z")))
     paths.write_atomic(folder / "roots.txt", roots)
     journal.run(

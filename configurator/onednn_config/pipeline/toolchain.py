@@ -15,17 +15,23 @@ from onednn_config.errors import InputError
 from onednn_config.model import Resolution
 
 MEMORY_PER_JOB = 3 * 10**9
-_FLAG_VARIABLES = ("CC", "CXX", "CFLAGS", "CXXFLAGS", "LDFLAGS")
+_FLAG_VARIABLES = ("CFLAGS", "CXXFLAGS", "LDFLAGS")
 
 
 @dataclass(frozen=True)
 class Toolchain:
     compiler: tuple[str, ...]
+    c_compiler: str
     version: str
     is_clang: bool
     has_gold: bool
     environment: tuple[str, ...]
     """The variables through which users change what CMake finds and passes."""
+
+    @property
+    def variables(self) -> dict[str, str]:
+        """Set for every child, or scikit-build-core would choose the compiler that built Python."""
+        return {"CC": self.c_compiler, "CXX": shlex.join(self.compiler)}
 
     @property
     def macros(self) -> dict[str, str]:
@@ -68,7 +74,8 @@ def find(resolution: Resolution) -> Toolchain:
             "building needs Linux on x86-64",
             "Elsewhere, give `resolve --format cmake` to oneDNN's own CMake.",
         )
-    compiler = tuple(shlex.split(os.environ.get("CXX", ""))) or ("c++",)
+    c_default, default = ("gcc", "g++") if shutil.which("g++") else ("cc", "c++")
+    compiler = tuple(shlex.split(os.environ.get("CXX", ""))) or (default,)
     if not shutil.which(compiler[0]):
         raise missing(f"The C++ compiler ({compiler[0]})", "g++", "gcc-c++")
     for tool, debian in (("cmake", "cmake"), ("ninja", "ninja-build"), ("nm", "binutils")):
@@ -80,6 +87,7 @@ def find(resolution: Resolution) -> Toolchain:
     version = subprocess.run([*compiler, "--version"], capture_output=True, text=True).stdout
     return Toolchain(
         compiler=compiler,
+        c_compiler=os.environ.get("CC") or c_default,
         version=version.partition("\n")[0],
         is_clang="clang" in version.lower(),
         has_gold=shutil.which("ld.gold") is not None,

@@ -31,6 +31,8 @@ def simulation_variables(product: str) -> dict[str, str]:
         "NEOReadDebugKeys": "1",
         "SetCommandStreamReceiver": "1",
         "ProductFamilyOverride": product,
+        # Slices, subslices and EUs. Without them the device has none, and oneDNN divides by that.
+        "HardwareInfoOverride": "8x4x16",
     }
 
 
@@ -42,6 +44,15 @@ def isa_of(ip_version: int) -> str | None:
         minor = ip_version >> 8 & 0xFF
         version = (ip_version >> 16, _OLD_MINORS.get(minor, minor))
     return next((isa for start, isa in reversed(_ISA_FROM) if version >= start), None)
+
+
+def takes_generated_kernels(api: Api) -> bool:
+    """Whether the first GPU passed oneDNN's trial of a kernel that it generated itself."""
+    address = api.address("dnnl_impl_gpu_mayiuse_ngen_kernels")
+    with Engine(api, "gpu") as engine:
+        return not address or ctypes.CFUNCTYPE(ctypes.c_bool, ctypes.c_void_p)(address)(
+            engine.handle
+        )
 
 
 def identify(api: Api) -> tuple[str, str | None]:

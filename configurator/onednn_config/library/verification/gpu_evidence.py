@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from onednn_config import catalog
 from onednn_config.library.child import FAILED, NOTED, Finding
 from onednn_config.library.manifest import Manifest
-from onednn_config.library.verification.promise import NOT_RUN, OK
+from onednn_config.library.verification.promise import GPU_JIT, NOT_RUN, OK
 
 _GENERATED = ("convolution", "matmul")
 """Primitives that have a kernel generator for every ISA."""
@@ -32,6 +32,8 @@ def compiled_isas(manifest: Manifest) -> Finding:
 
 def generated_kernels(manifest: Manifest, isa: str, findings: Sequence[Finding]) -> list[Finding]:
     """On a device of a known ISA, JIT kernels must be made if, and only if, it was selected."""
+    if any(finding.name == GPU_JIT for finding in findings):
+        return []  # The device takes none, which says nothing of the library.
     selected = isa in manifest.resolution.gpu_isa
     judged = []
     for finding in findings:

@@ -9,7 +9,7 @@ from typing import Any
 from onednn_config.library.capi import Api
 from onednn_config.library.child import FAILED, NOTED, Outcome, Step
 from onednn_config.library.verification import attention, blas, devices, primitive_steps
-from onednn_config.library.verification.promise import NOT_RUN, OK, Promise
+from onednn_config.library.verification.promise import GPU_JIT, NOT_RUN, OK, Promise
 
 GPU_DEVICE = "gpu device"
 
@@ -50,6 +50,9 @@ def _gpu_steps(api: Api, promise: Promise) -> Iterator[Step]:
     if not served:
         about += ", which the library is not built for: what cannot be created is no failure"
     yield Step(GPU_DEVICE, lambda: (OK if served else NOTED, about, ""))
+    if served and not devices.takes_generated_kernels(api):
+        failed = "the device failed oneDNN's trial kernel, so it is given OpenCL kernels only"
+        yield Step(GPU_JIT, lambda: (NOT_RUN, failed, ""))
     trouble = FAILED if served else NOTED
     yield from primitive_steps.steps(api, promise, "gpu", trouble)
     if promise.attention:

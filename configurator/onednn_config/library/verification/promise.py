@@ -6,6 +6,7 @@ from dataclasses import dataclass
 OK = "ok"
 OUT = "out"
 NOT_RUN = "not run"
+GPU_JIT = "gpu JIT kernels"
 
 
 @dataclass(frozen=True, kw_only=True)
