@@ -44,7 +44,16 @@ def test_cpu_presets(built, name):
 
 @pytest.mark.parametrize("runtime", ["sequential", "threadpool", "tbb"])
 def test_threading_runtimes(built, runtime):
-    folder = built("--primitives", "softmax", "--workload", "inference", "--threading", runtime)
+    folder = built(
+        "--primitives",
+        "softmax",
+        "--workload",
+        "inference",
+        "--dtypes",
+        "f32",
+        "--threading",
+        runtime,
+    )
     wanted = catalog.lookup("runtime", runtime, catalog.THREADING).cmake
     header = (folder / "include/oneapi/dnnl/dnnl_config.h").read_text()
     assert f"#define DNNL_CPU_RUNTIME DNNL_RUNTIME_{wanted}" in header

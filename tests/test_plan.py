@@ -140,6 +140,15 @@ def test_adding_a_primitive_leaves_the_other_groups_as_they_were(matmul):
     assert [any("softmax_list" in s.path for s in unit.sources) for unit in changed] == [True]
 
 
+def test_turning_graph_on_leaves_the_kernels_as_they_were(matmul):
+    wider = pipeline.plan(api.select("inference-matmul", graph=True), None).plan
+    changed = {
+        s.path for unit in matmul.plan.units if unit not in wider.units for s in unit.sources
+    }
+    assert {"src/common/engine.cpp", "src/cpu/cpu_engine.cpp"} <= changed
+    assert not [path for path in changed if "gemm/" in path or "matmul/" in path]
+
+
 def test_why_follows_the_chain_to_a_list(matmul):
     assert "list for matmul" in matmul.explain("jit_brgemm_kernel.cpp")
     assert "is not compiled" in matmul.explain("src/cpu/rnn/ref_rnn.cpp")

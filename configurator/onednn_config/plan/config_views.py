@@ -81,7 +81,7 @@ class Views:
         words = self._index.facts(path).words
         return (
             not _ENGINE_HEADER.fullmatch(path)
-            and not path.startswith("src/graph/")
+            and path.startswith(("src/common/", "src/cpu/"))
             and any(map(_MAKES_ENGINES.fullmatch, words))
         )
 
