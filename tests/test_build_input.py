@@ -1,6 +1,7 @@
 """What `build` refuses before it compiles anything, and how it treats processes and folders."""
 
 import os
+import shutil
 import sys
 import threading
 import zipfile
@@ -8,10 +9,10 @@ import zipfile
 import psutil
 import pytest
 
-from onednn_config import process
+from onednn_config import api, process
 from onednn_config.errors import CancelledError, InputError
 from onednn_config.library.manifest import MANIFEST_PATH
-from onednn_config.pipeline import publishing
+from onednn_config.pipeline import publishing, toolchain
 
 MATMUL = ("--preset", "inference-matmul")
 
@@ -30,6 +31,15 @@ def test_out_inside_a_file(cli, tmp_path):
 def test_a_missing_compiler_names_its_package(cli, tmp_path):
     env = os.environ | {"CXX": "no-such-compiler"}
     assert "apt-get install g++" in cli(*MATMUL, cwd=tmp_path, env=env, code=2).stderr
+
+
+def test_another_name_for_the_default_compiler_is_the_same_toolchain(monkeypatch, tmp_path):
+    resolution = api.resolve(api.select("inference-matmul"))
+    monkeypatch.delenv("CXX", raising=False)
+    usual = toolchain.find(resolution)
+    (tmp_path / "c++").symlink_to(shutil.which(usual.compiler[0]))
+    monkeypatch.setenv("CXX", str(tmp_path / "c++"))
+    assert toolchain.find(resolution) == usual
 
 
 def test_missing_opencl_names_its_package(cli, tmp_path):

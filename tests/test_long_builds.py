@@ -65,8 +65,9 @@ def test_deconvolution_in_inference_runs_on_jit_kernels(tree, built, tmp_path, p
     program = compile_example(tree, folder, f"primitives/{primitive}.cpp", tmp_path)
     done = run_example(program, folder)
     assert "Example passed" in done.stdout
-    (used,) = implementations(done.stdout, primitive)
-    assert "jit" in used or "brg" in used
+    used = implementations(done.stdout, primitive)
+    assert used
+    assert [name for name in used if "jit" not in name and "brg" not in name] == []
 
 
 @pytest.fixture

@@ -67,6 +67,13 @@ def _check_packages(compiler: tuple[str, ...], resolution: Resolution) -> None:
         raise missing("oneTBB", "libtbb-dev", "tbb-devel")
 
 
+def _chosen(variable: str, default: str) -> str:
+    """The compiler in `variable`. Another name for the default one would miss the object cache."""
+    name = os.environ.get(variable, "").strip() or default
+    given, usual = shutil.which(name), shutil.which(default)
+    return default if given and usual and Path(given).samefile(usual) else name
+
+
 def find(resolution: Resolution) -> Toolchain:
     """The compiler that CXX names, or the system's, with all that `resolution` needs."""
     if (platform.system(), platform.machine()) != ("Linux", "x86_64"):
@@ -75,7 +82,7 @@ def find(resolution: Resolution) -> Toolchain:
             "Elsewhere, give `resolve --format cmake` to oneDNN's own CMake.",
         )
     c_default, default = ("gcc", "g++") if shutil.which("g++") else ("cc", "c++")
-    compiler = tuple(shlex.split(os.environ.get("CXX", ""))) or (default,)
+    compiler = tuple(shlex.split(_chosen("CXX", default)))
     if not shutil.which(compiler[0]):
         raise missing(f"The C++ compiler ({compiler[0]})", "g++", "gcc-c++")
     for tool, debian in (("cmake", "cmake"), ("ninja", "ninja-build"), ("nm", "binutils")):
@@ -87,7 +94,7 @@ def find(resolution: Resolution) -> Toolchain:
     version = subprocess.run([*compiler, "--version"], capture_output=True, text=True).stdout
     return Toolchain(
         compiler=compiler,
-        c_compiler=os.environ.get("CC") or c_default,
+        c_compiler=_chosen("CC", c_default),
         version=version.partition("\n")[0],
         is_clang="clang" in version.lower(),
         has_gold=shutil.which("ld.gold") is not None,
