@@ -1,12 +1,13 @@
 """The planner, on a small made-up tree and on the real one."""
 
 import random
+import re
 import subprocess
 
 import pytest
 
 from onednn_config import api, pipeline
-from onednn_config.plan import components, repair, roles, scan, units
+from onednn_config.plan import components, repair, rewrites, roles, scan, units
 from onednn_config.plan.config_views import Views
 from onednn_config.plan.index import Index
 
@@ -147,6 +148,15 @@ def test_turning_graph_on_leaves_the_kernels_as_they_were(matmul):
     }
     assert {"src/common/engine.cpp", "src/cpu/cpu_engine.cpp"} <= changed
     assert not [path for path in changed if "gemm/" in path or "matmul/" in path]
+
+
+def test_every_type_can_still_be_zero_padded_when_types_are_trimmed(tree):
+    path = "src/common/memory_zero_pad.cpp"
+    cases = re.compile(r"case (\w+): return typed_zero_pad<(\w+)>")
+    texts = rewrites.core_rewrites(tree.root, api.resolve(api.select(dtypes="f32")))
+    ours = dict(cases.findall(texts[path]))
+    assert ours.keys() == dict(cases.findall((tree.root / path).read_text())).keys()
+    assert (ours["u8"], ours["s32"]) == ("u8", "f32")
 
 
 def test_why_follows_the_chain_to_a_list(matmul):

@@ -23,7 +23,7 @@ _BLAS_FUNCTION = re.compile(r"^(\w[^\n;(]*\bdnnl_\w*gemm\w*\([^{};]*\))\s*\{.*?^
 
 def core_rewrites(root: Path, resolution: Resolution) -> dict[str, str]:
     """Texts by path. A file that lacks what a rewrite looks for comes out as it was."""
-    texts = {_ZERO_PAD: _zero_pad((root / _ZERO_PAD).read_text(), resolution)}
+    texts = {_ZERO_PAD: _zero_pad((root / _ZERO_PAD).read_text())}
     if not resolution.blas:
         texts[_BLAS] = _without_blas((root / _BLAS).read_text())
     if resolution.has_gpu and (root / _BINARY_FORMAT).is_file():
@@ -49,12 +49,13 @@ def _without_blas(text: str) -> str:
     return _BLAS_FUNCTION.sub(r"\1 { return dnnl_unimplemented; }", text)
 
 
-def _zero_pad(text: str, resolution: Resolution) -> str:
-    """Upstream instantiates its padding loops for every type, though zero is only bytes."""
+def _zero_pad(text: str) -> str:
+    """Upstream instantiates its padding loops for every type, though zero is only bytes.
+
+    Every type keeps its case whatever is selected: an f32 pooling pads a u8 workspace.
+    """
 
     def case(match: re.Match[str]) -> str:
-        if resolution.dtypes is not None and match[1] not in resolution.dtypes:
-            return ""
         stand_in = _SAME_ZERO.get(match[2], match[2])
         return f"case {match[1]}: return typed_zero_pad<{stand_in}>{match[3]}"
 
