@@ -94,3 +94,8 @@ def test_the_resnet_library_serves_other_shapes_and_cpus(tree, shared, trimmed, 
     program = compile_example(tree, folder, f"primitives/{example}.cpp", tmp_path)
     for isa in ("ALL", "AVX2", "SSE41"):
         assert "Example passed" in run_example(program, folder, ONEDNN_MAX_CPU_ISA=isa).stdout
+
+
+@pytest.mark.parametrize(("name", "core"), [("inference-xe2", 8), ("inference-xehpg", 6)])
+def test_gpu_presets_hold_only_their_own_generators(built, name, core):
+    assert manifest.read(built("--preset", name)).extra["gpu_cores"] == [core]

@@ -157,6 +157,7 @@ def test_every_type_can_still_be_zero_padded_when_types_are_trimmed(tree):
     ours = dict(cases.findall(texts[path]))
     assert ours.keys() == dict(cases.findall((tree.root / path).read_text())).keys()
     assert (ours["u8"], ours["s32"]) == ("u8", "f32")
+    assert set(ours.values()) == {"u8", "bf16", "f32"}
 
 
 def test_why_follows_the_chain_to_a_list(matmul):

@@ -5,6 +5,7 @@ import shlex
 import shutil
 import time
 from collections.abc import Iterable, Sequence
+from functools import cache
 from pathlib import Path
 
 from onednn_config import paths, process
@@ -63,6 +64,8 @@ class Compiler:
         self._launcher = ["ccache"] if use_cache and shutil.which("ccache") else []
         self._failures = (paths.cache_dir() / "objects" if use_cache else folder) / "failed-groups"
         self._errors: dict[str, list[str]] = {}
+        self._failed: dict[str, str] = {}
+        self._flags = cache(self._flags_for)
         for name in ("units", "objects", "precompiled"):
             (folder / name).mkdir(exist_ok=True)
 
@@ -81,16 +84,20 @@ class Compiler:
             smaller += parts
         objects |= self.compile(smaller)
         self._failures.mkdir(parents=True, exist_ok=True)
-        for path, unit in failed.items():
+        self._failed |= errors
+        for path in failed:
             # A compiler that was killed says nothing about the next build.
             if "error:" in errors[path] and "Killed" not in errors[path]:
-                paths.write_atomic(self._marker(unit), errors[path])
+                paths.write_atomic(self._marker(path), errors[path])
         return {path: unit for path, unit in objects.items() if path not in failed}
 
     def _as_remembered(self, unit: Unit) -> list[Unit]:
-        if not self._marker(unit).exists():
+        path, _ = self._job(unit)
+        if self._marker(path).exists():
+            self._failed[path] = self._marker(path).read_text()
+        if path not in self._failed:
             return [unit]
-        parts = unit.fallback(self._marker(unit).read_text())
+        parts = unit.fallback(self._failed[path])
         return [smaller for part in parts for smaller in self._as_remembered(part)]
 
     def tidy(self, kept: Iterable[str]) -> None:
@@ -103,8 +110,8 @@ class Compiler:
     def _exists(self, path: str) -> bool:
         return (self._folder / path).exists()
 
-    def _marker(self, unit: Unit) -> Path:
-        return self._failures / paths.digest(self._tree.sha256, self._job(unit)[0])
+    def _marker(self, path: str) -> Path:
+        return self._failures / paths.digest(self._tree.sha256, path)
 
     def _write(self, path: str, text: str) -> str:
         if not self._exists(path):
@@ -112,7 +119,7 @@ class Compiler:
             paths.write_atomic(self._folder / path, text)
         return path
 
-    def _flags(self, settings: Settings) -> list[str]:
+    def _flags_for(self, settings: Settings) -> list[str]:
         headers = self._upstream.headers | {"dnnl_config.h": settings.config_header}
         view = f"config/{paths.digest(sorted(headers.items()))}"
         for name, text in headers.items():
@@ -138,7 +145,7 @@ class Compiler:
     def _job(self, unit: Unit) -> tuple[str, list[str]]:
         first = Path(unit.sources[0].path)
         file = self._write(f"units/{first.stem}-{paths.digest(unit.text)}{first.suffix}", unit.text)
-        command = self._flags(unit.settings)
+        command = [*self._flags(unit.settings)]
         for source in unit.sources:
             if source.text is not None and not source.path.startswith("/"):
                 command += ["-iquote", str((self._tree.root / source.path).parent)]

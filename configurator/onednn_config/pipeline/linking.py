@@ -18,7 +18,7 @@ LINKED = "linked.so"
 """The library with its symbols, which stays in the build folder for debugging."""
 _MAP = "linked.map"
 _UNDEFINED = re.compile(r"undefined (?:reference to|symbol:) [`']?(.+?)'?$")
-_PLACED = re.compile(r"^(?: (\.\S+)\s+)0x[0-9a-f]+ +0x([0-9a-f]+) (objects/\S+\.o)$", re.M)
+_PLACED = re.compile(r"^(?: (\.\S+)\s+)0x([0-9a-f]+) +0x([0-9a-f]+) (objects/\S+\.o)$", re.M)
 
 
 def soname(resolution: Resolution) -> str:
@@ -79,18 +79,18 @@ def archive(folder: Path, objects: Mapping[str, Unit], out: Path, journal: Journ
     journal.run(["ar", "rcsD", str(out), "dnnl.o"], folder)
 
 
-def placed_sections(folder: Path) -> Iterable[tuple[str, int, str]]:
-    """The name, size and object of each section that takes room in LINKED."""
+def placed_sections(folder: Path) -> Iterable[tuple[str, int, int, str]]:
+    """The name, address, size and object of each section that takes room in LINKED."""
     text = (folder / _MAP).read_text(errors="replace")
     kept = re.split(r"^(?:Linker script and )?[Mm]emory map$", text, flags=re.M)[-1]
-    for name, size, path in _PLACED.findall(kept):
+    for name, address, size, path in _PLACED.findall(kept):
         if not name.startswith((".bss", ".tbss", ".comment", ".note", ".debug")):
-            yield name, int(size, 16), path
+            yield name, int(address, 16), int(size, 16), path
 
 
 def bytes_by_object(folder: Path) -> Counter[str]:
     sizes: Counter[str] = Counter()
-    for _, size, path in placed_sections(folder):
+    for _, _, size, path in placed_sections(folder):
         sizes[path] += size
     return sizes
 

@@ -1,8 +1,8 @@
 """Give each source a dnnl_config.h that shows only the choices it can depend on.
 
 Most sources never read which primitives, workload, GPU ISAs or GEMM kernels were chosen, or
-whether Graph is on. They are compiled with fixed values for those, so
-that one object serves every selection.
+whether Graph is on. They are compiled with fixed values for those, so that one object serves
+every selection.
 """
 
 import re

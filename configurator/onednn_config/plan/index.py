@@ -14,6 +14,10 @@ _FRAGMENTS = (".cxx", ".cpp")
 """Included files that hold definitions, and count as part of what includes them."""
 
 
+def _own_header(source: str) -> str:
+    return f"{source.rpartition('.')[0]}.hpp"
+
+
 class Index:
     """The include and name graph of the `sources` of a tree. Paths are relative to `root`.
 
@@ -104,20 +108,21 @@ class Index:
         return {(h, name) for name in names for h in self._declared.get(name, ()) if h in seen}
 
     def _defined_by(self, source: str) -> Iterator[Declaration]:
-        own_header = f"{source.rpartition('.')[0]}.hpp"
         for item in self.items(source):
             if item.is_type or item.is_static:
                 continue
             if owners := self.visible(item.path[:-1], source) & self._types:
                 yield from owners
             elif len(item.path) == 1 or not item.path[-2].endswith("_t"):
-                found = self.visible(item.path[-1:], source) | {(own_header, item.path[-1])}
+                found = self.visible(item.path[-1:], source) | {
+                    (_own_header(source), item.path[-1])
+                }
                 yield from found & self._prototypes
 
     def _likeliest(self, header: str, sources: set[str]) -> set[str]:
         """Namespaces are not read, so several sources can seem to define one function."""
         return (
-            {s for s in sources if s.rpartition(".")[0] == header.rpartition(".")[0]}
+            {s for s in sources if _own_header(s) == header}
             or {s for s in sources if header in self.includes(s)}
             or sources
         )
@@ -160,7 +165,7 @@ class Index:
             if item.is_static or item.is_type or item.path[0] in facts.anonymous_words
         }
         # A source need not include the header that declares what it defines.
-        own_header = f"{source.rpartition('.')[0]}.hpp"
+        own_header = _own_header(source)
         renamable = {name for name in renamable if (own_header, name) not in self._prototypes}
         for header in self.closure(source) - {source}:
             renamable -= self.facts(header).words

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from onednn_config.check import ImplList
 from onednn_config.model import Resolution
-from onednn_config.plan import components, graph_api, repair, rewrites, roles, units
+from onednn_config.plan import components, gpu_rewrites, graph_api, repair, rewrites, roles, units
 from onednn_config.plan.commands import Command, Upstream
 from onednn_config.plan.components import CORE, Link
 from onednn_config.plan.config_views import Views
@@ -38,6 +38,7 @@ class Plan:
         trimmed, self.notes = trim(lists, resolution, tree)
         self._lists = {one.path: one for one in trimmed}
         self._texts = rewrites.core_rewrites(tree.root, resolution)
+        self._texts |= gpu_rewrites.rewrites(tree.root, resolution)
         self._texts |= graph_api.rewrites(tree, resolution)
         scanned = {command.source for command in upstream.commands if command.is_scanned}
         folders = upstream.include_folders(tree.root)

@@ -3,16 +3,16 @@
 import re
 from pathlib import Path
 
-from onednn_config import catalog
 from onednn_config.check import ImplList
 from onednn_config.model import Resolution
 from onednn_config.plan import scan
 from onednn_config.plan.index import Index
 
 _BLAS = "src/common/gemm.cpp"
-_BINARY_FORMAT = "src/gpu/intel/jit/binary_format.cpp"
 _ZERO_PAD = "src/common/memory_zero_pad.cpp"
-_SAME_ZERO = {"f16": "bf16", "s32": "f32", "s8": "u8", "f8_e5m2": "u8", "f8_e4m3": "u8"}
+_SAME_ZERO = {"f16": "bf16", "s32": "f32"} | dict.fromkeys(
+    ("s8", "f8_e5m2", "f8_e4m3", "e8m0", "f4_e2m1", "f4_e3m0"), "u8"
+)
 """Types whose zero has the same bytes as another's."""
 
 _INCLUDE = re.compile(r'^[ \t]*#[ \t]*include[ \t]+"([^"\n]+)".*\n', re.M)
@@ -26,22 +26,7 @@ def core_rewrites(root: Path, resolution: Resolution) -> dict[str, str]:
     texts = {_ZERO_PAD: _zero_pad((root / _ZERO_PAD).read_text())}
     if not resolution.blas:
         texts[_BLAS] = _without_blas((root / _BLAS).read_text())
-    if resolution.has_gpu and (root / _BINARY_FORMAT).is_file():
-        texts[_BINARY_FORMAT] = _for_selected_isas((root / _BINARY_FORMAT).read_text())
     return texts
-
-
-def _for_selected_isas(text: str) -> str:
-    """Upstream's trial kernel brings a whole code generator for every ISA, selected or not.
-
-    Without one, a device is given OpenCL kernels only, and not generators that are missing.
-    """
-
-    def guarded(match: re.Match[str]) -> str:
-        isa = catalog.find(match[1], catalog.GPU_ISAS)
-        return f"{isa.macro}({match[0]})" if isa else match[0]
-
-    return re.sub(r"(?<!auto )kernel = binary_format_kernel_t<HW::(\w+)>[^;]*;", guarded, text)
 
 
 def _without_blas(text: str) -> str:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterator
+from functools import cache
 
 from onednn_config import catalog
 from onednn_config.check import Entry
@@ -32,7 +33,12 @@ _BRGEMM_ISAS = {
 
 def serves(entry: Entry, kept: Collection[str]) -> bool:
     """Whether `entry` can run some problem whose types are all in `kept`."""
-    return all(not choices.isdisjoint(kept) for choices in _needs(entry))
+    return all(not choices.isdisjoint(kept) for choices in _all_needs(entry))
+
+
+@cache
+def _all_needs(entry: Entry) -> tuple[set[str], ...]:
+    return tuple(_needs(entry))
 
 
 def _needs(entry: Entry) -> Iterator[set[str]]:

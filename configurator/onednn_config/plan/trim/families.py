@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import cache
 
 from onednn_config.check import Entry
 from onednn_config.plan.trim.classes import base_name, template_words
@@ -16,12 +17,14 @@ BASE_ISAS = ("sse41", "avx2", "avx512_core")
 """Every machine of a generation has these."""
 
 
+@cache
 def family(name: str) -> str:
     """'jit1x1' for 'jit_1x1:avx2' and 'jit_uni_int8_1x1:sse41'; 'gemm' for 'x64:gemm:jit'."""
     stem = re.split(r"[:+]", name.strip().lower().removeprefix("x64:"))[0]
     return _VARIANT.sub("", stem).replace("_", "")
 
 
+@cache
 def isa(entry: Entry) -> str | None:
     """The ISA that the entry's class is instantiated or named for."""
     for word in (*template_words(entry.cls), base_name(entry.cls)):

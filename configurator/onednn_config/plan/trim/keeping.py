@@ -40,17 +40,17 @@ class Keeper:
     def notes(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(self._notes))
 
-    def dropped(self, impl_list: ImplList) -> list[Entry]:
+    def kept(self, impl_list: ImplList) -> Sequence[Entry]:
         primitive = impl_list.primitive
         if primitive not in self._kept:
-            return []
+            return impl_list.entries
         stays = {
             entry
             for entry in impl_list.entries
             if entry in self._kept[primitive] or families.is_fallback(primitive, entry)
         }
         served = {entry.key for entry in stays}  # A key with no fallback is left as it is.
-        return [entry for entry in impl_list.entries if entry not in stays and entry.key in served]
+        return [entry for entry in impl_list.entries if entry in stays or entry.key not in served]
 
     def _facts(self, entry: Entry) -> Facts:
         return self._classes.get(base_name(entry.cls), Facts())
