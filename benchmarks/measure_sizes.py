@@ -1,142 +1,97 @@
-"""Regenerate third_party/onednn/measurements.json, and test it on selections it has not seen.
+"""Regenerate third_party/onednn/measurements.json, from which sizes and times are estimated.
 
-    python benchmarks/measure_sizes.py [--workloads inference training] [--only-test]
+    python benchmarks/measure_sizes.py
 
-A section is in a library exactly if something selected reaches it, so a selection's sections
-are the union of its primitives'. This builds each primitive alone, reads the link maps, and
-adds up the sections by the set of builds that hold them. Compile times come from ninja's logs
-in the build cache, so start from an empty cache to measure them all.
+The linker keeps a section exactly if an exported function or a registered implementation
+reaches it. So this builds everything once for each engine, follows the references in those two
+libraries, and adds up the sections by what reaches them. Compile times come from ninja's logs
+in the build cache, so the objects must have been compiled there. check_estimates.py tests the
+result.
 """
 
-import argparse
 import json
-import random
-import statistics
 import tempfile
-from collections import Counter, defaultdict
+from dataclasses import replace
 from pathlib import Path
 
-from onednn_config import api, catalog, paths
-from onednn_config.library import estimate
-from onednn_config.pipeline import linking
+from sizes import entries, pieces
+from sizes.link_graph import LinkGraph
 
-CPU_PRIMITIVES = [p.name for p in catalog.PRIMITIVES if not p.graph_only]
-GPU_PRESETS = ("inference-xe2", "inference-xehpg")
+from onednn_config import api, catalog, paths, source
+from onednn_config.estimates import measurements
+from onednn_config.library import manifest
+from onednn_config.plan.trim.classes import read_classes
 
-
-def alone(name, workload):
-    selection = api.select(primitives=name, workload=workload)
-    members = api.resolve(selection).primitives
-    implied = [other for other in members if members[other].state == "implied"]
-    return api.select(primitives=name, workload=workload, without=implied)
-
-
-def items(workloads):
-    for workload in workloads:
-        yield f"{estimate.WHOLE_GRAPH} {workload}", api.select(workload=workload)
-        for name in CPU_PRIMITIVES:
-            yield f"{name} {workload}", alone(name, workload)
-    yield estimate.BLAS, api.select("inference", primitives="softmax", blas=True)
-    yield estimate.GRAPH, api.select("inference-attention")
+WHOLE = {"cpu": api.select("full"), "gpu": api.select("full", cpu_isa="none", gpu_isa="xe2")}
 
 
 def build(selection):
-    """The library's size, and the folder it was built in."""
-    with tempfile.TemporaryDirectory() as out:
-        built = api.build(selection, Path(out, "onednn"))
-    return built.size_bytes, built.log.parent
+    """The build, and the bytes of its Graph API."""
+    with tempfile.TemporaryDirectory() as scratch:
+        built = api.build(selection, Path(scratch, "onednn"))
+        return built, manifest.read(built.path).extra["components"]["graph"]
 
 
-def sections(folder):
-    found = {}
-    for name, size, _ in linking.placed_sections(folder):
-        # Names with internal linkage recur from file to file, so their size tells them apart.
-        is_local = "_GLOBAL__N" in name or "_ZL" in name or "_Z" not in name
-        found[name, size if is_local else 0] = size
-    return found
-
-
-def compile_seconds():
-    """The longest that each object took in any build: the others were cache hits."""
-    seconds = Counter()
-    for log in (paths.cache_dir() / "builds").glob("*/.ninja_log"):
-        for line in log.read_text().splitlines()[1:]:
-            start, end, _, output, _ = line.split("\t")
-            seconds[Path(output).name] = max(seconds[Path(output).name], int(end) - int(start))
-    return Counter({name: milliseconds / 1000 for name, milliseconds in seconds.items()})
-
-
-def objects(folder):
-    return [file.name for file in (folder / "objects").iterdir()]
-
-
-def by_holders(holders, amounts):
-    totals = Counter()
-    for key, mask in holders.items():
-        totals[mask] += amounts[key]
-    return sorted([mask, round(amount)] for mask, amount in totals.items() if round(amount))
-
-
-def measure(workloads):
-    names, sums, sizes = [], [], []
-    section_holders, source_holders, section_sizes = defaultdict(int), defaultdict(int), {}
-    for bit, (name, selection) in enumerate(items(workloads)):
-        size, folder = build(selection)
-        found = sections(folder)
-        print(f"{name}: {size / 1e6:.2f} MB", flush=True)
-        names.append(name)
-        section_sizes = found | section_sizes
-        sums.append(sum(section_sizes[key] for key in found))
-        sizes.append(size)
-        for key in found:
-            section_holders[key] |= 1 << bit
-        for file in objects(folder):
-            source_holders[file] |= 1 << bit
-    gpu = {name: build(api.select(name)) for name in GPU_PRESETS}
-    seconds = compile_seconds()
-    # Unwind tables, relocations and padding grow with the sections.
-    scale, constant = statistics.linear_regression(sums, sizes)
-    return {
-        "onednn": catalog.DEFAULT_RELEASE,
-        "items": names,
-        "scale": round(scale, 4),
-        "constant": round(constant),
-        "bytes": by_holders(section_holders, section_sizes),
-        "seconds": by_holders(source_holders, seconds),
-        "gpu": [
-            {
-                "isa": list((resolution := api.resolve(api.select(name))).gpu_isa),
-                "primitives": list(resolution.primitives),
-                "bytes": size,
-                "seconds": round(sum(seconds[file] for file in objects(folder))),
-            }
-            for name, (size, folder) in gpu.items()
-        ],
+def measure(engine, tree, cpu_sections):
+    """An engine's lists and pieces, and the names of its sections."""
+    selection = WHOLE[engine]
+    public, _ = build(selection)
+    exporting, _ = build(replace(selection, exports="all"))
+    graph = LinkGraph(exporting.log.parent)
+    lists = [each for each in api.check(selection).lists if each.entries]
+    creators = entries.creators(selection, engine, lists, graph.library)
+    gates = sorted({graph.node(address) for address in creators.values()})
+    holder_of = {gate: len(measurements.ROOTS) + place for place, gate in enumerate(gates)}
+    roots = pieces.public_roots(graph) | {holder: {gate} for gate, holder in holder_of.items()}
+    hooks = pieces.graph_hooks(graph)
+    roots[measurements.GRAPH] |= hooks
+    held = graph.holders(roots, {*gates, *hooks})
+    found = pieces.pieces(graph, held, set(gates), pieces.kinds(graph, tree, cpu_sections))
+    # What no reference leads to: headers, symbol tables and padding.
+    internal = sum(size for holders, size, *_ in found if holders == [measurements.EXPORTS])
+    rest = public.size_bytes - sum(size for _, size, *_ in found) + internal
+    found.append([[measurements.ALWAYS], rest, 0, measurements.COMMON if cpu_sections else ""])
+    extra = exporting.size_bytes - public.size_bytes - internal
+    found.append([[measurements.EXPORTS], extra, 0, ""])
+    print(f"{engine}: {public.size_bytes} bytes, {rest} of them not traced; {len(found)} pieces")
+    needs = entries.needed_macros(selection)
+    rows = {
+        each.path: [
+            [
+                entry.cls,
+                " ".join(entry.key),
+                " ".join(sorted(needs[each.path, entry.cls, entry.key])),
+                holder_of[graph.node(creators[entry.cls])],
+            ]
+            for entry in each.entries
+        ]
+        for each in lists
     }
+    return {"lists": rows, "pieces": found}, {name for name, _, _ in graph.sections.values()}
 
 
-def unseen(workloads):
-    for name in ("inference-matmul", "inference-cnn", "inference-transformer", "ctranslate2"):
-        yield name, api.select(name)
-    for seed in range(10):
-        rng = random.Random(seed)
-        names = rng.sample(CPU_PRIMITIVES, rng.randint(2, 8))
-        workload = rng.choice(workloads)
-        yield f"seed {seed}", api.select(primitives=names, workload=workload)
+def least_graph():
+    """Where the line through two builds' shares of the Graph API meets no primitives."""
+    attention = api.select("inference-attention")
+    share = build(attention)[1] / build(WHOLE["cpu"])[1]
+    few, every = (len(api.resolve(each).primitives) for each in (attention, WHOLE["cpu"]))
+    return round((share * every - few) / (every - few), 3)
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
-    parser.add_argument("--only-test", action="store_true")
-    names = [workload.name for workload in catalog.WORKLOADS]
-    parser.add_argument("--workloads", nargs="+", choices=names, default=names)
-    args = parser.parse_args()
-    if not args.only_test:
-        data = measure(args.workloads)
-        paths.write_atomic(paths.data_dir() / estimate.FILE, json.dumps(data) + "\n")
-    for name, selection in unseen(args.workloads):
-        guess, (size, _) = estimate.estimate(api.resolve(selection)).size_bytes, build(selection)
-        print(f"{name}: {size / 1e6:.2f} MB, estimate {guess / size - 1:+.1%}", flush=True)
+    tree = source.obtain(catalog.DEFAULT_RELEASE)
+    cpu, cpu_sections = measure("cpu", tree, set())
+    gpu, _ = measure("gpu", tree, cpu_sections)
+    classes = read_classes(tree.root, api.check(WHOLE["cpu"]).lists)
+    data = {
+        "onednn": tree.version,
+        "least_graph": least_graph(),
+        "classes": {name: [sorted(f.names), f.nests] for name, f in sorted(classes.items())},
+        "engines": {"cpu": cpu, "gpu": gpu},
+    }
+    # A row on each line, so that a new measurement can be read as a diff.
+    text = json.dumps(data, separators=(",", ":")).replace("],[", "],\n[")
+    paths.write_atomic(paths.data_dir() / measurements.FILE, text + "\n")
 
 
 if __name__ == "__main__":

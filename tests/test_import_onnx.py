@@ -101,5 +101,5 @@ def test_bad_models(imported, monkeypatch):
     with pytest.raises(InputError, match="not a whole ONNX model"):
         imported(chain("Conv"), pack=lambda data: data[:12])
     monkeypatch.setitem(sys.modules, "onnx", None)
-    with pytest.raises(InputError, match=r"onednn-config\[onnx\]"):
+    with pytest.raises(InputError, match="pip install onnx"):
         imported(chain("Conv"))

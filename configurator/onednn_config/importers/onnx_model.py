@@ -69,7 +69,7 @@ def _load(source: Input) -> "ModelProto":
     except ImportError as error:
         raise InputError(
             "reading an ONNX model needs the onnx package",
-            "Install it with: pip install 'onednn-config[onnx]'",
+            "Install it with: pip install onnx",
         ) from error
     chunks = []
     for chunk in source.chunks():

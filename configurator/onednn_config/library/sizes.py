@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from onednn_config.amounts import show_bytes
 from onednn_config.errors import InputError
 from onednn_config.library import manifest
 
@@ -34,13 +35,6 @@ class Breakdown:
 
     def share(self, size_bytes: int) -> str:
         return f"{size_bytes / sum(each.size_bytes for each in self.components):.1%}"
-
-
-def show_bytes(count: int) -> str:
-    """In MB of 10^6 bytes, or in smaller units below that."""
-    if count >= 999_950:
-        return f"{count / 1e6:.2f} MB"
-    return f"{count / 1e3:.1f} kB" if count >= 1000 else f"{count} B"
 
 
 def _largest_first(sizes: Mapping[str, int]) -> dict[str, int]:

@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 from html import escape
 from typing import NamedTuple
 
-from onednn_config.library.sizes import UNATTRIBUTED, Breakdown, Component, show_bytes
+from onednn_config.amounts import show_bytes
+from onednn_config.library.sizes import UNATTRIBUTED, Breakdown, Component
 
 _WIDTH, _HEIGHT = 16, 9
 _STYLE = f"""

@@ -28,7 +28,7 @@ async def _fetch(release: str, given: Path | None) -> None:
 
 
 def _estimate(resolution: Resolution) -> Estimate | None:
-    from onednn_config.library.estimate import estimate
+    from onednn_config.estimates import estimate
 
     return estimate(resolution)
 

@@ -18,7 +18,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from onednn_config import pipeline
-    from onednn_config.cli.progress import duration, showing_progress
+    from onednn_config.amounts import duration, megabytes
+    from onednn_config.cli.progress import showing_progress
     from onednn_config.resolve import resolve
 
     selection = selecting.selection_of(args)
@@ -38,7 +39,7 @@ def run(args: argparse.Namespace) -> int:
     with showing_progress() as report:
         built = pipeline.build(selection, options, report)
     print(built.verification)
-    print(f"{built.library}: {built.size_bytes / 1e6:.1f} MB, built in {duration(built.seconds)}")
+    print(f"{built.library}: {megabytes(built.size_bytes)}, built in {duration(built.seconds)}")
     print(f"log: {built.log}", file=sys.stderr)
     if not shutil.which("ccache"):
         print(

@@ -8,6 +8,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from onednn_config import paths
+from onednn_config.amounts import megabytes
 from onednn_config.errors import InputError
 from onednn_config.exports.summary import columns
 
@@ -33,10 +34,6 @@ def _bytes_in(folder: Path) -> int:
             except FileNotFoundError:
                 continue  # A running build has just removed it.
     return total
-
-
-def _megabytes(size: int) -> str:
-    return f"{size / 1e6:,.1f} MB"
 
 
 def _remove(folder: Path) -> None:
@@ -76,8 +73,8 @@ def run(args: argparse.Namespace) -> int:
     elif args.action == "info":
         sizes = {name: _bytes_in(cache / name) for name in _FOLDERS}
         sizes["total"] = sum(sizes.values())
-        rows = {name: f"{_megabytes(size):>12}" for name, size in sizes.items()}
+        rows = {name: f"{megabytes(size):>12}" for name, size in sizes.items()}
         print(cache, *columns(rows, indent="  "), sep="\n")
     else:
-        print(f"Freed {_megabytes(_clean(cache))} in {cache}")
+        print(f"Freed {megabytes(_clean(cache))} in {cache}")
     return 0

@@ -58,18 +58,19 @@ def _measured(args: argparse.Namespace, form: str) -> str:
 
 
 def _estimated(args: argparse.Namespace, form: str) -> str:
-    from onednn_config.library.estimate import estimate
-    from onednn_config.library.sizes import show_bytes
+    from onednn_config.amounts import megabytes
+    from onednn_config.estimates import estimate
     from onednn_config.resolve import resolve
 
     if form == "html":
         raise InputError(
             "a treemap needs a built library", "Build the selection, then give its folder."
         )
-    guess = estimate(resolve(selecting.selection_of(args)))
+    resolution = resolve(selecting.selection_of(args))
+    guess = estimate(resolution)
     if guess is None:
         raise InputError(
-            "nothing like this selection was measured, so there is no estimate",
+            f"oneDNN {resolution.onednn} was not measured, so there is no estimate",
             "Build it, then run `onednn-config size DIR`.",
         )
     if form == "json":
@@ -77,6 +78,6 @@ def _estimated(args: argparse.Namespace, form: str) -> str:
         return json.dumps(data | {"at_most": guess.at_most}, indent=2) + "\n"
     about = "at most" if guess.at_most else "about"
     return (
-        f"size        {about} {show_bytes(guess.size_bytes)}, stripped\n"
+        f"size        {about} {megabytes(guess.size_bytes)}, stripped\n"
         f"build time  {about} {max(1, round(guess.cpu_seconds / 60))} CPU minutes, with no cache\n"
     )

@@ -4,10 +4,11 @@ from typing import TYPE_CHECKING
 
 from rich.text import Text
 
+from onednn_config.amounts import duration, megabytes
 from onednn_config.errors import CancelledError, Error
 from onednn_config.model import Progress
 from onednn_config.tui import theme
-from onednn_config.tui.formatting.words import duration, megabytes, plain, plain_lines
+from onednn_config.tui.formatting.words import plain, plain_lines
 
 if TYPE_CHECKING:
     from onednn_config.pipeline import Built

@@ -4,6 +4,7 @@ import os
 
 from rich.text import Text
 
+from onednn_config.amounts import duration, megabytes
 from onednn_config.editing import Editor, Row
 from onednn_config.editing.costs import Estimate
 from onednn_config.editing.rows import CARRIED, ONE_OF
@@ -11,7 +12,7 @@ from onednn_config.editing.verdict import Verdict
 from onednn_config.errors import Error
 from onednn_config.tui import theme
 from onednn_config.tui.formatting.rows import COLOURS
-from onednn_config.tui.formatting.words import duration, megabytes, plain, some
+from onednn_config.tui.formatting.words import plain, some
 
 _ROOM_FOR_OUR_NAME = 100
 _VERDICTS = {

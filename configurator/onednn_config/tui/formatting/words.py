@@ -1,4 +1,4 @@
-"""Sizes, times and lists as people read them, and users' text made safe to show."""
+"""Changes of size and lists as people read them, and users' text made safe to show."""
 
 from collections.abc import Sequence
 
@@ -12,22 +12,11 @@ def plain_lines(text: object) -> str:
     return "\n".join(map(plain, str(text).splitlines()))
 
 
-def megabytes(size_bytes: int) -> str:
-    return f"{size_bytes / 1e6:.1f} MB"
-
-
 def size_change(size_bytes: int | None) -> str:
     """Empty where nothing is known, or the change rounds to nothing."""
     if size_bytes is None or abs(size_bytes) < 50_000:
         return ""
     return f"{size_bytes / 1e6:+.1f} MB"
-
-
-def duration(seconds: float) -> str:
-    if seconds < 59.5:
-        return f"{seconds:.0f} s"
-    hours, minutes = divmod(round(seconds / 60), 60)
-    return f"{hours} h {minutes:02} min" if hours else f"{minutes} min"
 
 
 def some(names: Sequence[str], most: int = 6) -> str:

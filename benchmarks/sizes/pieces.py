@@ -1,0 +1,119 @@
+"""Split a whole library into the pieces that each root and each implementation holds."""
+
+import re
+from collections import Counter, defaultdict
+from pathlib import Path
+
+from onednn_config import paths
+from onednn_config.estimates import measurements
+from sizes.link_graph import symbols
+
+_GEMM_ISA = {"avx512": "avx512", "avx2": "avx2", "avx": "avx2", "sse41": "sse41"}
+_SHARE_OF_OBJECT = 0.1
+"""A holder that reaches this much of an object makes the build compile it."""
+
+
+def bits(mask):
+    return [place for place, digit in enumerate(reversed(f"{mask:b}")) if digit == "1"]
+
+
+def public_roots(graph):
+    roots = defaultdict(set)
+    for address, name in symbols(graph.library, "-D"):
+        if name.startswith("dnnl_graph") or "::graph::" in name:
+            roots[measurements.GRAPH].add(graph.node(address))
+        elif re.fullmatch(r"dnnl_\w*gemm\w*", name):
+            roots[measurements.BLAS].add(graph.node(address))
+        elif re.fullmatch(r"dnnl_\w+", name):
+            roots[measurements.ALWAYS].add(graph.node(address))
+        else:
+            roots[measurements.EXPORTS].add(graph.node(address))
+    # The Graph API registers its patterns at start-up, in objects that go when it is off.
+    of_graph = _graph_objects(graph)
+    for address, (name, _, file) in graph.sections.items():
+        if name.startswith(".init_array"):
+            roots[measurements.GRAPH if file in of_graph else measurements.ALWAYS].add(address)
+    return roots
+
+
+def graph_hooks(graph):
+    """What the core calls only if it is built with the Graph API."""
+    hook = "5graph5utils20print_verbose_header"
+    return {address for address, (name, _, _) in graph.sections.items() if hook in name}
+
+
+def _graph_objects(graph):
+    """The objects in which the Graph API's symbols outweigh the rest of oneDNN's."""
+    lead = Counter()
+    for name, size, file in graph.sections.values():
+        if "dnnl" in name:
+            lead[file] += size if re.search("4impl5graph|dnnl_graph", name) else -size
+    return {file for file, size in lead.items() if size > 0}
+
+
+def compile_seconds():
+    """The longest that each output took in any build: the others were cache hits."""
+    seconds = Counter()
+    for log in (paths.cache_dir() / "builds").glob("*/.ninja_log"):
+        for line in log.read_text().splitlines()[1:]:
+            start, end, _, output, _ = line.split("\t")
+            seconds[output] = max(seconds[output], (int(end) - int(start)) / 1000)
+    return seconds
+
+
+def kinds(graph, tree, cpu_sections):
+    """Each node's kind. For the GPU library, `cpu_sections` names those of the CPU's."""
+    gemm_files = {file.stem for file in (tree.root / "src/cpu/x64/gemm").rglob("*.cpp")}
+    found = defaultdict(str)
+    for node, (name, _, file) in graph.sections.items():
+        if re.search(r"4CoreE\d+E", name):
+            found[node] = measurements.PER_ISA
+        elif "_catalog_rows" in name or re.search(r"/model_\w+_data-", file):
+            found[node] = measurements.PER_GENERATION
+        elif name in cpu_sections:
+            found[node] = measurements.COMMON
+        elif Path(file).stem.rpartition("-")[0] in gemm_files:
+            isa = re.search(r"\d(?:jit_)?(avx512|avx2|avx|sse41)_", name)
+            found[node] = _GEMM_ISA[isa[1]] if isa else ""
+    return found
+
+
+def pieces(graph, held, gates, kind_of):
+    """[holders, bytes, seconds, kind] for each set of holders."""
+    sizes, seconds = Counter(), Counter()
+    by_object = defaultdict(Counter)
+    for node, size in graph.size.items():
+        # A list's own code grows with its entries.
+        listed = [held[gate] for gate in graph.edges[node] & gates]
+        for mask in listed if len(listed) > 1 else [held[node]]:
+            share = size / max(1, len(listed))
+            sizes[mask, kind_of[node]] += share
+            if node in graph.sections:
+                by_object[graph.sections[node][2]][mask, kind_of[node]] += share
+    lists = {graph.sections[gate][2] for gate in gates}
+    taken = compile_seconds()
+    for file, parts in by_object.items():
+        for key, share in _time_shares(parts, file in lists).items():
+            seconds[key] += share * taken[file]
+    log = (graph.library.parent / ".ninja_log").read_text()
+    precompiled = set(re.findall(r"precompiled/\S+", log))
+    seconds[1 << measurements.ALWAYS, ""] += sum(taken[file] for file in precompiled)
+    return [
+        [bits(mask), round(sizes[mask, kind]), round(seconds[mask, kind], 2), kind]
+        for mask, kind in sorted(sizes.keys() | seconds.keys())
+        if mask
+    ]
+
+
+def _time_shares(parts, is_list):
+    """A list is compiled entry by entry. Any other object is compiled whole, or not at all."""
+    total = sum(parts.values())
+    if is_list:
+        return {key: size / total for key, size in parts.items()}
+    reached, of_kind = Counter(), Counter()
+    for (mask, kind), size in parts.items():
+        reached.update(dict.fromkeys(bits(mask), size))
+        of_kind[kind] += size
+    most = max(reached.values(), default=0)
+    needed_by = sum(1 << bit for bit, size in reached.items() if size >= _SHARE_OF_OBJECT * most)
+    return {(needed_by, kind): size / total for kind, size in of_kind.items()}

@@ -1,0 +1,76 @@
+"""Estimate a selection's size and compile time from measurements, with no source tree."""
+
+from dataclasses import dataclass
+
+from onednn_config import catalog
+from onednn_config.check.comparing import engines
+from onednn_config.estimates import measurements
+from onednn_config.estimates.measurements import Engine, Measurements
+from onednn_config.model import Resolution
+from onednn_config.plan import gpu_rewrites, trim
+
+
+@dataclass(frozen=True)
+class Estimate:
+    size_bytes: int
+    cpu_seconds: float
+    at_most: bool = False
+    """The selection turns off CMake options that were on in what was measured."""
+
+
+def estimate(resolution: Resolution) -> Estimate | None:
+    """None for a release that was not measured."""
+    data = measurements.load()
+    if resolution.onednn != data.onednn:
+        return None
+    size = seconds = 0.0
+    copies, graph = _copies(resolution), _graph_share(resolution, data)
+    for engine in (data.engines[name] for name in engines(resolution)):
+        held = _holders(resolution, engine, data)
+        for piece in engine.pieces:
+            if piece.holders & held:
+                share = copies.get(piece.kind, 1.0)
+            elif piece.holders >> measurements.GRAPH & 1:
+                share = copies.get(piece.kind, 1.0) * graph
+            else:
+                continue
+            size += share * piece.size_bytes
+            seconds += share * piece.cpu_seconds
+    values = {value for _, value in resolution.selection.options}
+    return Estimate(round(size), seconds, at_most=values == {"OFF"})
+
+
+def _holders(resolution: Resolution, engine: Engine, data: Measurements) -> int:
+    """A bit for each root and each implementation that the library would have."""
+    kept, _ = trim.kept_entries(engine.registered(resolution), resolution, lambda: data.classes)
+    holders = {
+        entries[entry].holder
+        for each, entries in engine.lists.items()
+        for entry in kept.get(each.path, ())
+    }
+    holders.add(measurements.ALWAYS)
+    if resolution.blas:
+        holders.add(measurements.BLAS)
+    if resolution.selection.exports == "all":
+        holders.add(measurements.EXPORTS)
+    return sum(1 << holder for holder in holders)
+
+
+def _copies(resolution: Resolution) -> dict[str, float]:
+    """How many times each kind of piece is in the library."""
+    ladder = ["none", *(isa.name for isa in catalog.GEMM_ISAS), "all"]
+    top = ladder.index(resolution.selection.gemm)
+    return {
+        **{name: place <= top for place, name in enumerate(ladder)},
+        measurements.COMMON: not resolution.has_cpu,
+        measurements.PER_ISA: len(resolution.gpu_isa),
+        measurements.PER_GENERATION: len(gpu_rewrites.generations(resolution)),
+    }
+
+
+def _graph_share(resolution: Resolution, data: Measurements) -> float:
+    """Fusion patterns go with their primitives."""
+    if resolution.graph is None:
+        return 0
+    every = sum(primitive.in_release(resolution.onednn) for primitive in catalog.PRIMITIVES)
+    return data.least_graph + (1 - data.least_graph) * len(resolution.primitives) / every
