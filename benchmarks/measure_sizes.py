@@ -43,9 +43,7 @@ def measure(engine, tree, cpu_sections):
     gates = sorted({graph.node(address) for address in creators.values()})
     holder_of = {gate: len(measurements.ROOTS) + place for place, gate in enumerate(gates)}
     roots = pieces.public_roots(graph) | {holder: {gate} for gate, holder in holder_of.items()}
-    hooks = pieces.graph_hooks(graph)
-    roots[measurements.GRAPH] |= hooks
-    held = graph.holders(roots, {*gates, *hooks})
+    held = pieces.holders(graph, roots, set(gates))
     found = pieces.pieces(graph, held, set(gates), pieces.kinds(graph, tree, cpu_sections))
     # What no reference leads to: headers, symbol tables and padding.
     internal = sum(size for holders, size, *_ in found if holders == [measurements.EXPORTS])

@@ -28,27 +28,33 @@ def public_roots(graph):
             roots[measurements.ALWAYS].add(graph.node(address))
         else:
             roots[measurements.EXPORTS].add(graph.node(address))
-    # The Graph API registers its patterns at start-up, in objects that go when it is off.
-    of_graph = _graph_objects(graph)
-    for address, (name, _, file) in graph.sections.items():
-        if name.startswith(".init_array"):
-            roots[measurements.GRAPH if file in of_graph else measurements.ALWAYS].add(address)
     return roots
 
 
-def graph_hooks(graph):
-    """What the core calls only if it is built with the Graph API."""
+def holders(graph, roots, gates):
+    """Like `graph.holders`, with start-up code held by whatever makes its object be compiled."""
+    # The core calls this only if it is built with the Graph API.
     hook = "5graph5utils20print_verbose_header"
-    return {address for address, (name, _, _) in graph.sections.items() if hook in name}
+    hooks = {node for node, (name, _, _) in graph.sections.items() if hook in name}
+    roots = roots | {measurements.GRAPH: roots[measurements.GRAPH] | hooks}
+    held = graph.holders(roots, gates | hooks)
+    by_object = defaultdict(Counter)
+    for node, (_, size, file) in graph.sections.items():
+        by_object[file][held[node]] += size
+    for node, (name, _, file) in graph.sections.items():
+        if name.startswith(".init_array"):
+            for holder in _needing(by_object[file].items()) or [measurements.ALWAYS]:
+                roots[holder] = roots[holder] | {node}
+    return graph.holders(roots, gates | hooks)
 
 
-def _graph_objects(graph):
-    """The objects in which the Graph API's symbols outweigh the rest of oneDNN's."""
-    lead = Counter()
-    for name, size, file in graph.sections.values():
-        if "dnnl" in name:
-            lead[file] += size if re.search("4impl5graph|dnnl_graph", name) else -size
-    return {file for file, size in lead.items() if size > 0}
+def _needing(parts):
+    """The holders that need an object, from the (holders, bytes) of its parts."""
+    reached = Counter()
+    for mask, size in parts:
+        reached.update(dict.fromkeys(bits(mask), size))
+    most = max(reached.values(), default=0)
+    return [holder for holder, size in reached.items() if size >= _SHARE_OF_OBJECT * most]
 
 
 def compile_seconds():
@@ -110,10 +116,9 @@ def _time_shares(parts, is_list):
     total = sum(parts.values())
     if is_list:
         return {key: size / total for key, size in parts.items()}
-    reached, of_kind = Counter(), Counter()
-    for (mask, kind), size in parts.items():
-        reached.update(dict.fromkeys(bits(mask), size))
+    of_kind = Counter()
+    for (_, kind), size in parts.items():
         of_kind[kind] += size
-    most = max(reached.values(), default=0)
-    needed_by = sum(1 << bit for bit, size in reached.items() if size >= _SHARE_OF_OBJECT * most)
+    needing = _needing((mask, size) for (mask, _), size in parts.items())
+    needed_by = sum(1 << holder for holder in needing)
     return {(needed_by, kind): size / total for kind, size in of_kind.items()}
