@@ -4,7 +4,8 @@
 
 The first argument is a built folder, and the second a folder that holds a full libdnnl.so.3.
 Each example is compiled once and runs on the two in turns, on one thread. The time is that of
-executing its f32 partition, as the library's verbose mode prints it. The machine must be idle.
+executing its f32 partition, as the library's verbose mode prints it. A run counts with its fastest
+execution, since noise only adds time. The machine must be idle.
 """
 
 import argparse
@@ -34,14 +35,14 @@ def milliseconds(program, libraries):
         text=True,
     )
     runs = [line for line in output.splitlines() if ",graph,exec," in line and "f16" not in line]
-    return statistics.median(float(line.rpartition(",")[2]) for line in runs)
+    return min(float(line.rpartition(",")[2]) for line in runs)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("folder", type=Path)
     parser.add_argument("full", type=Path)
-    parser.add_argument("--rounds", type=int, default=6)
+    parser.add_argument("--rounds", type=int, default=20)
     args = parser.parse_args()
     examples = source.obtain(catalog.DEFAULT_RELEASE).root / "examples"
     sides = [args.folder / "lib", args.full]
