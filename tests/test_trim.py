@@ -166,9 +166,12 @@ def test_a_class_that_nests_something_unknown_stops_the_trimming(lists, tree):
     cpu = [each for each in lists if each.engine == "cpu"]
     facts = classes.read_classes(tree.root, cpu)
     name = "jit_avx2_convolution_fwd_t"
+    resolved = resolution(primitives=list(CNN), implementations=CNN)
+    whole = [list(each.entries) for each in cpu]
+    assert [list(Keeper(resolved, cpu, facts).kept(each)) for each in cpu] != whole
     facts[name] = dataclasses.replace(facts[name], nests=True)
-    keeper = Keeper(resolution(primitives=list(CNN), implementations=CNN), cpu, facts)
-    assert not any(map(keeper.dropped, cpu))
+    keeper = Keeper(resolved, cpu, facts)
+    assert [list(keeper.kept(each)) for each in cpu] == whole
     assert name in keeper.notes[0]
 
 
