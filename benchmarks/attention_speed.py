@@ -42,7 +42,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("folder", type=Path)
     parser.add_argument("full", type=Path)
-    parser.add_argument("--rounds", type=int, default=20)
+    parser.add_argument("--rounds", type=int, default=40)
     args = parser.parse_args()
     examples = source.obtain(catalog.DEFAULT_RELEASE).root / "examples"
     sides = [args.folder / "lib", args.full]
@@ -57,8 +57,9 @@ def main():
                 times = {side: milliseconds(program, side) for side in order}
                 rounds.append([times[side] for side in sides])
             ratios = sorted(ours / full for ours, full in rounds)
+            ours, full = map(min, zip(*rounds, strict=True))
             print(
-                f"{name}: {statistics.median(full for _, full in rounds):.1f} ms in the full one; "
+                f"{name}: {ours / full:.3f} x the full one's fastest, {full:.2f} ms; rounds give "
                 f"{statistics.median(ratios):.3f} x ({ratios[0]:.3f} to {ratios[-1]:.3f})"
             )
 
