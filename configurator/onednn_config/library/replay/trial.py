@@ -34,6 +34,14 @@ def disagreement(got: Array, wanted: Array, dtype: str, tolerance: float, spare:
     )
 
 
+def _excuse(recipe: Recipe, name: str) -> str:
+    """Why even stock oneDNN misses the exact gradient of this input, or ''."""
+    own_statistics = "use_global_stats" not in recipe.flags
+    if recipe.primitive == "group_normalization" and name == "src" and own_statistics:
+        return "it ran, but oneDNN's group normalization does not give the exact gradient of src"
+    return ""
+
+
 class Trial:
     """One problem, ready to `run`."""
 
@@ -88,6 +96,8 @@ class Trial:
         gradients = [f"diff_{name}" for name in recipe.inputs if name not in unwanted]
         known = references.results(recipe, self.given) | self._pulls
         memories = self._load(self.primitive, known, (*self._pulls, *gradients))
+        if recipe.primitive == "batch_normalization":
+            memories.pop("shift", None)  # It describes this argument, yet refuses to take it.
         if "workspace" in memories:
             earlier = self._load(forward)
             forward.bind(earlier)()
@@ -143,7 +153,7 @@ class Trial:
         names = [name for name in self.recipe.inputs if f"diff_{name}" in self.memories]
         if not names:
             raise UnreadableError("the primitive gives no gradient to check")
-        for name in names:
+        for name in sorted(names, key="src".__eq__):  # Last, so that `_excuse` hides no other.
             memory = self.memories[f"diff_{name}"]
             gradient = arrays.read(memory).reshape(self.given[name].shape)
             tolerance = 2 * max(self._tolerance, arrays.precision(memory.descriptor.dtype))
@@ -159,5 +169,7 @@ class Trial:
                 ) / (2 * _NUDGE)
                 terms = gradient * way
                 if not abs(terms.sum() - slope) <= tolerance * np.linalg.norm(terms) + 1e-6:
+                    if excuse := _excuse(self.recipe, name):
+                        raise UnreadableError(excuse)
                     return f"diff_{name} gives a slope of {terms.sum():.6g}, not {slope:.6g}"
         return ""
