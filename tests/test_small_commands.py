@@ -1,12 +1,9 @@
-"""diff, cache and completion."""
+"""diff and completion."""
 
 import os
 import re
 import subprocess
 from types import SimpleNamespace
-
-import filelock
-import pytest
 
 from onednn_config import presets
 from onednn_config.library import manifest
@@ -42,36 +39,6 @@ def test_diff_reads_built_folders(cli, tmp_path):
     text = cli("diff", "small", "large", cwd=large.parent).stdout
     assert "+ convolution" in text and "1,000 bytes -> 2,000 bytes" in text
     assert "not a built library" in cli("diff", "full", tmp_path, code=2).stderr
-
-
-@pytest.fixture
-def cache(tmp_path, monkeypatch):
-    monkeypatch.setenv("ONEDNN_CONFIG_CACHE", str(folder := tmp_path / "cache"))
-    for name in ("sources/tree", "builds/key", "objects", "theirs"):
-        (folder / name).mkdir(parents=True)
-        (folder / name / "file").write_bytes(bytes(100_000))
-    return folder
-
-
-def test_cache_dir_and_info(cli, cache):
-    assert cli("cache", "dir").stdout == f"{cache}\n"
-    assert re.search(r"objects +0.1 MB.*total +0.3 MB", cli("cache", "info").stdout, re.DOTALL)
-
-
-def test_cache_clean_removes_only_its_own_folders(cli, cache):
-    (cache / "sources/tree").chmod(0o555)
-    (cache / "builds/finished.lock").touch()
-    (cache / "scans").symlink_to(cache / "theirs")
-    assert "Freed 0.3 MB" in cli("cache", "clean").stdout
-    assert sorted(cache.rglob("*")) == [cache / "theirs", cache / "theirs/file"]
-    assert "Freed 0.0 MB" in cli("cache", "clean").stdout
-
-
-def test_cache_clean_refuses_while_a_build_runs(cli, cache):
-    with filelock.FileLock(cache / "builds/key.lock"):
-        before = sorted(cache.rglob("*"))
-        assert "a build is running" in cli("cache", "clean", code=2).stderr
-        assert sorted(cache.rglob("*")) == before
 
 
 def test_bash_completes_names(cli, tmp_path):

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from onednn_config import paths
+from onednn_config import cache, paths
 from onednn_config.check import cpp_text
 from onednn_config.errors import InputError
 
@@ -52,7 +52,7 @@ def remembered_scan(
     with contextlib.suppress(OSError, InputError):  # A read-only cache only costs time.
         folder.mkdir(parents=True, exist_ok=True)
         paths.write_atomic(file, json.dumps(asdict(result)))
-        newest_first = sorted(folder.glob("check-*.json"), key=lambda f: -f.stat().st_mtime)
+        newest_first = sorted(cache.entries("scans"), key=lambda f: -f.stat().st_mtime)
         for old in newest_first[MAX_REMEMBERED:]:
             old.unlink()
     return result
