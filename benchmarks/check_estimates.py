@@ -12,10 +12,9 @@ from pathlib import Path
 
 from measure_sizes import WHOLE
 
-from onednn_config import api
+from onednn_config import api, manifest
 from onednn_config.estimates import estimate
 from onednn_config.exports import command_line
-from onednn_config.library import manifest
 
 
 def main():

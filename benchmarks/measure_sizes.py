@@ -17,9 +17,8 @@ from pathlib import Path
 from sizes import entries, pieces
 from sizes.link_graph import LinkGraph
 
-from onednn_config import api, catalog, paths, source
+from onednn_config import api, catalog, manifest, paths, source
 from onednn_config.estimates import measurements
-from onednn_config.library import manifest
 from onednn_config.plan.trim.classes import read_classes
 
 WHOLE = {"cpu": api.select("full"), "gpu": api.select("full", cpu_isa="none", gpu_isa="xe2")}

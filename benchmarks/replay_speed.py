@@ -20,14 +20,14 @@ from pathlib import Path
 
 from onednn_config.errors import Error
 from onednn_config.importers.verbose import problems
-from onednn_config.library.capi import AbsentError, Api, RefusedError
-from onednn_config.library.primitives import Engine
-from onednn_config.library.replay import describing
-from onednn_config.library.replay.blas_trial import KIND as BLAS
-from onednn_config.library.replay.blas_trial import BlasTrial
-from onednn_config.library.replay.notation import UnreadableError
-from onednn_config.library.replay.recipes import recipe_of
-from onednn_config.library.replay.trial import Trial
+from onednn_config.loading.capi import AbsentError, Api, RefusedError
+from onednn_config.loading.primitives import Engine
+from onednn_config.trials import describing
+from onednn_config.trials.blas_trial import KIND as BLAS
+from onednn_config.trials.blas_trial import BlasTrial
+from onednn_config.trials.notation import UnreadableError
+from onednn_config.trials.recipes import recipe_of
+from onednn_config.trials.trial import Trial
 
 
 @dataclass

@@ -4,8 +4,7 @@ import shutil
 import subprocess
 from types import SimpleNamespace
 
-from onednn_config import catalog, choices
-from onednn_config.library import manifest
+from onednn_config import catalog, choices, manifest
 from onednn_config.model import Selection
 from onednn_config.resolve import resolve
 

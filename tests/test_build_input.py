@@ -11,7 +11,7 @@ import pytest
 
 from onednn_config import api, process
 from onednn_config.errors import CancelledError, InputError
-from onednn_config.library.manifest import MANIFEST_PATH
+from onednn_config.manifest import MANIFEST_PATH
 from onednn_config.pipeline import publishing, toolchain
 
 MATMUL = ("--preset", "inference-matmul")

@@ -169,7 +169,7 @@ def random_resolution(chance):
 
     def some(among, most):
         names = [c.name for c in among if c.in_release(release or catalog.DEFAULT_RELEASE)]
-        return chance.sample(names, chance.randint(1, most))
+        return chance.sample(names, chance.randint(1, min(most, len(names))))
 
     def rarely(value):
         return value if chance.random() < 0.3 else None

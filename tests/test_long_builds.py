@@ -5,8 +5,7 @@ import random
 import pytest
 
 from examples import compile_example, implementations, run_example
-from onednn_config import api, catalog, presets
-from onednn_config.library import manifest
+from onednn_config import api, catalog, manifest, presets
 
 pytestmark = [pytest.mark.compiles, pytest.mark.long]
 

@@ -5,9 +5,8 @@ from pathlib import Path
 import pytest
 
 from library_folders import MATMUL, promise
-from onednn_config import catalog, choices, presets
+from onednn_config import catalog, choices, manifest, presets
 from onednn_config.errors import InputError
-from onednn_config.library import manifest
 from onednn_config.model import Selection
 from onednn_config.resolve import resolve
 

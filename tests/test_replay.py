@@ -9,10 +9,11 @@ import pytest
 from library_folders import altered, promise
 from onednn_config import catalog
 from onednn_config.importers.verbose import problems
-from onednn_config.library.replay import notation, references, replay, samples, verdicts
-from onednn_config.library.replay.recipes import Recipe, recipe_of
-from onednn_config.library.verification import references as plain
-from onednn_config.library.verification.cases import CASES
+from onednn_config.replay import replay, verdicts
+from onednn_config.trials import notation, references, samples
+from onednn_config.trials.recipes import Recipe, recipe_of
+from onednn_config.verify import references as plain
+from onednn_config.verify.cases import CASES
 from replay_lines import Lines, line, md
 
 compiles = pytest.mark.compiles

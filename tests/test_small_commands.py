@@ -5,8 +5,7 @@ import re
 import subprocess
 from types import SimpleNamespace
 
-from onednn_config import presets
-from onednn_config.library import manifest
+from onednn_config import manifest, presets
 from onednn_config.resolve import resolve
 
 

@@ -361,7 +361,7 @@ async def test_a_build_fails_is_cancelled_and_ends_with_the_app():
 
 @pytest.mark.compiles
 async def test_a_real_build(built, tmp_path):
-    from onednn_config.library.verification import verify
+    from onednn_config.verify import verify
 
     built("--preset", "inference-matmul")  # Warms the object cache, which this build then uses.
     async with menu(size=LARGE, build=Services().build) as user:

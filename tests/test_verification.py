@@ -6,14 +6,14 @@ import sys
 import pytest
 
 from library_folders import MATMUL, altered, copy_of, promise
-from onednn_config import catalog
+from onednn_config import catalog, manifest
+from onednn_config import verify as verification
 from onednn_config.errors import FailedError
-from onednn_config.library import manifest, verification
-from onednn_config.library.child import Finding
-from onednn_config.library.headers import Headers
-from onednn_config.library.loadable import link_flags
-from onednn_config.library.verification import devices, gpu_evidence, verify
-from onednn_config.library.verification.cases import CASES
+from onednn_config.loading.child import Finding
+from onednn_config.loading.headers import Headers
+from onednn_config.loading.loadable import link_flags
+from onednn_config.verify import devices, gpu_evidence, verify
+from onednn_config.verify.cases import CASES
 
 compiles = pytest.mark.compiles
 
@@ -34,7 +34,7 @@ def test_every_public_primitive_has_a_case():
 
 def test_verification_needs_only_the_standard_library():
     code = (
-        "import sys; before = set(sys.modules); import onednn_config.library.verification.probe; "
+        "import sys; before = set(sys.modules); import onednn_config.verify.probe; "
         "print(*{name.partition('.')[0] for name in set(sys.modules) - before})"
     )
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()

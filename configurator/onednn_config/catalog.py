@@ -11,8 +11,13 @@ Version = tuple[int, int]
 Engine = Literal["cpu", "gpu"]
 
 DEFAULT_RELEASE = "3.7.2"
-RELEASES = (DEFAULT_RELEASE, "3.13.4")
+RELEASES = (
+    *("3.3.5", "3.4.2", "3.5.3", "3.6.2", DEFAULT_RELEASE, "3.7.3", "3.8.1", "3.9.2"),
+    *("3.10.0", "3.10.2", "3.11.3", "3.12.3", "3.13.4"),
+)
 """The pinned releases, oldest first. `--source` takes any from OLDEST on."""
+PREFERRED = (DEFAULT_RELEASE, *reversed(RELEASES))
+"""The order in which to look for a release that has something."""
 OLDEST: Version = (3, 3)
 
 
@@ -44,8 +49,8 @@ class Choice:
         return self.since <= version and (self.until is None or version < self.until)
 
     def pinned_release(self) -> str:
-        """The oldest pinned release that has it."""
-        return next(release for release in RELEASES if self.in_release(release))
+        """The default release if that has it, else the newest one that does."""
+        return next(release for release in PREFERRED if self.in_release(release))
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,16 +1,21 @@
-"""Run other programs, and end them with all that they started."""
+"""The one place that starts other programs. It ends them with all that they started."""
 
 import contextlib
 import os
+import signal
 import subprocess
 import sysconfig
 import threading
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
-
-import psutil
+from typing import Any
 
 from onednn_config.errors import CancelledError
+
+Variables = Mapping[str, str | None]
+"""Changes to this process's environment. None removes a variable."""
+
+_SECONDS_TO_TIDY = 2
 
 
 def search_path() -> str:
@@ -20,6 +25,8 @@ def search_path() -> str:
 
 def end_tree(pid: int) -> None:
     """End a process and its descendants. Ninja gives each compiler a process group of its own."""
+    import psutil  # Here, since the TUI's start-up has no use for it.
+
     family: list[psutil.Process] = []
     with contextlib.suppress(psutil.NoSuchProcess):
         family.append(psutil.Process(pid))
@@ -32,36 +39,93 @@ def end_tree(pid: int) -> None:
             member.kill()
 
 
+def _environment(changes: Variables) -> dict[str, str]:
+    merged = {**os.environ, "PATH": search_path(), **changes}
+    return {name: value for name, value in merged.items() if value is not None}
+
+
+@contextlib.contextmanager
+def started(
+    command: Sequence[str],
+    *,
+    cwd: Path | None = None,
+    env: Mapping[str, str | None] = {},
+    **pipes: Any,
+) -> Iterator["subprocess.Popen[Any]"]:
+    """A running process, which does not outlive the block."""
+    pipes.setdefault("stdin", subprocess.DEVNULL)
+    with subprocess.Popen(command, cwd=cwd, env=_environment(env), **pipes) as child:
+        try:
+            yield child
+        finally:
+            if child.poll() is None:
+                end_tree(child.pid)
+
+
+def wait(child: "subprocess.Popen[Any]", seconds: float) -> int:
+    try:
+        return child.wait(seconds)
+    except subprocess.TimeoutExpired:
+        raise TimeoutError from None
+
+
+def run(
+    command: Sequence[str],
+    *,
+    text: str = "",
+    cwd: Path | None = None,
+    env: Mapping[str, str | None] = {},
+    timeout: float | None = None,
+) -> "subprocess.CompletedProcess[str]":
+    """Run `command` on `text`, and give its exit code and what it printed."""
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    with started(command, cwd=cwd, env=env, errors="replace", **pipes) as child:
+        try:
+            printed = child.communicate(text, timeout)
+        except subprocess.TimeoutExpired:
+            raise TimeoutError(f"{command[0]} did not finish in {timeout} s") from None
+    return subprocess.CompletedProcess(command, child.returncode, *printed)
+
+
 def stream(
     command: Sequence[str],
     on_line: Callable[[str], None],
     *,
     cwd: Path | None = None,
-    env: Mapping[str, str] | None = None,
+    env: Mapping[str, str | None] = {},
     cancel: threading.Event | None = None,
 ) -> int:
     """Run `command`, pass on each line that it prints, and return its exit code."""
-    with subprocess.Popen(
-        command,
-        cwd=cwd,
-        env={**os.environ, "PATH": search_path(), **(env or {})},
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        text=True,
-        errors="replace",
-    ) as child:
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+    with started(command, cwd=cwd, env=env, errors="replace", **pipes) as child:
         if cancel:
             threading.Thread(target=_watch, args=(child, cancel), daemon=True).start()
-        try:
-            for line in child.stdout or ():
-                on_line(line.rstrip("\n"))
-        except BaseException:
-            end_tree(child.pid)
-            raise
+        for line in child.stdout or ():
+            on_line(line.rstrip("\n"))
+        child.wait()
     if cancel and cancel.is_set():
         raise CancelledError("the build was cancelled", "Run it again to go on from here.")
     return child.returncode
+
+
+async def exchange(command: Sequence[str], data: bytes) -> tuple[int | None, bytes, bytes]:
+    """`run` for an event loop. Cancelling the caller interrupts the child, which may tidy up."""
+    import asyncio
+
+    pipe = subprocess.PIPE
+    child = await asyncio.create_subprocess_exec(*command, stdin=pipe, stdout=pipe, stderr=pipe)
+    try:
+        printed = await child.communicate(data)
+    except asyncio.CancelledError:
+        with contextlib.suppress(ProcessLookupError):
+            child.send_signal(signal.SIGINT)
+            try:
+                await asyncio.wait_for(child.communicate(), _SECONDS_TO_TIDY)
+            except (TimeoutError, asyncio.CancelledError):
+                child.kill()
+                await child.wait()
+        raise
+    return child.returncode, *printed
 
 
 def _watch(child: "subprocess.Popen[str]", cancel: threading.Event) -> None:

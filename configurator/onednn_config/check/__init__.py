@@ -83,7 +83,7 @@ def release_of_header(file: Path) -> str:
     words = set(re.findall(r"REG_\w+", _read_header(file)))
     choices: tuple[catalog.Primitive | catalog.Isa, ...] = (*catalog.PRIMITIVES, *catalog.GPU_ISAS)
     return max(
-        catalog.RELEASES,
+        catalog.PREFERRED,
         key=lambda release: sum((c.macro in words) == c.in_release(release) for c in choices),
     )
 

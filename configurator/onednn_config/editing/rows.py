@@ -2,55 +2,24 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Literal
 
-from onednn_config import catalog
+from onednn_config import catalog, settings
 from onednn_config.catalog import Choice
 from onednn_config.model import Selection
 
-Kind = Literal[
-    "workload",
-    "pass",
-    "engine",
-    "primitives",
-    "feature",
-    "gpu_isa",
-    "cpu_isa",
-    "gemm",
-    "threading",
-    "onednn",
-    "dtypes",
-    "exports",
-    "options",
-    "implementations",
-]
-"""All but 'pass', 'engine' and 'feature' name the field of a Selection that the row edits."""
-
 ALL = "all"
-ONE_OF: tuple[Kind, ...] = ("workload", "cpu_isa", "gemm", "threading", "onednn", "exports")
-CARRIED: tuple[Kind, ...] = ("options", "implementations")
+_IN_MENU = {each.key: each for each in settings.SELECTING if each.section}
+ONE_OF = tuple(key for key, each in _IN_MENU.items() if not each.many)
+CARRIED = ("options", "implementations")
 
-SECTIONS: dict[Kind, str] = {
-    "workload": "Workload",
-    "pass": "Workload",
-    "engine": "Engines",
-    "primitives": "Primitives",
-    "feature": "APIs",
-    "gpu_isa": "GPU ISAs",
-    "cpu_isa": "CPU ISA",
-    "gemm": "GEMM ISA",
-    "threading": "Threading",
-    "onednn": "oneDNN release",
-    "dtypes": "Data types",
-    "exports": "Exported symbols",
-    "options": "CMake options",
-    "implementations": "Trimmed implementations",
-}
+SECTIONS = {key: each.section for key, each in _IN_MENU.items()}
+SECTIONS |= {"pass": SECTIONS["workload"], "engine": "Engines", "feature": "APIs"}
+"""By the kind of row. All but these three are the field of a Selection that the row edits."""
 
 
 @dataclass(frozen=True)
 class Row:
-    kind: Kind
+    kind: str
     choice: Choice
     title: str
     value: str | tuple[str, ...] = ""
@@ -73,11 +42,11 @@ class Row:
         return self.choice.group if isinstance(self.choice, catalog.Primitive) else ""
 
 
-def _row(kind: Kind, name: str, summary: str, title: str = "") -> Row:
+def _row(kind: str, name: str, summary: str, title: str = "") -> Row:
     return Row(kind, Choice(name=name, summary=summary), title or name)
 
 
-def _listed(kind: Kind, choices: Iterable[Choice]) -> Iterator[Row]:
+def _listed(kind: str, choices: Iterable[Choice]) -> Iterator[Row]:
     for choice in choices:
         yield Row(kind, choice, choice.title if isinstance(choice, catalog.Isa) else choice.name)
 
@@ -101,37 +70,28 @@ def _releases(opened: Selection) -> Iterator[Row]:
             yield _row("onednn", release, "built from a source that you give")
 
 
+def _of_setting(key: str, opened: Selection) -> Iterator[Row]:
+    if key == "onednn":
+        yield from _releases(opened)
+    elif key in CARRIED:
+        for name, value in getattr(opened, key):
+            summary = f"= {value}" if key == "options" else f"only {', '.join(value)}"
+            yield Row(key, Choice(name=name, summary=summary), name, value)
+    elif key == "primitives":
+        yield _row("pass", "backward_data", "kernels for the input's gradient", "backward data")
+        yield _row("engine", "cpu", "x86-64 processors", "CPU")
+        yield _row("engine", "gpu", "Intel GPUs, through OpenCL", "GPU")
+        yield _row("primitives", ALL, "all that the release has", "every primitive")
+        yield from _listed("primitives", catalog.PRIMITIVES)
+        yield from _listed("feature", catalog.FEATURES)
+    else:
+        yield from _listed(key, _IN_MENU[key].choices)
+
+
 def rows_for(opened: Selection) -> tuple[Row, ...]:
     """Every row, with one for each option and trimmed primitive that `opened` carries."""
-    return (
-        *_listed("workload", catalog.WORKLOADS),
-        _row("pass", "backward_data", "kernels for the gradient of the input", "backward data"),
-        _row("engine", "cpu", "x86-64 processors", "CPU"),
-        _row("engine", "gpu", "Intel GPUs, through OpenCL", "GPU"),
-        _row("primitives", ALL, "all that the release has", "every primitive"),
-        *_listed("primitives", catalog.PRIMITIVES),
-        *_listed("feature", catalog.FEATURES),
-        _row("gpu_isa", ALL, "every GPU ISA of the release"),
-        *_listed("gpu_isa", catalog.GPU_ISAS),
-        _row("cpu_isa", ALL, "kernels for every CPU"),
-        *_listed("cpu_isa", catalog.CPU_ISAS),
-        _row("gemm", ALL, "GEMM kernels for every CPU"),
-        *_listed("gemm", catalog.GEMM_ISAS),
-        _row("gemm", "none", "reference GEMM only"),
-        *_listed("threading", catalog.THREADING),
-        *_releases(opened),
-        _row("dtypes", ALL, "every data type"),
-        *_listed("dtypes", catalog.DTYPES),
-        *_listed("exports", catalog.EXPORTS),
-        *(
-            Row("options", Choice(name=name, summary=f"= {value}"), name, value)
-            for name, value in opened.options
-        ),
-        *(
-            Row("implementations", Choice(name=name, summary=f"only {', '.join(kept)}"), name, kept)
-            for name, kept in opened.implementations
-        ),
-    )
+    keys = sorted(_IN_MENU, key=lambda key: _IN_MENU[key].menu_place)
+    return tuple(row for key in keys for row in _of_setting(key, opened))
 
 
 def search(rows: Sequence[Row], query: str) -> list[Row]:

@@ -4,7 +4,7 @@ import functools
 import shlex
 from collections.abc import Iterator
 
-from onednn_config import catalog, choices, presets
+from onednn_config import catalog, presets, typed
 from onednn_config.model import Selection
 from onednn_config.presets import difference, reading
 
@@ -33,12 +33,12 @@ def _flag_lists(base: Selection, wanted: Selection) -> Iterator[list[str]]:
     ):
         return  # No flag takes these back.
     for membership in difference.memberships(base, wanted):
-        said = {key: choices.words(key, names) for key, names in membership.items()}
+        said = {key: typed.words(key, names) for key, names in membership.items()}
         for field in changed:
             if field in _FEATURES:
                 said.setdefault("with" if getattr(wanted, field) else "without", []).append(field)
             else:
-                said[field] = choices.words(field, difference.spelling(wanted, field))
+                said[field] = typed.words(field, difference.spelling(wanted, field))
         flags = [w for key, v in said.items() for w in (f"--{key.replace('_', '-')}", ",".join(v))]
         for name, value in wanted.options:
             if (name, value) not in base.options:

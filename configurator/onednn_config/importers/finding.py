@@ -39,7 +39,7 @@ def with_release(selection: Selection, request: Request) -> Selection:
     """Set the release that was asked for, or a pinned one if the present one lacks something."""
     if request.onednn:
         return replace(selection, onednn=request.onednn)
-    for release in (selection.onednn, *catalog.RELEASES):
+    for release in (selection.onednn, *catalog.PREFERRED):
         if not missing_from(release or catalog.DEFAULT_RELEASE, selection):
             return replace(selection, onednn=release)
     return selection  # No release has it all, and the resolver says which part is missing.

@@ -9,7 +9,7 @@ import os
 import sys
 from pathlib import Path
 
-from onednn_config import choices, presets, source
+from onednn_config import choices, presets, source, typed
 from onednn_config.errors import Error, InputError
 from onednn_config.model import Progress, Selection
 from onednn_config.pipeline import making, preparing
@@ -45,13 +45,13 @@ def _prepare(settings: dict[str, str], project: Path, report: Reporter) -> makin
     jobs = settings.pop("jobs", None)
     if jobs is not None and not (jobs.isdecimal() and len(jobs) < 9):
         raise InputError(f"onednn.jobs is {jobs!r}", "Give a whole number.")
-    static = choices.switch("onednn.static", settings.pop("static", "no"))
-    use_cache = choices.switch("onednn.cache", settings.pop("cache", "yes"))
+    static = typed.switch("onednn.static", settings.pop("static", "no"))
+    use_cache = typed.switch("onednn.cache", settings.pop("cache", "yes"))
     if "version" in settings:
         settings["onednn"] = settings.pop("version")
     selection = choices.apply(selection, {k.replace("-", "_"): v for k, v in settings.items()})
     return preparing.prepare(
-        source.with_release(selection, given, insist="onednn" in settings),
+        source.with_release(selection, given, settings.get("onednn")),
         given,
         report,
         static=bool(static),

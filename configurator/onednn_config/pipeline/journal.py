@@ -45,6 +45,6 @@ class Journal:
         shown = (line[:400] for line in errors or list(self._recent)[-15:])
         return FailedError("\n".join([cause, *shown]), f"The full log is {self._log.name}")
 
-    def run(self, command: Sequence[str], cwd: Path, env: Mapping[str, str] | None = None) -> None:
+    def run(self, command: Sequence[str], cwd: Path, env: Mapping[str, str] = {}) -> None:
         if process.stream(command, self.write, cwd=cwd, env=env):
             raise self.failure(f"{Path(command[0]).name} failed while {self._stage}")

@@ -10,9 +10,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from onednn_config import check, paths
-from onednn_config.library import manifest
-from onednn_config.library.verification import verify
+from onednn_config import check, manifest, paths
 from onednn_config.model import Progress, Resolution
 from onednn_config.pipeline import configuring, linking, staging
 from onednn_config.pipeline.compiling import Compiler
@@ -21,6 +19,7 @@ from onednn_config.pipeline.toolchain import Toolchain
 from onednn_config.plan.planner import Plan
 from onednn_config.plan.units import Unit
 from onednn_config.source import Tree
+from onednn_config.verify import verify
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from filelock import FileLock
 
 from onednn_config import paths
 from onednn_config.errors import InputError
-from onednn_config.library.manifest import MANIFEST_PATH
+from onednn_config.manifest import MANIFEST_PATH
 
 _IN_WHEEL = "onednn_config/onednn"
 _INVENTORY = "share/onednn-config/files.txt"

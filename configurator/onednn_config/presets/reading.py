@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
-from onednn_config import catalog, choices, paths
+from onednn_config import catalog, choices, paths, settings
 from onednn_config.errors import InputError, unknown_name
 from onednn_config.model import Selection
 
@@ -15,27 +15,11 @@ MAX_EXTENDS = 32
 DEFAULT_PRESET = 'primitives = "all"\n'
 """How upstream's default is written. An empty file is more often what a failed command left."""
 
-SETTINGS: dict[tuple[str, ...], str] = {
-    ("description",): "description",
-    ("onednn",): "onednn",
-    ("workload",): "workload",
-    ("primitives",): "primitives",
-    ("without",): "without",
-    ("dtypes",): "dtypes",
-    ("graph",): "graph",
-    ("blas",): "blas",
-    ("exports",): "exports",
-    ("cpu", "isa"): "cpu_isa",
-    ("cpu", "gemm"): "gemm",
-    ("cpu", "threading"): "threading",
-    ("gpu", "isa"): "gpu_isa",
-    ("options",): "options",
-    ("implementations",): "implementations",
-}
+SETTINGS = {each.preset: each.key for each in settings.SELECTING if each.key != "with"}
 """Where each field of a Selection stands in a preset."""
 
 _KEYS = {("extends",): "extends", ("with",): "with", **SETTINGS}
-_TABLES = ("cpu", "gpu")
+_TABLES = {place[0] for place in _KEYS if place[1:]}
 
 
 def shipped() -> dict[str, Path]:

@@ -9,7 +9,7 @@ from typing import Any
 import tomlkit
 from tomlkit.exceptions import TOMLKitError
 
-from onednn_config import catalog, choices, paths
+from onednn_config import catalog, choices, paths, typed
 from onednn_config.errors import InputError
 from onednn_config.model import Selection
 from onednn_config.presets import difference, reading, values
@@ -17,8 +17,8 @@ from onednn_config.presets import difference, reading, values
 _NO_COMMENTS: Mapping[str, str] = MappingProxyType({})
 _PLACES = {field: place for place, field in reading.SETTINGS.items()} | {"with": ("with",)}
 _ENTRY_NAMES: dict[str, Callable[[str], str]] = {
-    "options": choices.option_name,
-    "implementations": choices.primitive_name,
+    "options": typed.option_name,
+    "implementations": typed.primitive_name,
 }
 
 _Table = MutableMapping[str, Any]

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
-from onednn_config import paths
+from onednn_config import paths, typed
 from onednn_config.errors import InputError
 from onednn_config.model import Selection
 from onednn_config.source.tree import Tree, folder_checksum, read_version
@@ -43,14 +43,16 @@ def find(release: str, given: Path | None = None) -> Tree | None:
     return next(filter(None, cached), None)
 
 
-def with_release(selection: Selection, given: Path | None, *, insist: bool = False) -> Selection:
-    """`selection`, with the release of the given or vendored source if there is one."""
+def with_release(selection: Selection, given: Path | None, asked: str | None = None) -> Selection:
+    """`selection`, with the release of the given or vendored source if there is one.
+
+    `asked` is a release or a series that the user named, which the source must then be.
+    """
     local = _local(given)
     if local is None:
         return selection
     version = read_version(local) if local.is_dir() else obtain("", local).version
-    asked = selection.onednn
-    if insist and asked and not f"{version}.".startswith(f"{asked}."):
+    if asked and not f"{version}.".startswith(f"{typed.version('onednn', asked)}."):
         raise InputError(
             f"{local} is oneDNN {version}, not {asked}",
             f"Leave out --onednn, or name a source of {asked} with --source.",

@@ -5,9 +5,9 @@ apt works in a private folder, so this needs no root and changes nothing on the 
 
 import platform
 import shutil
-import subprocess
 from pathlib import Path
 
+from onednn_config import process
 from onednn_config.source.pins import DebianPin
 
 _KEYRING = "/usr/share/keyrings/debian-archive-keyring.gpg"
@@ -63,18 +63,7 @@ def _mirror(folder: Path) -> str:
 
 
 def _apt(folder: Path, *words: str) -> str:
-    try:
-        done = subprocess.run(
-            ["apt-get", "-q", *words],
-            cwd=folder,
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            text=True,
-            errors="replace",
-            timeout=_TIMEOUT_SECONDS,
-        )
-    except subprocess.TimeoutExpired as error:
-        raise OSError(f"apt-get did not finish in {_TIMEOUT_SECONDS} s") from error
+    done = process.run(["apt-get", "-q", *words], cwd=folder, timeout=_TIMEOUT_SECONDS)
     if done.returncode:
         errors = (line for line in done.stderr.splitlines() if line.startswith("E:"))
         raise OSError(next(errors, f"apt-get exited with {done.returncode}"))

@@ -5,40 +5,24 @@ keyboard, and could not be stopped when their answer is no longer wanted.
 """
 
 import pickle
-import signal
 import sys
 from collections.abc import Callable
-from contextlib import redirect_stdout, suppress
+from contextlib import redirect_stdout
 from typing import TypeVar, cast
 
+from onednn_config import process
 from onednn_config.errors import Error
 
 _T = TypeVar("_T")
-_SECONDS_TO_TIDY = 2
 
 
 async def in_child(function: Callable[..., _T], *arguments: object) -> _T:
     """The result of a module-level function. Cancelling the caller interrupts the child."""
-    import asyncio
-
-    pipe = asyncio.subprocess.PIPE
-    child = await asyncio.create_subprocess_exec(
-        sys.executable, "-P", "-m", __name__, stdin=pipe, stdout=pipe, stderr=pipe
-    )
-    try:
-        answer, complaints = await child.communicate(pickle.dumps((function, arguments)))
-    except asyncio.CancelledError:
-        with suppress(ProcessLookupError):
-            child.send_signal(signal.SIGINT)
-            try:
-                await asyncio.wait_for(child.communicate(), _SECONDS_TO_TIDY)
-            except (TimeoutError, asyncio.CancelledError):
-                child.kill()
-                await child.wait()
-        raise
-    if child.returncode:
+    command = [sys.executable, "-P", "-m", __name__]
+    code, answer, complaints = await process.exchange(command, pickle.dumps((function, arguments)))
+    if code:
         last_words = complaints.decode(errors="replace").strip().rpartition("\n")[2]
-        raise Error(f"the worker process ended with status {child.returncode}", last_words)
+        raise Error(f"the worker process ended with status {code}", last_words)
     result, failure = pickle.loads(answer)
     if failure:
         raise Error(*failure)

@@ -4,6 +4,7 @@ import signal
 import sys
 from pathlib import Path
 
+from onednn_config import settings
 from onednn_config.cli import selecting
 
 
@@ -11,9 +12,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     selecting.add_arguments(parser)
     parser.add_argument("--out", type=Path, metavar="DIR", help="default: dist/<preset>")
     parser.add_argument("--wheel", action="store_true", help="make a wheel, not a folder")
-    parser.add_argument("--static", action="store_true", help="make libdnnl.a")
-    parser.add_argument("--jobs", "-j", type=int, metavar="N", help="default: by cores and memory")
-    parser.add_argument("--no-cache", action="store_true", help="compile everything afresh")
+    selecting.add_flags(parser, settings.BUILDING)
 
 
 def run(args: argparse.Namespace) -> int:
@@ -30,9 +29,7 @@ def run(args: argparse.Namespace) -> int:
         out=args.out,
         name=selecting.preset_name(args),
         wheel=args.wheel,
-        static=args.static,
-        jobs=args.jobs,
-        use_cache=not args.no_cache,
+        **{row.key: getattr(args, row.key) for row in settings.BUILDING},
     )
     # `kill` then ends the compilers too, as Ctrl-C does.
     signal.signal(signal.SIGTERM, signal.default_int_handler)

@@ -1,10 +1,9 @@
 """`completion`: print a completion script for bash or zsh."""
 
 import argparse
-from collections.abc import Iterable
 from pathlib import Path
 
-from onednn_config import catalog, presets
+from onednn_config import presets, settings
 from onednn_config.cli import make_parser, selecting
 from onednn_config.cli.commands.resolve_command import FORMATS
 from onednn_config.exports import explaining
@@ -16,32 +15,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("shell", choices=("bash", "zsh"), help="the shell that will read it")
 
 
-def _names(choices: Iterable[catalog.Choice], *extra: str) -> list[str]:
-    return [*(choice.name for choice in choices), *extra]
-
-
 def _lists() -> dict[str, list[str]]:
     """The arguments that take names with commas between."""
-    members = _names((*catalog.PRIMITIVES, *catalog.FEATURES))
-    return {
-        "primitives": [*members, "all"],
-        "with": members,
-        "without": members,
-        "gpu_isa": _names(catalog.GPU_ISAS, "all", "none"),
-        "dtypes": _names(catalog.DTYPES, "all"),
-    }
+    return {row.key: row.words for row in settings.SELECTING if row.words and row.many}
 
 
 def _single() -> dict[str, list[str]]:
-    return {
-        "workload": _names(catalog.WORKLOADS),
-        "cpu_isa": _names(catalog.CPU_ISAS, "all", "none"),
-        "gemm": _names(catalog.GEMM_ISAS, "all", "none"),
-        "threading": _names(catalog.THREADING),
-        "exports": _names(catalog.EXPORTS),
-        "onednn": list(catalog.RELEASES),
-        "format": list(FORMATS),
-    }
+    named = {row.key: row.words for row in settings.SELECTING if row.words and not row.many}
+    return named | {"format": list(FORMATS)}
 
 
 def _functions(shell: str) -> str:

@@ -25,7 +25,7 @@ def _side(name: str) -> tuple[Resolution, dict[str, str]]:
             return resolve(selection), {}
         except InputError as error:
             raise InputError(f"{name}: {error.cause}", error.hint) from error
-    from onednn_config.library import manifest
+    from onednn_config import manifest
 
     built = manifest.read(path)
     facts = {

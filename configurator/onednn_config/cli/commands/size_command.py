@@ -41,7 +41,8 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _measured(args: argparse.Namespace, form: str) -> str:
-    from onednn_config.library import sizes, treemap
+    from onednn_config import sizes
+    from onednn_config.sizes import treemap
 
     flags = argparse.ArgumentParser()
     selecting.add_arguments(flags)

@@ -32,13 +32,13 @@ def run(args: argparse.Namespace) -> int:
         args.folder, args.simulate = Path(args.simulate), ""  # As in `verify --simulate DIR`.
     folder = args.folder or _installed()
     if args.replay is not None:
-        from onednn_config.library.replay import replay
+        from onednn_config.replay import replay
 
         replayed = replay(folder, args.replay)
         print(replayed.text())
         return 0 if replayed.ok else FailedError.exit_code
 
-    from onednn_config.library.verification import simulate, verify
+    from onednn_config.verify import simulate, verify
 
     result = verify(folder) if args.simulate is None else simulate(folder, args.simulate)
     print(result.text())

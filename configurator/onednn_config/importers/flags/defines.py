@@ -62,5 +62,5 @@ def release(defines: Iterable[str]) -> str | None:
     named = [
         c for c in (*catalog.PRIMITIVES, *catalog.GPU_ISAS) if f"BUILD_{c.name.upper()}" in names
     ]
-    fitting = [pin for pin in catalog.RELEASES if all(c.in_release(pin) for c in named)]
+    fitting = [pin for pin in catalog.PREFERRED if all(c.in_release(pin) for c in named)]
     return fitting[0] if fitting and catalog.DEFAULT_RELEASE not in fitting else None

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping
 
-from onednn_config import catalog, choices
+from onednn_config import catalog, typed
 from onednn_config.errors import InputError
 from onednn_config.importers.finding import listing
 from onednn_config.importers.flags.settings import Setting
@@ -75,7 +75,7 @@ def settle(
     spellings: dict[str, dict[str, Setting]] = {}
     changed = set()
     for setting in settings:
-        name = GROUP_NORM if setting.name == GROUP_NORM else choices.option_name(setting.name)
+        name = GROUP_NORM if setting.name == GROUP_NORM else typed.option_name(setting.name)
         before = spellings.setdefault(name, {}).get(setting.name, setting)
         if not meaning(before.value) <= meaning(setting.value):
             changed.add(setting.name)

@@ -1,1 +1,0 @@
-"""A built library: its manifest, its verification, its replay of a log, and its size."""

@@ -1,0 +1,152 @@
+"""Run steps that use a library in a child process, where a crash or a hang is only a finding."""
+
+import ctypes
+import importlib
+import json
+import os
+import resource
+import select
+import signal
+import sys
+import tempfile
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from onednn_config import paths, process
+from onednn_config.loading.capi import AbsentError, RefusedError
+
+FAILED = "failed"
+NOTED = "noted"
+LOADING = "loading"
+
+_START = (
+    "import sys; sys.path[:] = sys.argv[3:]; from onednn_config.loading import child; child.serve()"
+)
+_DISTURBING = {
+    prefix + name
+    for prefix in ("ONEDNN_", "DNNL_")
+    for name in ("VERBOSE", "DEFAULT_FPMATH_MODE", "JIT_DUMP", "JIT_PROFILE")
+}
+"""oneDNN's variables that would change the numbers, or write beside them."""
+
+Outcome = tuple[str, str, str]
+"""A status, a detail and the implementation's name."""
+
+
+@dataclass(frozen=True)
+class Step:
+    name: str
+    run: Callable[[], Outcome]
+    trouble: str = FAILED
+    """Its status if it is refused, crashes or hangs."""
+
+
+@dataclass(frozen=True)
+class Finding:
+    name: str
+    status: str
+    detail: str = ""
+    implementation: str = ""
+
+
+def run(
+    module: str,
+    job: Mapping[str, object],
+    *,
+    patience: float,
+    variables: Mapping[str, str] = {},
+) -> list[Finding]:
+    """Run the steps that `module.steps(job)` gives, allowing each `patience` seconds.
+
+    After a crash a new child takes the remaining steps. A hang ends the run.
+    """
+    environment = {**dict.fromkeys(_DISTURBING), **variables}
+    findings: list[Finding] = []
+    more = True
+    while more:
+        # The working folder is a scratch one because GPU drivers write into it.
+        with tempfile.TemporaryDirectory(prefix="onednn-config-") as scratch:
+            request = Path(scratch, "job.json")
+            request.write_text(json.dumps({"module": module, "done": len(findings), "job": job}))
+            more = _attempt(request, environment, patience, findings)
+    return findings
+
+
+def _attempt(
+    request: Path, environment: process.Variables, patience: float, findings: list[Finding]
+) -> bool:
+    """Add one child's findings, and say whether another should go on from there."""
+    search = [str(Path(entry).absolute()) for entry in (*sys.path, str(paths.PACKAGE_DIR.parent))]
+    output = request.with_name("output.txt")
+    reading, writing = os.pipe()
+    command = [sys.executable, "-c", _START, str(request), str(writing), *search]
+    with os.fdopen(reading, "rb", 0) as pipe, output.open("wb") as sink, ExitStack() as running:
+        with os.fdopen(writing, "wb"):
+            pipes = {"stdout": sink, "stderr": sink, "pass_fds": [writing]}
+            start = process.started(command, cwd=request.parent, env=environment, **pipes)
+            child = running.enter_context(start)
+        name, trouble = LOADING, FAILED
+        try:
+            for message in _messages(pipe.fileno(), patience):
+                if "finding" in message:
+                    findings.append(Finding(*message["finding"]))
+                elif "begin" in message:
+                    name, trouble = message["begin"]
+                else:
+                    return False
+            ending = _ending(process.wait(child, patience), output)
+        except TimeoutError:
+            detail = f"hung: no answer in {patience:g} s, so the later steps were not run"
+            findings.append(Finding(name, FAILED, detail))
+            return False
+    findings.append(Finding(name, trouble, ending))
+    return name != LOADING
+
+
+def _messages(pipe: int, patience: float) -> Iterator[dict[str, Any]]:
+    waiting = select.poll()
+    waiting.register(pipe, select.POLLIN)
+    pending = b""
+    while waiting.poll(patience * 1000):
+        if not (data := os.read(pipe, 1 << 16)):
+            return
+        *lines, pending = (pending + data).split(b"\n")
+        yield from map(json.loads, lines)
+    raise TimeoutError
+
+
+def _ending(code: int, output: Path) -> str:
+    with output.open("rb") as file:
+        file.seek(max(0, output.stat().st_size - 2000))
+        said = file.read().decode(errors="replace").strip().rpartition("\n")[2]
+    how = f"crashed ({signal.strsignal(-code)})" if code < 0 else f"ended with status {code}"
+    return f"{how}: {said}" if said else how
+
+
+def serve() -> None:
+    """The child's side."""
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    request = json.loads(Path(sys.argv[1]).read_text())
+    with os.fdopen(int(sys.argv[2]), "w") as pipe:
+
+        def send(**message: object) -> None:
+            print(json.dumps(message), file=pipe, flush=True)
+
+        try:
+            # Before numpy, which would bring in a libstdc++ that may be too old for the library.
+            ctypes.CDLL(request["job"]["library"])
+            steps: list[Step] = importlib.import_module(request["module"]).steps(request["job"])
+        except (OSError, AbsentError, RefusedError) as error:
+            send(finding=[LOADING, FAILED, str(error)])
+            steps = []
+        for step in steps[request["done"] :]:
+            send(begin=[step.name, step.trouble])
+            try:
+                outcome = step.run()
+            except (AbsentError, RefusedError) as error:
+                outcome = (step.trouble, str(error), "")
+            send(finding=[step.name, *outcome])
+        send(end=True)

@@ -1,0 +1,81 @@
+"""Give a built folder's library in a form that a process can load."""
+
+import os
+import re
+import shlex
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from onednn_config import process
+from onednn_config.errors import FailedError, InputError
+from onednn_config.loading.capi import ADDRESS_PREFIX
+from onednn_config.loading.headers import Headers
+from onednn_config.manifest import Manifest
+
+_REBUILD = "Build the library again with `onednn-config build`."
+
+
+@contextmanager
+def loadable(manifest: Manifest) -> Iterator[dict[str, str]]:
+    """The absolute `library` and `include` paths. A static library is linked for the occasion."""
+    library, include = manifest.library.absolute(), manifest.folder.absolute() / "include"
+    for name in ("dnnl.h", "dnnl_config.h"):
+        if not (include / "oneapi/dnnl" / name).is_file():
+            raise InputError(f"{manifest.folder} has no include/oneapi/dnnl/{name}", _REBUILD)
+    with tempfile.TemporaryDirectory(prefix="onednn-config-") as scratch:
+        if manifest.static:
+            library = _link(library, include, Path(scratch))
+        yield {"library": str(library), "include": str(include)}
+
+
+def link_flags(pc_file: Path) -> list[str]:
+    """What a pkg-config file's Libs asks for, but for the library itself."""
+    if not pc_file.is_file():
+        raise InputError(f"{pc_file} is missing", _REBUILD)
+    variables = {"pcfiledir": str(pc_file.parent)}
+
+    def expand(text: str) -> str:
+        return re.sub(r"\$\{(\w+)\}", lambda match: variables.get(match[1], ""), text)
+
+    flags: list[str] = []
+    for name, sign, value in re.findall(r"^(\w+)\s*([=:])(.*)", pc_file.read_text(), re.MULTILINE):
+        if sign == "=":
+            variables[name] = expand(value.strip())
+        elif name == "Libs":
+            flags = [expand(word) for word in shlex.split(value)]
+    return [flag for flag in flags if flag != "-ldnnl" and Path(flag).name != "libdnnl.a"]
+
+
+def _link(archive: Path, include: Path, scratch: Path) -> Path:
+    # Weak, so that a missing function is a finding that names it rather than a link error.
+    table = scratch / "addresses.c"
+    table.write_text(
+        "".join(
+            f"extern void {name}(void) __attribute__((weak));\n"
+            f"void (*{ADDRESS_PREFIX}{name})(void) = {name};\n"
+            for name in Headers(include).functions
+        )
+    )
+    linked = scratch / "libdnnl-linked.so"
+    compiler = shlex.split(os.environ.get("CXX", "")) or ["c++"]
+    command = [
+        *(*compiler, "-shared", "-fPIC", "-o", str(linked), "-Wl,-z,defs"),
+        *("-x", "c", str(table), "-x", "none"),
+        *("-Wl,--whole-archive", str(archive), "-Wl,--no-whole-archive"),
+        *link_flags(archive.parent / "pkgconfig/dnnl.pc"),
+    ]
+    try:
+        done = process.run(command)
+    except FileNotFoundError:
+        raise InputError(
+            f"a static library is verified by linking it, and {compiler[0]} is not installed",
+            "Install a C++ compiler (sudo apt-get install g++), or name one in CXX.",
+        ) from None
+    if done.returncode:
+        raise FailedError(
+            f"{archive} does not link with the flags in its dnnl.pc",
+            "\n".join(line[:300] for line in done.stderr.splitlines()[:12]),
+        )
+    return linked

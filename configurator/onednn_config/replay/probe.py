@@ -1,0 +1,70 @@
+"""The steps of a replay, as the child process runs them."""
+
+from collections.abc import Mapping
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from onednn_config.importers.verbose import Problem
+from onednn_config.loading.capi import AbsentError, Api, RefusedError
+from onednn_config.loading.child import Outcome, Step
+from onednn_config.loading.primitives import Engine
+from onednn_config.replay import verdicts
+from onednn_config.trials import blas_trial
+from onednn_config.trials.notation import UnreadableError
+from onednn_config.trials.recipes import recipe_of
+from onednn_config.trials.trial import Trial
+
+
+def steps(job: Mapping[str, Any]) -> list[Step]:
+    api = Api(Path(job["library"]), Path(job["include"]))
+    np.seterr(all="ignore")  # Results that are not finite are left out of the comparison.
+    return [
+        Step(str(index), partial(_judge, api, job["engines"], Problem(**fields)), verdicts.WRONG)
+        for index, fields in enumerate(job["problems"])
+    ]
+
+
+def _judge(api: Api, engines: list[str], problem: Problem) -> Outcome:
+    needed = problem.engine.split("2")
+    if absent := [kind for kind in needed if kind not in engines]:
+        return verdicts.UNIMPLEMENTED, f"the library has no {absent[0].upper()} engine", ""
+    try:
+        if needed[1:]:
+            raise UnreadableError("reorders between engines are not supported")
+        if not api.value("engine_get_count", problem.engine):
+            raise UnreadableError("this machine has no GPU")
+        with Engine(api, problem.engine) as engine:
+            return _try(engine, problem)
+    except UnreadableError as error:
+        return verdicts.NOT_REPLAYED, str(error), ""
+    except MemoryError:
+        return verdicts.NOT_REPLAYED, "there is not enough memory", ""
+    except AbsentError as error:
+        return verdicts.UNIMPLEMENTED, str(error), ""
+    except RefusedError as error:
+        if error.status == "unimplemented":
+            return verdicts.UNIMPLEMENTED, str(error), ""
+        if error.status in ("invalid_arguments", "out_of_memory"):
+            return verdicts.NOT_REPLAYED, f"as it was rebuilt, {error}", ""
+        raise
+    except (LookupError, ValueError, TypeError, AttributeError, ArithmeticError) as error:
+        # A line is free text: any size or word may be missing or contradict another.
+        return verdicts.NOT_REPLAYED, f"the line is incomplete or inconsistent ({error!r})", ""
+
+
+def _try(engine: Engine, problem: Problem) -> Outcome:
+    trial: Trial | blas_trial.BlasTrial
+    if problem.primitive == blas_trial.KIND:
+        trial, chosen = blas_trial.BlasTrial(engine.api, problem), ""
+    else:
+        trial = Trial(engine, recipe_of(problem))
+        chosen = trial.primitive.implementation
+    trial.run()
+    if fault := trial.fault():
+        return verdicts.WRONG, fault, chosen
+    if slower := verdicts.slowdown(problem.implementation, chosen):
+        return verdicts.SLOWER, slower, chosen
+    return verdicts.RIGHT, "right numbers", chosen

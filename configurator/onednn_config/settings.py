@@ -1,0 +1,121 @@
+"""The one table of settings.
+
+A row gives a setting its flag, preset key, -C key, menu rows, API argument, completion and help.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from onednn_config import catalog, typed
+from onednn_config.catalog import Choice
+
+CONFIG_PREFIX = "onednn."
+
+
+@dataclass(frozen=True, kw_only=True)
+class Setting:
+    key: str
+    """The API's argument, and the field of a Selection or of BuildOptions."""
+    help: str = ""
+    parse: Callable[[str, object], object] | None = None
+    """None for the lists of primitives, which are read together."""
+    preset: tuple[str, ...] = ()
+    flag: str = ""
+    short_flags: tuple[str, ...] = ()
+    config_name: str = ""
+    """Its -C key after CONFIG_PREFIX, if that is not the flag's name."""
+    metavar: str | None = None
+    many: bool = False
+    choices: tuple[Choice, ...] = ()
+    other_words: tuple[str, ...] = ()
+    """Values that have no row in the menu."""
+    section: str = ""
+    """Its heading in the menu."""
+    menu_place: int = 0
+
+    @property
+    def config_key(self) -> str:
+        return self.flag and CONFIG_PREFIX + (self.config_name or self.flag.removeprefix("--"))
+
+    @property
+    def words(self) -> list[str]:
+        return [*(choice.name for choice in self.choices), *self.other_words]
+
+
+def _word(name: str, summary: str) -> Choice:
+    return Choice(name=name, summary=summary)
+
+
+_MEMBERS = (*catalog.PRIMITIVES, *catalog.FEATURES)
+
+# fmt: off
+SELECTING = (
+    Setting(key="description", parse=typed.text, preset=("description",)),
+    Setting(key="onednn", parse=typed.release, preset=("onednn",), flag="--onednn",
+            config_name="version", metavar="VERSION", help="the oneDNN release",
+            other_words=catalog.RELEASES, section="oneDNN release", menu_place=7),
+    Setting(key="workload", parse=typed.one_of("workload", catalog.WORKLOADS),
+            preset=("workload",), flag="--workload", metavar="inference|training",
+            help="forward passes only, or backward too",
+            choices=catalog.WORKLOADS, section="Workload", menu_place=1),
+    Setting(key="primitives", preset=("primitives",), flag="--primitives", metavar="A,B",
+            many=True, help="replace the primitives",
+            choices=_MEMBERS, other_words=("all",), section="Primitives", menu_place=2),
+    Setting(key="with", preset=("with",), flag="--with", metavar="A,B", many=True,
+            help="add primitives, graph or blas", choices=_MEMBERS),
+    Setting(key="without", preset=("without",), flag="--without", metavar="A,B", many=True,
+            help="leave out primitives, graph or blas", choices=_MEMBERS),
+    Setting(key="dtypes", parse=typed.dtypes, preset=("dtypes",), flag="--dtypes", metavar="A,B",
+            many=True, help="the data types to keep, such as f32,bf16",
+            choices=(_word("all", "every data type"), *catalog.DTYPES),
+            section="Data types", menu_place=8),
+    Setting(key="graph", parse=typed.switch, preset=("graph",)),
+    Setting(key="blas", parse=typed.switch, preset=("blas",)),
+    Setting(key="exports", parse=typed.one_of("exports value", catalog.EXPORTS),
+            preset=("exports",), flag="--exports", metavar="public|all",
+            help="all also keeps the internal symbols that upstream exports",
+            choices=catalog.EXPORTS, section="Exported symbols", menu_place=9),
+    Setting(key="cpu_isa", parse=typed.one_of("CPU ISA", catalog.CPU_ISAS, "all", "none"),
+            preset=("cpu", "isa"), flag="--cpu-isa", metavar="ISA",
+            help="sse41, avx2, avx512, amx, all, or none for no CPU engine",
+            choices=(_word("all", "kernels for every CPU"), *catalog.CPU_ISAS),
+            other_words=("none",), section="CPU ISA", menu_place=4),
+    Setting(key="gemm", parse=typed.one_of("GEMM ISA", catalog.GEMM_ISAS, "all", "none"),
+            preset=("cpu", "gemm"), flag="--gemm", metavar="ISA",
+            help="the GEMM kernels to keep: sse41, avx2, avx512, all or none",
+            choices=(_word("all", "GEMM kernels for every CPU"), *catalog.GEMM_ISAS,
+                     _word("none", "reference GEMM only")),
+            section="GEMM ISA", menu_place=5),
+    Setting(key="threading", parse=typed.one_of("threading runtime", catalog.THREADING),
+            preset=("cpu", "threading"), flag="--threading", metavar="RUNTIME",
+            help="openmp, sequential, threadpool or tbb",
+            choices=catalog.THREADING, section="Threading", menu_place=6),
+    Setting(key="gpu_isa", parse=typed.gpu_isa, preset=("gpu", "isa"), flag="--gpu-isa",
+            metavar="A,B", many=True,
+            help="xelp, xehp, xehpg, xehpc, xe2, xe3, xe3p, all, or none for no GPU engine",
+            choices=(_word("all", "every GPU ISA of the release"), *catalog.GPU_ISAS),
+            other_words=("none",), section="GPU ISAs", menu_place=3),
+    Setting(key="options", parse=typed.options, preset=("options",), flag="--option",
+            metavar="NAME=VALUE", many=True, help="pass another oneDNN CMake option",
+            section="CMake options", menu_place=10),
+    Setting(key="implementations", parse=typed.implementations, preset=("implementations",),
+            many=True, section="Trimmed implementations", menu_place=11),
+)
+"""What a Selection is made of, in the order of a preset."""
+
+PRESET = Setting(key="preset", parse=typed.text, flag="--preset", metavar="NAME|FILE",
+                 help="see `onednn-config presets`")
+SOURCE = Setting(key="source", parse=typed.path, flag="--source", metavar="DIR|ARCHIVE",
+                 help="use this oneDNN source instead")
+
+BUILDING = (
+    Setting(key="static", parse=typed.switch, flag="--static", help="make libdnnl.a"),
+    Setting(key="jobs", parse=typed.count, flag="--jobs", short_flags=("-j",), metavar="N",
+            help="default: by cores and memory"),
+    Setting(key="use_cache", parse=typed.switch, flag="--no-cache", config_name="cache",
+            help="compile everything afresh"),
+)
+"""How a selection is built. They are not part of a preset."""
+# fmt: on
+
+BY_CONFIG_KEY = {row.config_key: row for row in (PRESET, *SELECTING, SOURCE, *BUILDING) if row.flag}

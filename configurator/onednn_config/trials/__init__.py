@@ -1,0 +1,1 @@
+"""Set a problem up on a loaded library, and judge its numbers by the one set of references."""

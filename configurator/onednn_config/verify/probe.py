@@ -1,0 +1,99 @@
+"""The steps of a verification, as the child process runs them."""
+
+import ctypes
+from collections.abc import Iterator, Mapping
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from onednn_config.loading.capi import Api
+from onednn_config.loading.child import FAILED, NOTED, Outcome, Step
+from onednn_config.verify import attention, blas, devices, primitive_steps
+from onednn_config.verify.promise import GPU_JIT, NOT_RUN, OK, Promise
+
+GPU_DEVICE = "gpu device"
+
+
+class _Version(ctypes.Structure):
+    _fields_ = (
+        ("numbers", ctypes.c_int * 3),
+        ("hash", ctypes.c_char_p),
+        ("cpu_runtime", ctypes.c_uint),
+        ("gpu_runtime", ctypes.c_uint),
+    )
+
+
+def steps(job: Mapping[str, Any]) -> list[Step]:
+    api = Api(Path(job["library"]), Path(job["include"]))
+    promise = Promise(**job["promise"])
+    if job["part"] == "gpu":
+        return list(_gpu_steps(api, promise))
+    found = [
+        Step("release and runtimes", partial(_identity, api, promise)),
+        Step("exports", partial(_exports, api, promise)),
+    ]
+    if promise.cpu_runtime != "NONE":
+        found += primitive_steps.steps(api, promise, "cpu")
+        if promise.attention:
+            found.append(Step("cpu attention graph", partial(attention.compute_on_cpu, api)))
+    return [*found, *blas.steps(api, promise)]
+
+
+def _gpu_steps(api: Api, promise: Promise) -> Iterator[Step]:
+    if not api.value("engine_get_count", "gpu"):
+        unseen = "none was found, so no GPU primitive was created or run"
+        yield Step(GPU_DEVICE, lambda: (NOT_RUN, unseen, ""))
+        return
+    name, isa = devices.identify(api)
+    served = isa is None or isa in promise.gpu_isa
+    about = f"{name}, {isa or 'of an unknown ISA'}"
+    if not served:
+        about += ", which the library is not built for: what cannot be created is no failure"
+    yield Step(GPU_DEVICE, lambda: (OK if served else NOTED, about, ""))
+    if served and not devices.takes_generated_kernels(api):
+        failed = "the device failed oneDNN's trial kernel, so it is given OpenCL kernels only"
+        yield Step(GPU_JIT, lambda: (NOT_RUN, failed, ""))
+    trouble = FAILED if served else NOTED
+    yield from primitive_steps.steps(api, promise, "gpu", trouble)
+    if promise.attention:
+        yield Step("gpu attention graph", partial(attention.compile_on_gpu, api), trouble)
+    yield Step("gpu numbers", lambda: (NOT_RUN, "GPU primitives were created, but not run", ""))
+
+
+def _identity(api: Api, promise: Promise) -> Outcome:
+    version = _Version.from_address(api.value("version"))
+    release = ".".join(map(str, version.numbers))
+    if not f"{release}.".startswith(f"{promise.version}."):
+        return FAILED, f"the library is oneDNN {release}, not {promise.version}", ""
+    runtimes = {"cpu": promise.cpu_runtime, "gpu": "OCL" if promise.gpu_isa else "NONE"}
+    for engine, runtime in runtimes.items():
+        if (real := getattr(version, f"{engine}_runtime")) != api.constant(f"RUNTIME_{runtime}"):
+            name = api.text("runtime2str", real).upper()
+            return FAILED, f"its {engine.upper()} runtime is {name}, not {runtime}", ""
+    return OK, f"oneDNN {release}, CPU {runtimes['cpu']}, GPU {runtimes['gpu']}", ""
+
+
+def _exports(api: Api, promise: Promise) -> Outcome:
+    # Upstream installs every runtime's header, and defines only the chosen runtime's functions.
+    applies = {
+        "graph": promise.graph,
+        "ocl": bool(promise.gpu_isa),
+        "threadpool": promise.cpu_runtime == "THREADPOOL",
+        "ukernel": promise.cpu_runtime != "NONE",
+        "sycl": False,
+        "ze": False,
+    }
+    declared = [
+        name
+        for name, prototype in api.headers.functions.items()
+        if all(applies.get(word, True) for word in Path(prototype.header).stem.split("_"))
+    ]
+    if missing := [name for name in declared if not api.address(name)]:
+        listed = ", ".join(missing[:5]) + (", ..." if missing[5:] else "")
+        return FAILED, f"{len(missing)} declared functions are not exported: {listed}", ""
+    if promise.graph != bool(api.address("dnnl_graph_graph_create")):
+        state = "promises the Graph API, but the library lacks it"
+        if not promise.graph:
+            state = "leaves the Graph API out, but the library has it"
+        return FAILED, f"the manifest {state}", ""
+    return OK, f"all {len(declared)} public functions", ""
