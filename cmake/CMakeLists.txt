@@ -1,19 +1,14 @@
 # The project that scikit-build-core builds when any onednn.* setting is given.
 #
-# What has to be compiled is only certain after a link, and one CMake run cannot add sources to
-# itself. So a single target runs the pipeline, which configures oneDNN's own CMake, compiles
-# what the selection reaches, links, and verifies.
+# Its one target runs the pipeline, which configures oneDNN's own CMake, plans, compiles what the
+# selection reaches, links, and verifies. ONEDNN_CONFIG_REQUEST names the request's file.
 cmake_minimum_required(VERSION 3.25)
 project(onednn_config LANGUAGES NONE)
 
-if(NOT SKBUILD)
+if(NOT SKBUILD OR NOT DEFINED ENV{ONEDNN_CONFIG_REQUEST})
   message(FATAL_ERROR
     "This project is built by pip or onednn-config. From CMake, include OneDNNConfig.cmake.")
 endif()
-
-include(Settings.cmake)
-set(settings "${PROJECT_BINARY_DIR}/settings")
-write_settings("${settings}")
 
 cmake_path(GET PROJECT_SOURCE_DIR PARENT_PATH project_root)
 cmake_path(GET CMAKE_COMMAND PARENT_PATH cmake_folder)
@@ -25,8 +20,7 @@ add_custom_target(trimmed_onednn ALL
     --modify "PYTHONPATH=path_list_prepend:${project_root}/configurator"
     --modify "PATH=path_list_append:${ninja_folder}"
     --modify "PATH=path_list_append:${cmake_folder}"
-    "${Python_EXECUTABLE}" -m onednn_config.pipeline.backend
-    "${settings}" "${stage}" "${project_root}"
+    "${Python_EXECUTABLE}" -m onednn_config.pipeline.backend "${stage}"
   COMMENT "Building a trimmed oneDNN"
   USES_TERMINAL VERBATIM)
 

@@ -6,8 +6,8 @@ import subprocess
 
 import pytest
 
-from onednn_config import catalog, check, choices, paths
-from onednn_config.check import config_header, cpp_text, scanning
+from onednn_config import catalog, check, choices, cpp, paths
+from onednn_config.check import config_header, scanning
 from onednn_config.errors import InputError
 from onednn_config.model import Selection
 from onednn_config.resolve import resolve
@@ -67,7 +67,7 @@ def macros_by_gxx(tree, resolutions, folder):
 
 @pytest.mark.parametrize("count", [300, pytest.param(10_000, marks=pytest.mark.long)])
 def test_random_selections_agree_with_gxx(tree, tmp_path, count):
-    headers = {name: cpp_text.read(tree.root / name) for name in HEADERS}
+    headers = {name: cpp.read(tree.root / name) for name in HEADERS}
     resolutions = list(random_resolutions(seed=count, count=count))
     assert len({tuple(each.macros.values()) for each in resolutions}) > count / 3
     for start in range(0, count, BATCH):

@@ -1,7 +1,10 @@
 """The values that every front end passes down the pipeline."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Literal
+
+from onednn_config.target import DEFAULT, Target
 
 State = Literal["chosen", "forced", "implied"]
 
@@ -87,6 +90,7 @@ class Resolution:
     """Options that make stock oneDNN generate `defines`. With a subset they turn Graph off,
     since upstream refuses the pair."""
     notes: tuple[str, ...]
+    target: Target = DEFAULT
 
     @property
     def workload(self) -> str:
@@ -99,6 +103,18 @@ class Resolution:
     @property
     def has_gpu(self) -> bool:
         return bool(self.gpu_isa)
+
+
+@dataclass(frozen=True)
+class BuildOptions:
+    source: Path | None = None
+    out: Path | None = None
+    """The default is dist/<name>."""
+    name: str = "custom"
+    wheel: bool = False
+    static: bool = False
+    jobs: int | None = None
+    use_cache: bool = True
 
 
 @dataclass(frozen=True)

@@ -55,3 +55,23 @@ def digest(*parts: object) -> str:
     import hashlib
 
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
+
+
+def checksum(file: Path) -> str:
+    import hashlib
+
+    with file.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
+
+
+def copy_tree(origin: Path, copy: Path, skipped: tuple[str, ...] = ()) -> None:
+    """Copy a folder, and stop at the first error where shutil would list them all."""
+    import shutil
+
+    copy.mkdir(parents=True)
+    for entry in origin.iterdir():
+        if entry.name not in skipped:
+            if entry.is_dir():
+                copy_tree(entry, copy / entry.name, skipped)
+            else:
+                shutil.copy2(entry, copy)

@@ -4,14 +4,14 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 
-from onednn_config import catalog
-from onednn_config.check import comparing, cpp_text, scanning
+from onednn_config import catalog, cpp
+from onednn_config.check import comparing, scanning
 from onednn_config.check import config_header as configuring
 from onednn_config.check.lists import Entry, ImplList, find_files
 from onednn_config.check.report import Report
 from onednn_config.errors import InputError
 from onednn_config.model import Resolution
-from onednn_config.source import Tree
+from onednn_config.source import Tree, options
 
 __all__ = ["Entry", "ImplList", "Report", "check_header", "check_tree", "release_of_header"]
 
@@ -34,16 +34,17 @@ def check_tree(
     `config_header` is the text of a generated dnnl_config.h; without it, one is made from the
     resolution. `defines` are further macros of the compiler, such as __clang__.
     """
+    options.require_declared(resolution.selection, tree.root, tree.version)
     engines = comparing.engines(resolution)
     header = config_header
     if header is None:
-        header = configuring.render(cpp_text.read(tree.root / configuring.TEMPLATE), resolution)
+        header = configuring.render(cpp.read(tree.root / configuring.TEMPLATE), resolution)
     headers = [*_MACRO_HEADERS, *(name for engine in engines for name in _ENGINE_HEADERS[engine])]
     files = [name for engine in engines for name in find_files(tree.root, engine)]
     scan = scanning.remembered_scan(
         configuring.compiler_defines(resolution) | dict(defines),
-        {"dnnl_config.h": header} | {name: cpp_text.read(tree.root / name) for name in headers},
-        {name: cpp_text.read(tree.root / name) for name in files},
+        {"dnnl_config.h": header} | {name: cpp.read(tree.root / name) for name in headers},
+        {name: cpp.read(tree.root / name) for name in files},
     )
     lists = tuple(ImplList.parse(name, text) for name, text in scan.texts.items())
     mismatches = (
@@ -68,7 +69,7 @@ def check_header(resolution: Resolution, file: Path) -> Report:
         configuring.compiler_defines(resolution) | defines, {file.name: _read_header(file)}, {}
     )
     # The CPU ISA macros are in platform.hpp.
-    elsewhere = {isa.macro for isa in catalog.CPU_ISAS} - set(scan.macros)
+    elsewhere = {isa.macro for isa in resolution.target.cpu_isas} - set(scan.macros)
     promised = {name: on for name, on in resolution.macros.items() if name not in elsewhere}
     return Report(
         file.name,
@@ -89,7 +90,7 @@ def release_of_header(file: Path) -> str:
 
 
 def _read_header(file: Path) -> str:
-    text = cpp_text.directives(cpp_text.read(file))
+    text = cpp.directives(cpp.read(file))
     if not re.search(r"^#\s*define\s+REG_\w+\(", text, re.MULTILINE):
         raise InputError(
             f"{file} is not a registration header: it defines no REG_* macro",

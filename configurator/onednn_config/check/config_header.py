@@ -3,6 +3,7 @@
 import re
 
 from onednn_config.model import Resolution
+from onednn_config.toolchain import GCC
 
 TEMPLATE = "include/oneapi/dnnl/dnnl_config.h.in"
 _FALSE = {"", "0", "OFF", "NO", "N", "FALSE"}
@@ -39,8 +40,8 @@ def render(template: str, resolution: Resolution) -> str:
 
 
 def compiler_defines(resolution: Resolution) -> dict[str, str]:
-    """The macros from outside the header that the lists read, as gcc on x86-64 has them."""
-    defines = {"DNNL_X64": "1", "__x86_64__": "1", "__linux__": "1", "__GNUC__": "12"}
+    """The macros from outside the header that the lists read, as gcc has them."""
+    defines = dict.fromkeys(resolution.target.macros, "1") | dict(GCC.macros)
     if _variables(resolution).get("DNNL_DEV_MODE", "").upper() not in _FALSE:
         defines["DNNL_DEV_MODE"] = "1"
     return defines

@@ -6,7 +6,7 @@ from typing import Any
 
 import pcpp
 
-from onednn_config.check import cpp_text
+from onednn_config import cpp
 
 MAX_TOKENS = 5_000_000
 """Tokens scanned in one file. Macros that double at each level would otherwise never end."""
@@ -26,12 +26,12 @@ class Preprocessor(pcpp.Preprocessor):  # type: ignore[misc]
             self.define(f"{name} {value}")
 
     def load(self, name: str, header: str) -> None:
-        self._run(name, cpp_text.directives(header))
+        self._run(name, cpp.directives(header))
 
     def expand(self, name: str, source: str) -> str:
         """`source` with macros expanded and conditionals resolved. Its own macros end with it."""
         before = dict(self.macros)
-        text = self._run(name, "\n".join(cpp_text.code_lines(source)))
+        text = self._run(name, "\n".join(cpp.code_lines(source)))
         self.macros: dict[str, Any] = before
         return "".join(f"{line}\n" for line in map(str.strip, text.split("\n")) if line)
 

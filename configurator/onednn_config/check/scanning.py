@@ -5,14 +5,12 @@ import hashlib
 import json
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
-from pathlib import Path
 
-from onednn_config import cache, paths
-from onednn_config.check import cpp_text
+from onednn_config import cache, cpp, paths
 from onednn_config.errors import InputError
 
 MAX_REMEMBERED = 200
-_SCANNING_CODE = ("cpp_text.py", "preprocessor.py", "scanning.py")
+_SCANNING_CODE = ("cpp.py", "check/preprocessor.py", "check/scanning.py")
 
 
 @dataclass(frozen=True)
@@ -41,8 +39,8 @@ def remembered_scan(
     defines: Mapping[str, str], headers: Mapping[str, str], lists: Mapping[str, str]
 ) -> Scan:
     """`scan`, keyed on the whole of its input and on the code that does it."""
-    code = [Path(__file__).with_name(name).read_text() for name in _SCANNING_CODE]
-    loaded = [(name, cpp_text.directives(text)) for name, text in headers.items()]
+    code = [(paths.PACKAGE_DIR / name).read_text() for name in _SCANNING_CODE]
+    loaded = [(name, cpp.directives(text)) for name, text in headers.items()]
     inputs = json.dumps([code, sorted(defines.items()), loaded, dict(lists)])
     folder = paths.cache_dir() / "scans"
     file = folder / f"check-{hashlib.sha256(inputs.encode()).hexdigest()[:32]}.json"

@@ -7,7 +7,8 @@ from onednn_config.check.comparing import engines
 from onednn_config.estimates import measurements
 from onednn_config.estimates.measurements import Engine, Measurements
 from onednn_config.model import Resolution
-from onednn_config.plan import gpu_rewrites, trim
+from onednn_config.plan import trim
+from onednn_config.plan.rewrites import gpu
 
 
 @dataclass(frozen=True)
@@ -64,7 +65,7 @@ def _copies(resolution: Resolution) -> dict[str, float]:
         **{name: place <= top for place, name in enumerate(ladder)},
         measurements.COMMON: not resolution.has_cpu,
         measurements.PER_ISA: len(resolution.gpu_isa),
-        measurements.PER_GENERATION: len(gpu_rewrites.generations(resolution)),
+        measurements.PER_GENERATION: len(gpu.generations(resolution)),
     }
 
 

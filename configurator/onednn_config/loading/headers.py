@@ -8,8 +8,9 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-_COMMENT = re.compile(r"//[^\n]*|/\*.*?\*/", re.DOTALL)
-_DIRECTIVE = re.compile(r"^[ \t]*#[ \t]*(\w+)[ \t]*(.*)$", re.MULTILINE)
+from onednn_config import cpp
+
+_DEFINE = re.compile(r"^[ \t]*#[ \t]*define[ \t]+(\w+)(.*)", re.MULTILINE)
 _ENUM = re.compile(r"\benum\s*\{([^{}]*)\}")
 _PROTOTYPE = re.compile(r"(\w+)\s+DNNL_API\s*(\*?)\s*(dnnl_\w+)\s*\(([^()]*)\)\s*;")
 _NUMBER = re.compile(r"(0[xX][0-9a-fA-F]+|[0-9]+)[uU]?")
@@ -34,7 +35,7 @@ class Headers:
         folder = include / "oneapi" / "dnnl"
         config = folder / "dnnl_config.h"
         for path in (config, *sorted(set(folder.glob("*.h")) - {config})):
-            code = self._active(_COMMENT.sub("", path.read_text(errors="replace")))
+            code = self._active(cpp.without_comments(cpp.read(path)))
             for body in _ENUM.findall(code):
                 self._enumerate(body)
             for returns, star, name, listed in _PROTOTYPE.findall(code):
@@ -44,26 +45,19 @@ class Headers:
         number = _NUMBER.fullmatch(text)
         return int(number[1], 0) if number else self.constants.get(text)
 
+    def _macro(self, name: str, is_defined: bool) -> bool:
+        return name in self._defined if is_defined else bool(self._value(name))
+
     def _active(self, text: str) -> str:
-        """The code outside false conditionals. A condition that is not one word counts as false."""
-        pieces = _DIRECTIVE.split(text)
-        kept, taken = [pieces[0]], [True]
-        for word, rest, code in zip(pieces[1::3], pieces[2::3], pieces[3::3], strict=True):
-            name, _, value = rest.strip().partition(" ")
-            if word in ("ifdef", "ifndef"):
-                taken.append((name in self._defined) == (word == "ifdef"))
-            elif word == "if":
-                taken.append(not value and bool(self._value(name)))
-            elif word == "else":
-                taken[-1] = not taken[-1]
-            elif word == "endif":
-                taken.pop()
-            elif word == "define" and all(taken):
-                self._defined.add(name)
-                if (number := self._value(value.strip())) is not None:
-                    self.constants[name] = number
-            if all(taken):
-                kept.append(code)
+        """The code that is surely compiled. Its #defines are noted on the way."""
+        kept = []
+        for stretch, is_sure in cpp.branches(text, self._macro):
+            if is_sure:
+                kept.append(cpp.DIRECTIVE.sub("", stretch))
+                for name, value in _DEFINE.findall(stretch):
+                    self._defined.add(name)
+                    if (number := self._value(value.strip())) is not None:
+                        self.constants[name] = number
         return "".join(kept)
 
     def _enumerate(self, body: str) -> None:

@@ -9,23 +9,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from onednn_config.model import Progress, Selection
+from onednn_config.model import BuildOptions, Progress, Selection
 from onednn_config.pipeline.journal import Journal, Reporter
 
 if TYPE_CHECKING:
-    from onednn_config.plan.planner import Plan
+    from onednn_config.plan.plan import Plan
 
-
-@dataclass(frozen=True)
-class BuildOptions:
-    source: Path | None = None
-    out: Path | None = None
-    """The default is dist/<name>."""
-    name: str = "custom"
-    wheel: bool = False
-    static: bool = False
-    jobs: int | None = None
-    use_cache: bool = True
+__all__ = ["BuildOptions", "Built", "build", "ignore", "plan"]
 
 
 @dataclass(frozen=True)
@@ -41,23 +31,6 @@ class Built:
     verification: str
 
 
-@dataclass(frozen=True)
-class PlanView:
-    """A plan that is only looked at."""
-
-    plan: "Plan"
-
-    def explain(self, source_file: str) -> str:
-        from onednn_config.plan import explaining
-
-        return explaining.explain(self.plan, source_file)
-
-    def dot(self) -> str:
-        from onednn_config.plan import explaining
-
-        return explaining.dot(self.plan)
-
-
 def ignore(progress: Progress) -> None:
     """A Reporter for callers that want none."""
 
@@ -69,24 +42,17 @@ def build(
     cancel: threading.Event | None = None,
 ) -> Built:
     """Compile, verify and publish a library. Setting `cancel` ends the compilers."""
-    from onednn_config.pipeline import frontend, preparing, publishing
+    from onednn_config.pipeline import frontend, publishing
+    from onednn_config.pipeline.request import prepare
 
     started = time.monotonic()
     out = options.out or Path("dist", options.name + ("-wheel" if options.wheel else ""))
     (publishing.require_writable if options.wheel else publishing.require_replaceable)(out)
-    job = preparing.prepare(
-        selection,
-        options.source,
-        report,
-        static=options.static,
-        jobs=options.jobs,
-        use_cache=options.use_cache,
-    )
+    request = prepare(selection, options, report)
     report(Progress("starting"))
     with tempfile.TemporaryDirectory(prefix="onednn-config-") as scratch:
-        wheel, verification = frontend.build_wheel(
-            job, options.source, Path(scratch), report, cancel or threading.Event()
-        )
+        stop = cancel or threading.Event()
+        wheel, verification = frontend.build_wheel(request, Path(scratch), report, stop)
         with zipfile.ZipFile(wheel) as archive:
             libraries = (entry for entry in archive.infolist() if "/lib/libdnnl." in entry.filename)
             entry = max(libraries, key=lambda entry: entry.file_size)
@@ -95,13 +61,17 @@ def build(
         else:
             publishing.publish_folder(wheel, out)
             library = out / "lib" / Path(entry.filename).name
-    return Built(out, library, entry.file_size, time.monotonic() - started, job.log, verification)
+    seconds = time.monotonic() - started
+    return Built(out, library, entry.file_size, seconds, request.log, verification)
 
 
-def plan(selection: Selection, source: Path | None) -> PlanView:
-    """What a build would compile. Needs the tree and a compiler, and compiles nothing."""
-    from onednn_config.pipeline import making, preparing
+def plan(selection: Selection, source: Path | None = None) -> tuple["Plan", Path]:
+    """What a build would compile, and the tree's folder. Needs a compiler, and compiles nothing."""
+    from onednn_config.pipeline import making
+    from onednn_config.pipeline.request import prepare
+    from onednn_config.plan.corrections import Corrections
 
-    job = preparing.prepare(selection, source, ignore)
-    with tempfile.TemporaryDirectory() as scratch, Path(os.devnull).open("w") as log:
-        return PlanView(making.make_plan(job, Path(scratch).resolve(), Journal(log, ignore)))
+    request = prepare(selection, BuildOptions(source=source), ignore)
+    with Path(os.devnull).open("w") as log:
+        planner = making.planner_for(request, Journal(log, ignore))
+    return planner.plan(Corrections()), request.tree.root

@@ -1,208 +1,198 @@
-"""Compile units with ninja, through one ccache that every selection shares."""
+"""Compile a plan's units with ninja, through the launcher."""
 
+import os
 import re
 import shlex
 import shutil
-import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
 from onednn_config import paths, process
 from onednn_config.pipeline.journal import Journal
-from onednn_config.plan import roles
-from onednn_config.plan.commands import Upstream
-from onednn_config.plan.units import Settings, Unit
-from onednn_config.source import Tree
+from onednn_config.pipeline.seals import Seals
+from onednn_config.plan.commands import TREE
+from onednn_config.plan.plan import Unit
+from onednn_config.toolchain import Toolchain
+from onednn_config.toolchain.launcher import Launcher
 
-_FLAGS = ("-w", "-pipe", "-ffunction-sections", "-fdata-sections")
 _START_UP_COST = 15_000
 """What any unit costs, in characters of code, for the time left."""
-_FINISHED = re.compile(r"\[\d+/\d+\] (objects/\S+)$")
-
-_RULES = """\
-rule precompile
-  command = $command_line -o $out
-  description = $out
+_FINISHED = re.compile(r"\[\d+/\d+\] (\S+)$")
+_DEPENDENCY = re.compile(r"(?:\\.|[^\s\\])+")
+_REDEFINED = re.compile(r"warning: .* redefined")
+_UNUSABLE_HEADER = re.compile(r"\[-Winvalid-pch\]|\[-Wignored-gch\]")
+_RULE = """\
 rule compile
-  command = $command_line -MD -MF $out.$$$$.d -o $out.$$$$ && rm $out.$$$$.d && mv $out.$$$$ $out
+  command = $command_line -MD -MF $out.d -o $out.$$$$ && mv $out.$$$$ $out
   description = $out
 """
 
 
-def _ccache_settings() -> dict[str, str]:
-    return {
-        "CCACHE_DIR": str(paths.cache_dir() / "objects/ccache"),
-        # The compiler's own list of headers serves as the key, so a miss preprocesses nothing.
-        "CCACHE_DEPEND": "1",
-        "CCACHE_INODECACHE": "1",
-        # A precompiled header differs from run to run, so its .sum file stands for it.
-        "CCACHE_PCH_EXTSUM": "1",
-        "CCACHE_SLOPPINESS": "pch_defines,time_macros,include_file_ctime,include_file_mtime",
-    }
+@dataclass(frozen=True)
+class _Job:
+    unit: Unit
+    command: list[str]
+    prefix: str | None
+    """The header that it takes precompiled."""
+
+
+@dataclass(frozen=True)
+class Compiled:
+    objects: dict[str, Unit]
+    """By path."""
+    failed: dict[Unit, str]
+    """With the compiler's messages."""
 
 
 class Compiler:
     """Turns units into objects in `folder`.
 
-    Every generated file is named after its content and used by a relative path, so a command
-    is the same in every selection's folder. An object appears whole, so one that exists is good.
+    Every generated file is named after its content and used by a relative path, so a command is
+    the same in every selection's folder. An object is used again only if its seal is intact.
     """
 
     def __init__(
         self,
         folder: Path,
-        tree: Tree,
-        upstream: Upstream,
+        root: Path,
+        toolchain: Toolchain,
+        launcher: Launcher,
         journal: Journal,
-        *,
         jobs: int,
-        use_cache: bool,
     ) -> None:
-        self._folder, self._tree, self._upstream = folder, tree, upstream
-        self._journal, self._jobs = journal, jobs
-        self._launcher = ["ccache"] if use_cache and shutil.which("ccache") else []
-        self._failures = (paths.cache_dir() / "objects" if use_cache else folder) / "failed-groups"
-        self._errors: dict[str, list[str]] = {}
-        self._failed: dict[str, str] = {}
-        self._flags = cache(self._flags_for)
-        for name in ("units", "objects", "precompiled"):
-            (folder / name).mkdir(exist_ok=True)
+        self._folder, self._toolchain = folder, toolchain
+        self._launcher, self._journal, self._jobs = launcher, journal, jobs
+        self._write = cache(self._write_file)
+        self._precompiling: dict[str, list[str]] = {}
+        self.seals = Seals(folder)
+        self.inputs: set[str] = set()
+        """Every file that an object was made from."""
+        self.notes: set[str] = set()
+        (folder / TREE).unlink(missing_ok=True)
+        (folder / TREE).symlink_to(root)
+        (folder / "objects").mkdir(exist_ok=True)
+        shutil.rmtree(folder / "precompiled", ignore_errors=True)
 
-    def compile(self, units: Sequence[Unit]) -> dict[str, Unit]:
-        """The objects, by path. A unit that fails is replaced by smaller ones."""
-        objects = self._run([part for unit in units for part in self._as_remembered(unit)])
-        failed = {path: unit for path, unit in objects.items() if not self._exists(path)}
-        if not failed:
-            return objects
-        errors = {path: "\n".join(self._errors.pop(path, ())) for path in failed}
-        smaller = []
-        for path, unit in failed.items():
-            if not (parts := unit.fallback(errors[path])):
-                raise self._journal.failure(f"{unit.label} does not compile")
-            self._journal.write(f"{unit.label} failed as one unit; trying it as {len(parts)}")
-            smaller += parts
-        objects |= self.compile(smaller)
-        self._failures.mkdir(parents=True, exist_ok=True)
-        self._failed |= errors
-        for path in failed:
-            # A compiler that was killed says nothing about the next build.
-            if "error:" in errors[path] and "Killed" not in errors[path]:
-                paths.write_atomic(self._marker(path), errors[path])
-        return {path: unit for path, unit in objects.items() if path not in failed}
+    def compile(self, units: Iterable[Unit], headers: Mapping[str, str]) -> Compiled:
+        """`headers` are the generated public ones."""
+        jobs = dict(self._job(unit, headers) for unit in units)
+        self.seals.begin()
+        stale = {}
+        for path, job in jobs.items():
+            if sealed := self.seals.intact(path):
+                self.inputs.update(sealed["inputs"])
+            else:
+                stale[path] = job
+        self._precompile({job.prefix for job in stale.values() if job.prefix})
+        self._journal.expect(sum(job.unit.size + _START_UP_COST for job in stale.values()))
 
-    def _as_remembered(self, unit: Unit) -> list[Unit]:
-        path, _ = self._job(unit)
-        if self._marker(path).exists():
-            self._failed[path] = self._marker(path).read_text()
-        if path not in self._failed:
-            return [unit]
-        parts = unit.fallback(self._failed[path])
-        return [smaller for part in parts for smaller in self._as_remembered(part)]
+        def finish(path: str) -> str:
+            job = stale[path]
+            self._journal.advance(job.unit.size + _START_UP_COST)
+            if (self._folder / path).exists():
+                inputs = self._read_by(path, *([f"{job.prefix}.gch"] if job.prefix else []))
+                self.seals.write(path, inputs, [path])
+                self.inputs.update(inputs)
+            return job.unit.label
+
+        commands = {path: [*self._launcher.command, *job.command] for path, job in stale.items()}
+        failed = {}
+        for path, said in self._ninja(commands, finish).items():
+            unit = stale[path].unit
+            # In a group, the macro that wins may be another source's.
+            if not (self._folder / path).exists() or (unit.sources[1:] and _REDEFINED.search(said)):
+                (self._folder / f"{path}.seal").unlink(missing_ok=True)
+                failed[unit] = said
+            elif _UNUSABLE_HEADER.search(said):
+                self.notes.add(f"The precompiled header of {unit.label} was of no use.")
+        return Compiled({path: job.unit for path, job in jobs.items()}, failed)
 
     def tidy(self, kept: Iterable[str]) -> None:
         """Remove the precompiled headers, which are large, and objects that are not `kept`."""
-        shutil.rmtree(self._folder / "precompiled")
-        wanted = {self._folder / path for path in kept}
+        shutil.rmtree(self._folder / "precompiled", ignore_errors=True)
+        wanted = {self._folder / f"{path}{ending}" for path in kept for ending in ("", ".seal")}
         for file in set((self._folder / "objects").iterdir()) - wanted:
             file.unlink(missing_ok=True)
+        self.inputs = {path for path in self.inputs if path.startswith(("/", f"{TREE}/"))}
 
-    def _exists(self, path: str) -> bool:
-        return (self._folder / path).exists()
-
-    def _marker(self, path: str) -> Path:
-        return self._failures / paths.digest(self._tree.sha256, path)
-
-    def _write(self, path: str, text: str) -> str:
-        if not self._exists(path):
-            (self._folder / path).parent.mkdir(parents=True, exist_ok=True)
-            paths.write_atomic(self._folder / path, text)
+    def _write_file(self, path: str, text: str) -> str:
+        (self._folder / path).parent.mkdir(parents=True, exist_ok=True)
+        paths.write_atomic(self._folder / path, text)
         return path
 
-    def _flags_for(self, settings: Settings) -> list[str]:
-        headers = self._upstream.headers | {"dnnl_config.h": settings.config_header}
-        view = f"config/{paths.digest(sorted(headers.items()))}"
-        for name, text in headers.items():
+    def _job(self, unit: Unit, headers: Mapping[str, str]) -> tuple[str, _Job]:
+        view = f"config/{paths.digest(unit.config_header)}"
+        for name, text in {**headers, "dnnl_config.h": unit.config_header}.items():
             self._write(f"{view}/oneapi/dnnl/{name}", text)
-        root = self._tree.root
-        own = roles.FLAGS[settings.role]
-        return [
-            *(flag for flag in settings.flags if not (own and flag.startswith("-O"))),
-            *own,
-            *_FLAGS,
-            *("-iquote", view, f"-I{view}", "-iquote", str(root), f"-ffile-prefix-map={root}/="),
-        ]
-
-    def _prefix_header(self, settings: Settings) -> str | None:
-        present = [h for h in settings.precompiled if (self._tree.root / h).is_file()]
-        if not present:
-            return None
-        key = paths.digest(self._tree.sha256, present, self._flags(settings))
-        self._write(f"precompiled/{key}.hpp.gch.sum", key)
-        text = "".join(f'#include "{header.removeprefix("src/")}"\n' for header in present)
-        return self._write(f"precompiled/{key}.hpp", text)
-
-    def _job(self, unit: Unit) -> tuple[str, list[str]]:
-        first = Path(unit.sources[0].path)
-        file = self._write(f"units/{first.stem}-{paths.digest(unit.text)}{first.suffix}", unit.text)
-        command = [*self._flags(unit.settings)]
-        for source in unit.sources:
-            if source.text is not None and not source.path.startswith("/"):
-                command += ["-iquote", str((self._tree.root / source.path).parent)]
-        if prefix := self._prefix_header(unit.settings):
+        command = self._toolchain.compile_command(unit.flags, unit.role)
+        command += ["-iquote", view, f"-I{view}", "-iquote", TREE, f"-ffile-prefix-map={TREE}/="]
+        prefix = None
+        if unit.precompiled:
+            text = "".join(f'#include "{name.removeprefix("src/")}"\n' for name in unit.precompiled)
+            prefix = f"precompiled/{paths.digest(text, command)}.hpp"
+            self._precompiling[self._write(prefix, text)] = [*command, "-x", "c++-header", "-c"]
             command += ["-include", prefix]
+        command += (word for name in unit.folders for word in ("-iquote", f"{TREE}/{name}"))
+        first = Path(unit.sources[0])
+        file = self._write(f"units/{first.stem}-{paths.digest(unit.text)}{first.suffix}", unit.text)
         command += ["-c", file]
-        return f"objects/{first.stem}-{paths.digest(command)}.o", command
+        return f"objects/{first.stem}-{paths.digest(command)}.o", _Job(unit, command, prefix)
 
-    def _run(self, units: list[Unit]) -> dict[str, Unit]:
-        objects, edges, costs = {}, {}, {}
-        for unit in units:
-            path, command = self._job(unit)
-            objects[path] = unit
-            if self._exists(path):
-                continue
-            after = ""
-            if prefix := self._prefix_header(unit.settings):
-                header_command = [*self._flags(unit.settings), "-x", "c++-header", "-c", prefix]
-                edges[prefix] = self._edge(f"{prefix}.gch: precompile", header_command)
-                after = f" || {prefix}.gch"
-            edges[path] = self._edge(f"{path}: compile{after}", command)
-            costs[path] = unit.size + _START_UP_COST
-        if costs:
-            paths.write_atomic(self._folder / "build.ninja", _RULES + "".join(edges.values()))
-            self._ninja(costs, objects)
-        return objects
+    def _read_by(self, *outputs: str) -> list[str]:
+        """The files that the compiler says it read. The precompiled header itself is left out."""
+        rules = (os.fsdecode((self._folder / f"{path}.d").read_bytes()) for path in outputs)
+        words = _DEPENDENCY.findall(" ".join(rule.partition(": ")[2] for rule in rules))
+        found = (re.sub(r"\\(.)|\$(\$)", r"\1\2", word) for word in words)
+        # clang gives absolute paths for what is in a precompiled header, as in whichever folder
+        # the launcher first compiled it. The header's own list has them all.
+        builds = f"{self._folder.parent}/"
+        return sorted({p for p in found if not p.startswith(builds) and not p.endswith(".gch")})
 
-    def _edge(self, head: str, command: list[str]) -> str:
-        line = shlex.join([*self._launcher, *command]).replace("$", "$$")
-        return f"build {head}\n  command_line = {line}\n"
+    def _precompile(self, prefixes: set[str]) -> None:
+        launcher = self._launcher.command if self._toolchain.family.has_portable_pch else ()
+        commands = {
+            f"{prefix}.gch": [*launcher, *self._precompiling[prefix], prefix]
+            for prefix in sorted(prefixes)
+            if not (self._folder / f"{prefix}.gch").exists()
+        }
+        for path in self._ninja(commands, str):
+            if not (self._folder / path).exists():
+                raise self._journal.failure("the headers that every source includes do not compile")
+            summary = self.seals.digest(self._read_by(path))
+            paths.write_atomic(self._folder / f"{path}.sum", summary)
 
-    def _ninja(self, costs: dict[str, int], units: dict[str, Unit]) -> None:
-        total, done = sum(costs.values()), 0
-        # Cache hits come in a rush, so the pace is taken from when they end.
-        paced_since, paced_from = time.monotonic(), 0
-        last = paced_since
-        output: list[str] = []
+    def _ninja(
+        self, commands: Mapping[str, list[str]], finish: Callable[[str], str]
+    ) -> dict[str, str]:
+        """Make each file afresh, and give what its command printed."""
+        said: dict[str, list[str]] = {}
+        current: list[str] = []
 
         def on_line(line: str) -> None:
-            nonlocal done, paced_since, paced_from, last, output
-            if (finished := _FINISHED.match(line)) and finished[1] in costs:
-                now = time.monotonic()
-                done += costs[finished[1]]
-                if now - last < 0.2 and now - paced_since < 1:
-                    paced_since, paced_from = now, done
-                last, paced = now, done - paced_from
-                left = (now - paced_since) * (total - done) / paced if paced else None
-                self._journal.advance(done / total, left)
-                line = line.replace(finished[1], units[finished[1]].label)
-                output = self._errors[finished[1]] = []
+            nonlocal current
+            if (finished := _FINISHED.match(line)) and finished[1] in commands:
+                current = said[finished[1]] = []
+                line = line.replace(finished[1], finish(finished[1]))
             else:
-                output.append(line)
+                current.append(line)
             self._journal.write(line)
 
-        process.stream(
-            ["ninja", f"-j{self._jobs}", "-k0", *costs],
-            on_line,
-            cwd=self._folder,
-            env={"NINJA_STATUS": "[%f/%t] ", **_ccache_settings()},
-        )
+        edges = []
+        for path, command in commands.items():
+            (self._folder / path).unlink(missing_ok=True)
+            line = shlex.join(command).replace("$", "$$")
+            edges.append(f"build {path}: compile\n  command_line = {line}\n")
+        if edges:
+            paths.write_atomic(self._folder / "build.ninja", _RULE + "".join(edges))
+            variables = {
+                "NINJA_STATUS": "[%f/%t] ",
+                "LC_ALL": "C",
+                **dict(self._launcher.variables),
+            }
+            command = ["ninja", f"-j{self._jobs}", "-k0", *commands]
+            process.stream(command, on_line, cwd=self._folder, env=variables)
+        if said.keys() != commands.keys():
+            raise self._journal.failure("ninja stopped before it had run every compiler")
+        return {path: "\n".join(lines) for path, lines in said.items()}

@@ -3,18 +3,20 @@
 import json
 import re
 import shlex
-import shutil
 import sys
+import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 from onednn_config import catalog
-from onednn_config.errors import InputError, unknown_name
+from onednn_config.errors import InputError
 from onednn_config.model import Resolution
 from onednn_config.pipeline.journal import Journal
-from onednn_config.pipeline.toolchain import Toolchain
-from onednn_config.plan.commands import Command, Upstream
+from onednn_config.plan.commands import GENERATED, TREE, Command, Upstream
 from onednn_config.plan.config_views import with_defines
 from onednn_config.source import Tree
+from onednn_config.source.options import declared, require_declared
+from onednn_config.toolchain import Toolchain
 
 _FIXED = {
     # Static libraries are made from the same objects, so the cache serves both.
@@ -28,28 +30,35 @@ _WARNING = re.compile(r"-W(?![alp],)")
 
 def options_for(resolution: Resolution, tree: Tree) -> dict[str, str]:
     """The resolution's options, each spelled as the tree declares it."""
-    text = (tree.root / "cmake/options.cmake").read_text()
-    declared = {
-        f"ONEDNN_{bare}": f"{prefix}{bare}"
-        for prefix, bare in re.findall(r"(?:option|set)\s*\(\s*(ONEDNN_|DNNL_)(\w+)", text)
-    }
+    require_declared(resolution.selection, tree.root, tree.version)
+    spelled = declared(tree.root)
     for name, value in resolution.selection.options:
-        if name not in declared:
-            raise unknown_name(f"option of oneDNN {tree.version}:", name, sorted(declared))
         if name == "ONEDNN_LIBRARY_NAME" and value != _FIXED[name]:
             raise InputError("the library cannot be renamed", f"Remove the option {name}.")
     options = resolution.cmake | _FIXED
     if resolution.graph:
         # Upstream refuses Graph beside a subset. `configure` puts the subset into the header.
         options |= {"ONEDNN_BUILD_GRAPH": "ON", "ONEDNN_ENABLE_PRIMITIVE": "ALL"}
-    return {declared.get(name, name): value for name, value in options.items()}
+    return {spelled.get(name, name): value for name, value in options.items()}
 
 
 def configure(
-    resolution: Resolution, tree: Tree, toolchain: Toolchain, folder: Path, journal: Journal
+    resolution: Resolution, tree: Tree, toolchain: Toolchain, journal: Journal
 ) -> Upstream:
-    """Always from an empty `folder`, so that no value of an earlier run is inherited."""
-    shutil.rmtree(folder, ignore_errors=True)
+    """Always in a new folder, so that no value of an earlier run is inherited.
+
+    CMake reaches the tree through a link, since it cannot take every character in a path.
+    """
+    with tempfile.TemporaryDirectory(prefix="onednn-config-") as scratch:
+        link = Path(scratch).resolve() / TREE
+        link.symlink_to(tree.root)
+        return _configure(resolution, replace(tree, root=link), toolchain, journal)
+
+
+def _configure(
+    resolution: Resolution, tree: Tree, toolchain: Toolchain, journal: Journal
+) -> Upstream:
+    folder = tree.root.with_name("build")
     api = folder / ".cmake/api/v1"
     (api / "query").mkdir(parents=True)
     (api / "query/codemodel-v2").touch()
@@ -68,14 +77,10 @@ def configure(
         toolchain.variables,
     )
     entries = json.loads((folder / "compile_commands.json").read_bytes())
-    commands = tuple(
-        _command(entry["file"], entry["command"], tree.root, folder)
-        for entry in entries
-        if not entry["file"].endswith("_main.cpp")
-    )
-    generated = [c.source for c in commands if c.is_generated and not Path(c.source).exists()]
-    if generated:
+    entries = [entry for entry in entries if not entry["file"].endswith("_main.cpp")]
+    if generated := [entry["file"] for entry in entries if not Path(entry["file"]).exists()]:
         journal.run(["ninja", "--quiet", *generated], folder)
+    commands = tuple(_command(Path(e["file"]), e["command"], tree.root, folder) for e in entries)
     headers = {file.name: file.read_text() for file in (folder / "include/oneapi/dnnl").iterdir()}
     if resolution.graph:
         names = ["BUILD_PRIMITIVE_ALL", *(p.define for p in catalog.PRIMITIVES)]
@@ -88,15 +93,16 @@ def configure(
     return Upstream(commands, shared + link_flags, libraries, headers)
 
 
-def _command(file: str, line: str, root: Path, folder: Path) -> Command:
+def _command(file: Path, line: str, root: Path, folder: Path) -> Command:
     words = shlex.split(line)
     flags = tuple(
-        word
+        word.replace(str(root), TREE)
         for word in words[: words.index("-o")]
-        if not _WARNING.match(word) and word != f"-I{folder}/include"
+        if not _WARNING.match(word) and not word.startswith(f"-I{folder}/")
     )
-    is_generated = Path(file).is_relative_to(folder)
-    return Command(file if is_generated else str(Path(file).relative_to(root)), flags)
+    if file.is_relative_to(folder):
+        return Command(GENERATED + file.name, flags, file.read_text())
+    return Command(str(file.relative_to(root)), flags)
 
 
 def _link_line(replies: Path) -> tuple[tuple[str, ...], tuple[str, ...]]:

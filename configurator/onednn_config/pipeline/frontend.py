@@ -10,10 +10,10 @@ from pathlib import Path
 from onednn_config import paths, process
 from onednn_config.errors import FailedError, InputError
 from onednn_config.model import Progress
+from onednn_config.pipeline import backend
 from onednn_config.pipeline.backend import EVENT_MARK, EVENTS_VARIABLE
 from onednn_config.pipeline.journal import Reporter
-from onednn_config.pipeline.making import Job
-from onednn_config.presets import writing
+from onednn_config.pipeline.request import Request
 
 _BUILD_WHEEL = """\
 import json, sys
@@ -25,31 +25,22 @@ build_wheel(sys.argv[1], json.loads(sys.argv[2]))
 def _assemble_project(project: Path) -> None:
     """Put this project's layout together again, whether it is installed or a checkout."""
     data = paths.data_dir()
-    skipped = shutil.ignore_patterns("data", "onednn", "src")
-    shutil.copytree(paths.PACKAGE_DIR, project / "configurator/onednn_config", ignore=skipped)
+    skipped = ("data", "onednn", "src")
+    paths.copy_tree(paths.PACKAGE_DIR, project / "configurator/onednn_config", skipped)
     for folder in ("presets", "cmake", "third_party/onednn"):
-        shutil.copytree(data / folder, project / folder, ignore=skipped)
+        paths.copy_tree(data / folder, project / folder, skipped)
     for file in ("pyproject.toml", "README.md"):
         shutil.copyfile(data / file, project / file)
 
 
 def build_wheel(
-    job: Job, given: Path | None, scratch: Path, report: Reporter, cancel: threading.Event
+    request: Request, scratch: Path, report: Reporter, cancel: threading.Event
 ) -> tuple[Path, str]:
     """The wheel, somewhere in `scratch`, and the verification's summary."""
-    project, wheels, preset = scratch / "project", scratch / "wheels", scratch / "selection.toml"
+    project, wheels = scratch / "project", scratch / "wheels"
     _assemble_project(project)
     wheels.mkdir()
-    preset.write_text(writing.dumps(job.resolution.selection))
-    settings = {
-        "onednn.preset": str(preset),
-        "onednn.jobs": str(job.jobs),
-        "onednn.static": str(job.static),
-        "onednn.cache": str(job.use_cache),
-        "build-dir": str(scratch / "cmake"),
-    }
-    if job.tree.origin == "folder" or given:
-        settings["onednn.source"] = str(given.resolve() if given else job.tree.root)
+    settings = backend.WITH_CMAKE | {"build-dir": str(scratch / "cmake")}
     results: dict[str, dict[str, str]] = {}
     chatter: deque[str] = deque(maxlen=20)
 
@@ -67,8 +58,7 @@ def build_wheel(
         [sys.executable, "-c", _BUILD_WHEEL, str(wheels), json.dumps(settings)],
         on_line,
         cwd=project,
-        env=job.toolchain.variables
-        | {EVENTS_VARIABLE: "1", paths.CACHE_VARIABLE: str(paths.cache_dir())},
+        env=backend.hand_over(request, scratch) | {EVENTS_VARIABLE: "1"},
         cancel=cancel,
     )
     if error := results.get("error"):
@@ -76,6 +66,6 @@ def build_wheel(
         raise kind(error["cause"], error["hint"])
     if code:
         raise FailedError(
-            "\n".join(["scikit-build-core failed", *chatter]), f"The log is {job.log}"
+            "\n".join(["scikit-build-core failed", *chatter]), f"The log is {request.log}"
         )
     return next(wheels.iterdir()), results["verified"]["summary"]

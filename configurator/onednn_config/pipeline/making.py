@@ -4,56 +4,37 @@ import json
 import shutil
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from onednn_config import check, manifest, paths
-from onednn_config.model import Progress, Resolution
+from onednn_config import cache, check, manifest, paths
+from onednn_config.model import Progress
 from onednn_config.pipeline import configuring, linking, staging
 from onednn_config.pipeline.compiling import Compiler
 from onednn_config.pipeline.journal import Journal, Reporter
-from onednn_config.pipeline.toolchain import Toolchain
-from onednn_config.plan.planner import Plan
-from onednn_config.plan.units import Unit
-from onednn_config.source import Tree
-from onednn_config.verify import verify
+from onednn_config.pipeline.request import Request
+from onednn_config.pipeline.seals import Seals
+from onednn_config.plan.corrections import Corrections
+from onednn_config.plan.plan import Plan, Unit
+from onednn_config.plan.planner import Planner
+
+_STAGE = "stage"
+_MAKES_LIBRARIES = ("cpp.py", "target.py", "check/*.py", "pipeline/*.py", "toolchain/*.py")
 
 
-@dataclass(frozen=True)
-class Job:
-    resolution: Resolution
-    tree: Tree
-    toolchain: Toolchain
-    static: bool = False
-    jobs: int = 1
-    use_cache: bool = True
-
-    @property
-    def folder(self) -> Path:
-        """One for each distinct library. A killed build goes on from what is in it."""
-        selection = replace(self.resolution.selection, description="", onednn=self.tree.version)
-        key = paths.digest(selection, self.tree, self.toolchain, self.static)
-        return paths.cache_dir() / "builds" / key
-
-    @property
-    def log(self) -> Path:
-        return self.folder / "build.log"
-
-
-def make_plan(job: Job, folder: Path, journal: Journal) -> Plan:
+def planner_for(request: Request, journal: Journal) -> Planner:
+    resolution, tree, toolchain = request.resolution, request.tree, request.toolchain
     journal.begin("configuring")
-    upstream = configuring.configure(job.resolution, job.tree, job.toolchain, folder, journal)
+    upstream = configuring.configure(resolution, tree, toolchain, journal)
     journal.begin("checking the generated dnnl_config.h")
-    report = check.check_tree(
-        job.resolution, job.tree, upstream.config_header, job.toolchain.macros
-    )
+    macros = dict(toolchain.family.macros)
+    report = check.check_tree(resolution, tree, upstream.config_header, macros)
     journal.write(report.summary())
     report.require()
     journal.begin("planning")
-    return Plan(job.resolution, job.tree, upstream, report.lists)
+    return Planner(resolution, tree, upstream, report.lists)
 
 
 @contextmanager
@@ -66,109 +47,142 @@ def _locked(folder: Path, report: Reporter) -> Iterator[None]:
         report(Progress("waiting for another build of the same selection"))
         lock.acquire()
     try:
-        folder.mkdir(exist_ok=True)
         yield
     finally:
         lock.release()
 
 
-def _tool_digest(job: Job) -> str:
-    """A build that another version of this tool finished is planned again."""
+def _tool_digest() -> str:
+    """What another version of this tool finished or learned is not used."""
     files = [*(paths.data_dir() / "cmake/package").iterdir()]
-    for package in ("check", "plan", "pipeline"):
-        files += (paths.PACKAGE_DIR / package).rglob("*.py")
-    return paths.digest(
-        job.resolution.defines,
-        job.resolution.cmake,
-        job.resolution.dtypes,
-        sorted(map(Path.read_bytes, files)),
-    )
+    for pattern in (*_MAKES_LIBRARIES, "plan/**/*.py"):
+        files += paths.PACKAGE_DIR.glob(pattern)
+    return paths.digest(sorted(map(Path.read_bytes, files)))
 
 
-def _compile_and_link(job: Job, plan: Plan, journal: Journal) -> dict[str, Unit]:
-    compiler = Compiler(
-        job.folder, job.tree, plan.upstream, journal, jobs=job.jobs, use_cache=job.use_cache
-    )
+def _compile_and_link(
+    request: Request, planner: Planner, compiler: Compiler, journal: Journal
+) -> tuple[Plan, dict[str, Unit]]:
+    """One round, unless the planner misread the tree. Each failure then makes a new plan."""
+    key = paths.digest(_tool_digest(), request.tree.root, request.toolchain)
+    remembered = paths.cache_dir() / "objects/failed-groups" / key
+    known = Corrections()
+    with suppress(OSError, ValueError, TypeError):  # Nothing is remembered, or it is damaged.
+        if request.use_cache:
+            known = Corrections(dict(json.loads(remembered.read_bytes())))
+    plan = planner.plan(known)
+    total = len(plan.reasons) + len(plan.unused)
+    journal.write(f"{len(plan.reasons)} of {total} sources, in {len(plan.units)} units")
     while True:
+        journal.note(*plan.notes)
+        paths.write_atomic(request.folder / "plan.json", plan.as_json())
         journal.begin("compiling")
-        objects = compiler.compile(plan.units)
-        journal.begin("linking")
-        undefined = linking.link(
-            job.folder, objects, job.resolution, plan.upstream, job.toolchain, journal
-        )
-        if not undefined:
-            compiler.tidy(objects)
-            return objects
-        if not plan.mend(undefined):
+        compiled = compiler.compile(plan.units, plan.headers)
+        for unit, messages in compiled.failed.items():
+            journal.write(f"{unit.label} failed as one unit")
+            known = known.after_failure(unit, messages)
+        if not compiled.failed:
+            journal.begin("linking")
+            if not (undefined := linking.link(request, plan, compiled.objects, journal)):
+                break
+            known = planner.after_link(plan, known, undefined)
+        before, plan = plan, planner.plan(known)
+        if unit_left := next((unit for unit in compiled.failed if unit in plan.units), None):
+            raise journal.failure(f"{unit_left.label} does not compile", compiled.failed[unit_left])
+        if plan.units == before.units:
             raise journal.failure("the link lacks symbols that no source of the tree defines")
+    if known.failed and request.use_cache:
+        cache.claim(remembered.parent)
+        paths.write_atomic(remembered, json.dumps(known.failed))
+    return plan, compiled.objects
 
 
-def _facts(job: Job, plan: Plan, objects: Mapping[str, Unit]) -> dict[str, object]:
+def _facts(request: Request, objects: Mapping[str, Unit], notes: list[str]) -> dict[str, object]:
     by_unit: Counter[str] = Counter()
     by_component: Counter[str] = Counter()
-    for path, size in linking.bytes_by_object(job.folder).items():
+    for path, size in linking.bytes_by_object(request).items():
         by_unit[objects[path].label] += size
-        by_component[objects[path].sources[0].component] += size
+        by_component[objects[path].component] += size
     return {
         "components": dict(by_component.most_common()),
         "sources": dict(by_unit.most_common()),
         "source_components": {
-            unit.label: unit.sources[0].component
+            unit.label: unit.component
             for _, unit in sorted(objects.items())
             if unit.label in by_unit
         },
-        "gpu_cores": linking.gpu_cores(job.folder) if job.resolution.has_gpu else [],
-        "notes": list(plan.notes),
+        "gpu_cores": linking.gpu_cores(request) if request.resolution.has_gpu else [],
+        "linker": request.toolchain.linker.name,
+        "notes": notes,
     }
 
 
-def _build_stage(job: Job, stage: Path, journal: Journal) -> dict[str, object]:
-    plan = make_plan(job, job.folder / "upstream", journal)
-    total = len({command.source for command in plan.upstream.commands})
-    journal.write(f"{len(plan.links)} of {total} sources, in {len(plan.units)} units")
-    for note in plan.notes:
-        journal.write(f"note: {note}")
-    objects = _compile_and_link(job, plan, journal)
+def _staged_files(folder: Path) -> list[str]:
+    files = (file for file in (folder / _STAGE).rglob("*") if not file.is_dir())
+    return sorted(str(file.relative_to(folder)) for file in files)
+
+
+def _build_stage(request: Request, key: str, journal: Journal) -> dict[str, object]:
+    resolution, folder, tools = request.resolution, request.folder, request.toolchain
+    planner = planner_for(request, journal)
+    compiler = Compiler(folder, request.tree.root, tools, request.launcher, journal, request.jobs)
+    plan, objects = _compile_and_link(request, planner, compiler, journal)
+    compiler.tidy(objects)
+    journal.note(*sorted(compiler.notes))
     journal.begin("laying out")
-    shutil.rmtree(stage, ignore_errors=True)
-    library = stage / "lib" / ("libdnnl.a" if job.static else linking.soname(job.resolution))
-    library.parent.mkdir(parents=True)
-    if job.static:
-        linking.archive(job.folder, objects, library, journal)
+    shutil.rmtree(folder / _STAGE, ignore_errors=True)
+    library = Path(_STAGE, "lib", resolution.target.library_name(resolution.onednn, request.static))
+    (folder / library.parent).mkdir(parents=True)
+    if request.static:
+        linking.archive(request, objects, library, journal)
     else:
-        journal.run(["strip", "-o", str(library), linking.LINKED], job.folder)
-    staging.lay_out(stage, library, job.resolution, job.tree, plan.upstream)
-    return _facts(job, plan, objects)
+        journal.run([tools.strip, "-o", str(library), linking.LINKED], folder)
+    staging.lay_out(folder / _STAGE, folder / library, resolution, request.tree, plan)
+    facts = _facts(request, objects, [*plan.notes, *sorted(compiler.notes)])
+    compiler.seals.write(_STAGE, sorted(compiler.inputs), _staged_files(folder), [key, facts])
+    return facts
 
 
-def make(job: Job, destination: Path, report: Reporter) -> str:
+def _stage(request: Request, journal: Journal) -> dict[str, object]:
+    """Have the library laid out in the build folder, and give what was measured of it."""
+    resolution = request.resolution
+    chosen = (resolution.defines, resolution.cmake, resolution.dtypes, resolution.blas)
+    key = paths.digest(_tool_digest(), request.tree.sha256, chosen)
+    sealed = Seals(request.folder).intact(_STAGE)
+    if sealed and (sealed["facts"][0], sealed["outputs"]) == (key, _staged_files(request.folder)):
+        journal.note(*sealed["facts"][1]["notes"])
+        return dict(sealed["facts"][1])
+    return _build_stage(request, key, journal)
+
+
+def make(request: Request, destination: Path, report: Reporter) -> str:
     """Put a verified library at `destination`, and return what the verification says."""
-    with _locked(job.folder, report):
-        if not job.use_cache:
-            shutil.rmtree(job.folder)
-            job.folder.mkdir()
-        with job.log.open("w") as log:
+    from onednn_config.verify import verify
+
+    resolution, tree, toolchain = request.resolution, request.tree, request.toolchain
+    with _locked(request.folder, report):
+        if not request.use_cache:
+            cache.remove(request.folder)
+        cache.claim(request.folder)
+        with request.log.open("w", encoding="utf-8", errors="replace") as log:
             journal = Journal(log, report)
             journal.begin("checking")
-            check.check_tree(job.resolution, job.tree, None, job.toolchain.macros).require()
-            stage, record = job.folder / "stage", job.folder / f"finished-{_tool_digest(job)}.json"
-            if not record.exists():
-                for stale in job.folder.glob("finished-*"):
-                    stale.unlink()
-                paths.write_atomic(record, json.dumps(_build_stage(job, stage, journal)))
+            check.check_tree(resolution, tree, None, dict(toolchain.family.macros)).require()
+            facts = _stage(request, journal)
             shutil.rmtree(destination, ignore_errors=True)
-            shutil.copytree(stage, destination)
+            paths.copy_tree(request.folder / _STAGE, destination)
             manifest.write(
                 destination,
-                job.resolution,
-                job.tree,
-                compiler=job.toolchain.version,
-                static=job.static,
-                extra=json.loads(record.read_bytes()),
+                resolution,
+                tree,
+                compiler=toolchain.version,
+                static=request.static,
+                extra=facts,
             )
             journal.begin("verifying")
             verification = verify(destination)
             for line in verification.text().splitlines():
                 journal.write(line)
             verification.require()
+            journal.finish()
             return verification.summary()

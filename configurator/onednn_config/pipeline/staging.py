@@ -7,20 +7,19 @@ from string import Template
 
 from onednn_config import paths
 from onednn_config.model import Resolution
-from onednn_config.plan.commands import Upstream
+from onednn_config.plan.plan import Plan
 from onednn_config.source import Tree
-
-_LICENCES = ("LICENSE", "THIRD-PARTY-PROGRAMS")
+from onednn_config.source.tree import LICENCES, files_in
 
 
 class _Template(Template):
     delimiter = "@"
 
 
-def _dependencies(upstream: Upstream) -> list[str]:
+def _dependencies(plan: Plan) -> list[str]:
     """What the library links to, as flags that hold no path of this machine."""
-    flags = [flag for flag in upstream.link_flags if "openmp" in flag] + ["-pthread"]
-    for library in upstream.libraries:
+    flags = [flag for flag in plan.link_flags if "openmp" in flag] + ["-pthread"]
+    for library in plan.libraries:
         if named := re.fullmatch(r".*/lib([^/]+?)\.(?:so[.\d]*|a)", library):
             flags.append(f"-l{named[1]}")
         elif library.startswith("-l"):
@@ -28,26 +27,26 @@ def _dependencies(upstream: Upstream) -> list[str]:
     return list(dict.fromkeys(flags))
 
 
-def _copy_headers(tree: Tree, upstream: Upstream, resolution: Resolution, include: Path) -> None:
-    for header in (tree.root / "include").rglob("*.h*"):
-        if header.suffix != ".in" and (resolution.graph or "dnnl_graph" not in header.name):
+def _copy_headers(tree: Tree, plan: Plan, resolution: Resolution, include: Path) -> None:
+    for header in files_in(tree.root / "include"):
+        if header.suffix in (".h", ".hpp") and (
+            resolution.graph or "dnnl_graph" not in header.name
+        ):
             target = include / header.relative_to(tree.root / "include")
             target.parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(header, target)
-    for name, text in upstream.headers.items():
+    for name, text in plan.headers.items():
         (include / "oneapi/dnnl" / name).write_text(text)
 
 
-def lay_out(
-    stage: Path, library: Path, resolution: Resolution, tree: Tree, upstream: Upstream
-) -> None:
+def lay_out(stage: Path, library: Path, resolution: Resolution, tree: Tree, plan: Plan) -> None:
     """Add headers, licences and the CMake and pkg-config files for `library`, in stage/lib."""
-    _copy_headers(tree, upstream, resolution, stage / "include")
+    _copy_headers(tree, plan, resolution, stage / "include")
     (stage / "share/doc/dnnl").mkdir(parents=True)
-    for name in _LICENCES:
+    for name in LICENCES:
         shutil.copyfile(tree.root / name, stage / "share/doc/dnnl" / name)
-    is_static = library.suffix == ".a"
-    private = _dependencies(upstream)
+    is_static = library.name == resolution.target.static_name
+    private = _dependencies(plan)
     # The public headers call OpenCL themselves.
     public = [*private, "-lstdc++", "-lm"] if is_static else [f for f in private if "OpenCL" in f]
     values = {
@@ -65,4 +64,4 @@ def lay_out(
         (folder / template.stem).write_text(_Template(template.read_text()).substitute(values))
     if not is_static:
         # A wheel cannot hold a link, and would hold a second copy instead.
-        (stage / "lib/libdnnl.so").write_text(f"INPUT({library.name})\n")
+        (stage / "lib" / resolution.target.link_name).write_text(f"INPUT({library.name})\n")

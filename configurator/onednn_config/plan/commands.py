@@ -2,21 +2,24 @@
 
 import re
 from dataclasses import dataclass
-from pathlib import Path
 
-_OTHER_TARGETS = ("DNNL_AARCH64", "DNNL_PPC64", "DNNL_S390X", "DNNL_RV64", "_WIN32")
+TREE = "tree"
+"""The link through which commands reach the source, so that none holds a path of this machine."""
+GENERATED = "generated/"
 
 
 @dataclass(frozen=True)
 class Command:
     source: str
-    """Relative to the tree's root; absolute if upstream's build generates it."""
+    """Relative to the tree's root, or under GENERATED if upstream's build generates it."""
     flags: tuple[str, ...]
     """The compiler and its arguments, without files, warnings or the generated include folder."""
+    text: str | None = None
+    """Of a generated source."""
 
     @property
     def is_generated(self) -> bool:
-        return self.source.startswith("/")
+        return self.text is not None
 
     @property
     def is_scanned(self) -> bool:
@@ -38,11 +41,11 @@ class Upstream:
 
     @property
     def undefined_macros(self) -> frozenset[str]:
-        switched_off = re.findall(r"/\* #undef (\w+) \*/", self.config_header)
-        return frozenset((*_OTHER_TARGETS, *switched_off))
+        return frozenset(re.findall(r"/\* #undef (\w+) \*/", self.config_header))
 
-    def include_folders(self, root: Path) -> list[str]:
-        """The folders of the tree that any command searches, relative to `root`."""
-        prefix = f"-I{root}/"
+    @property
+    def include_folders(self) -> list[str]:
+        """The folders of the tree that any command searches."""
+        prefix = f"-I{TREE}/"
         flags = (flag for command in self.commands for flag in command.flags)
         return list(dict.fromkeys(f.removeprefix(prefix) for f in flags if f.startswith(prefix)))

@@ -1,22 +1,16 @@
 """The component graph: what reaches each source, and the component that makes it part of."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
 from functools import cache
 
 from onednn_config.plan import scan
+from onednn_config.plan.commands import GENERATED
 from onednn_config.plan.index import Index
+from onednn_config.plan.plan import Link
+from onednn_config.target import Target
 
 CORE = "core"
-_GENERIC_FOLDERS = {"src", "cpu", "gpu", "x64", "intel", "generic", "utils"}
-
-
-@dataclass(frozen=True)
-class Link:
-    """Why a source is compiled: `by` mentions `name`. A root has no `by`, only a reason."""
-
-    by: str | None
-    name: str
+_GENERIC_FOLDERS = {"src", "cpu", "gpu", "intel", "generic", "utils"}
 
 
 class Graph:
@@ -74,12 +68,12 @@ def passes(index: Index, core: Iterable[str], lists: Iterable[str]) -> dict[str,
     return found
 
 
-def component(source: str, owned_by: frozenset[str]) -> str:
+def component(source: str, owned_by: frozenset[str], target: Target) -> str:
     """'core', a primitive, or a shared family that is named after its folder."""
-    folders = source.split("/")[:-1]
+    folders = source.removeprefix(target.kernel_folder).split("/")[:-1]
     if folders[:2] == ["src", "graph"]:
         return "graph"
-    if source.startswith("/"):
+    if source.startswith(GENERATED):
         return "OpenCL kernels"
     if len(owned_by) == 1:
         return next(iter(owned_by))

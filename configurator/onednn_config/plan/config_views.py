@@ -1,13 +1,13 @@
 """Give each source a dnnl_config.h that shows only the choices it can depend on.
 
-Most sources never read which primitives, workload, GPU ISAs or GEMM kernels were chosen, or
-whether Graph is on. They are compiled with fixed values for those, so that one object serves
-every selection.
+Most sources never read which primitives, workload, GPU ISAs or GEMM kernels were chosen. They are
+compiled with fixed values for those, so that one object serves every selection. The Graph API is
+never hidden in this way: it adds a member to the engine's class.
 """
 
 import re
 from collections.abc import Mapping
-from functools import cache, cached_property
+from functools import cache
 
 from onednn_config import catalog
 from onednn_config.plan.index import Index
@@ -25,9 +25,6 @@ _AXES = {
     ),
     "BUILD_GEMM_KERNELS_ALL": re.compile(r"(__)?BUILD_GEMM_\w+"),
 }
-_GRAPH = "ONEDNN_BUILD_GRAPH"
-_ENGINE_HEADER = re.compile(r"src/(common|cpu)/\w*engine(_impl)?\.hpp")
-_MAKES_ENGINES = re.compile(rf"\w*engine_(impl|factory)_t|cpu_engine_t|\w+_allocator|{_GRAPH}")
 _PASTED = {"BUILD_", "REG_"}
 _PREFIXES = ("BUILD_", "REG_", "__BUILD_")
 _DEFINE = re.compile(r"^#define (BUILD_\w+) [01]$", re.M)
@@ -45,7 +42,6 @@ class Views:
         self._index = index
         self._header = header
         self._axes = cache(self._axes_read_by)
-        self._sees_graph = cache(self._mentions_graph)
         self._view = cache(self._view_showing)
 
     def _axes_read_by(self, path: str) -> frozenset[str]:
@@ -68,38 +64,7 @@ class Views:
     def of(self, source: str, *, expanded: bool) -> str:
         """The header for `source`. An `expanded` list has had its own macros applied already."""
         files = self._index.closure(source) - {_REGISTRY, source if expanded else ""}
-        view = self._view(frozenset(axis for path in files for axis in self._axes(path)))
-        if (
-            source.startswith("src/cpu/")
-            and self._graph_only_appends
-            and not any(map(self._sees_graph, files))
-        ):
-            return view.replace(f"#define {_GRAPH}\n", f"/* #undef {_GRAPH} */\n")
-        return view
-
-    def _mentions_graph(self, path: str) -> bool:
-        words = self._index.facts(path).words
-        return (
-            not _ENGINE_HEADER.fullmatch(path)
-            and path.startswith(("src/common/", "src/cpu/"))
-            and any(map(_MAKES_ENGINES.fullmatch, words))
-        )
-
-    @cached_property
-    def _graph_only_appends(self) -> bool:
-        """Whether Graph adds to the engine classes nothing but functions and a last member.
-
-        Then code that only uses an engine, and never makes one, is the same either way.
-        """
-        for header in (self._index.root / "src/common").glob("engine*.hpp"):
-            text = header.read_text()
-            for block in re.finditer(
-                rf"^#if.*{_GRAPH}.*\n((?s:.*?))^#endif.*\n(\}};)?", text, re.M
-            ):
-                has_data = re.search(r"^    [\w:<>]+ [*&]?\w+( = .*)?;$", block[1], re.M)
-                if "virtual" in block[1] or (has_data and not block[2]):
-                    return False
-        return True
+        return self._view(frozenset(axis for path in files for axis in self._axes(path)))
 
     @property
     def neutral(self) -> str:

@@ -49,9 +49,10 @@ class Index:
         self._definers: dict[Declaration, set[str]] = {}
         self.needs_of = cache(self._needs_of)
         self._uses = cache(self._uses_of)
-        for header in {h for source in self.sources for h in self.closure(source)}:
-            if not header.endswith(_FRAGMENTS):
-                self._declare(header)
+        self.files = sorted({path for source in self.sources for path in self.closure(source)})
+        self._announced: dict[tuple[scan.Scope, str], set[Declaration]] = {}
+        for path in self.files:
+            self._declare(path)
         for source in self.sources:
             for declaration in self._defined_by(source):
                 self._definers.setdefault(declaration, set()).add(source)
@@ -88,19 +89,38 @@ class Index:
             yield from self.facts(part).items
 
     def _declare(self, header: str) -> None:
-        facts = self.facts(header)
-        named = list(facts.macros.items())
+        """Note what a header declares. Of a source, only its prototypes count."""
+        facts, is_source = self.facts(header), header.endswith(_FRAGMENTS)
+        named = [] if is_source else list(facts.macros.items())
         for item in facts.items:
-            if item.is_type and not item.has_body:
+            name = item.path[0]
+            if item.is_type and item.has_body and not is_source:
+                self._types.add((header, name))
+            elif item.is_type or (is_source and not self._announces(header, item)):
                 continue
-            named.append((item.path[0], item.words))
-            if item.is_type:
-                self._types.add((header, item.path[0]))
             elif not item.has_body:
-                self._prototypes.add((header, item.path[0]))
+                self._prototypes.add((header, name))
+                self._announced.setdefault((item.scope, name), set()).add((header, name))
+            named.append((name, item.words))
+            if name.isupper() and not item.is_type:
+                named += ((function, item.words) for function in self._specialised(header, name))
         for name, words in named:
             headers = self._declared.setdefault(name, {})
             headers[header] = headers.get(header, frozenset()) | words
+
+    def _announces(self, source: str, item: scan.Item) -> bool:
+        """Whether a source declares a function of another source for itself."""
+        is_prototype = not (item.has_body or item.is_static or item.is_anonymous or item.path[1:])
+        return is_prototype and not any(
+            other.has_body and other.path == item.path for other in self.facts(source).items
+        )
+
+    def _specialised(self, header: str, macro: str) -> Iterator[str]:
+        """The function templates that a macro's use defines: those declared beside the macro."""
+        for facts in map(self.facts, self.closure(header)):
+            if "template" in (words := facts.macros.get(macro, ())):
+                functions = (i.path[0] for i in facts.items if not (i.is_type or i.has_body))
+                yield from (name for name in functions if name in words)
 
     def visible(self, names: Iterable[str], path: str) -> set[Declaration]:
         """The declarations of `names` that the file at `path` can see."""
@@ -111,6 +131,10 @@ class Index:
         for item in self.items(source):
             if item.is_type or item.is_static:
                 continue
+            is_function = item.has_body and not item.is_anonymous and not item.path[1:]
+            # A source need not see the declaration of what it defines.
+            if is_function and not self.visible(item.path, source) & self._prototypes:
+                yield from self._announced.get((item.scope, item.path[0]), ())
             if owners := self.visible(item.path[:-1], source) & self._types:
                 yield from owners
             elif len(item.path) == 1 or not item.path[-2].endswith("_t"):
@@ -120,7 +144,7 @@ class Index:
                 yield from found & self._prototypes
 
     def _likeliest(self, header: str, sources: set[str]) -> set[str]:
-        """Namespaces are not read, so several sources can seem to define one function."""
+        """Overloads are not told apart, so several sources can seem to define one function."""
         return (
             {s for s in sources if _own_header(s) == header}
             or {s for s in sources if header in self.includes(s)}
@@ -160,9 +184,7 @@ class Index:
         names = {item.path[0] for item in items}
         names -= {name for _, name in self.visible(names, source)}
         renamable = names & {
-            item.path[0]
-            for item in items
-            if item.is_static or item.is_type or item.path[0] in facts.anonymous_words
+            item.path[0] for item in items if item.is_static or item.is_type or item.is_anonymous
         }
         # A source need not include the header that declares what it defines.
         own_header = _own_header(source)

@@ -1,62 +1,55 @@
 """Put the graph, the rewrites, the roles and the groups together into a Plan."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from pathlib import Path
+from functools import cache
 
 from onednn_config.check import ImplList
 from onednn_config.model import Resolution
-from onednn_config.plan import components, gpu_rewrites, graph_api, repair, rewrites, roles, units
+from onednn_config.plan import components, repair, rewrites, units
 from onednn_config.plan.commands import Command, Upstream
-from onednn_config.plan.components import CORE, Link
-from onednn_config.plan.config_views import Views
+from onednn_config.plan.components import CORE
+from onednn_config.plan.corrections import Corrections
 from onednn_config.plan.index import Index
+from onednn_config.plan.plan import Link, Plan, Unit
+from onednn_config.plan.rewrites.gpu import REGISTERS
+from onednn_config.plan.sources import Describer
 from onednn_config.plan.trim import trim
-from onednn_config.plan.units import Settings, Source, Unit
+from onednn_config.plan.units import Group, Source
 from onednn_config.source import Tree
 
-_PRECOMPILED = {
-    "src/cpu/": ("src/cpu/x64/jit_generator.hpp", "src/common/primitive.hpp"),
-    "src/gpu/gpu_": ("src/gpu/intel/gpu_primitive.hpp",),
-    "src/gpu/intel/ocl/": ("src/gpu/intel/gpu_primitive.hpp",),
-}
-"""The heavy headers that the sources whose paths start so share."""
 
-_ENTRY_SIZE = 1500
-"""What a list entry costs to compile, in characters of ordinary code."""
-
-
-class Plan:
-    """The sources that a selection needs, why it needs them, and the units to compile."""
+class Planner:
+    """Reads a tree once for a selection, and makes its plan."""
 
     def __init__(
         self, resolution: Resolution, tree: Tree, upstream: Upstream, lists: Sequence[ImplList]
     ) -> None:
-        self.root = tree.root
-        self.upstream = upstream
-        trimmed, self.notes = trim(lists, resolution, tree)
+        self._upstream, self._target = upstream, resolution.target
+        trimmed, trim_notes = trim(lists, resolution, tree)
         self._lists = {one.path: one for one in trimmed}
-        self._texts = rewrites.core_rewrites(tree.root, resolution)
-        self._texts |= gpu_rewrites.rewrites(tree.root, resolution)
-        self._texts |= graph_api.rewrites(tree, resolution)
+        texts, rewrite_notes = rewrites.apply(tree, resolution)
+        self._notes = (*trim_notes, *rewrite_notes)
         scanned = {command.source for command in upstream.commands if command.is_scanned}
-        folders = upstream.include_folders(tree.root)
-        self._index = Index(tree.root, scanned, folders, self._texts, upstream.undefined_macros)
-        self._views = Views(self._index, upstream.config_header)
-        core = self._core()
+        undefined = upstream.undefined_macros.union(self._target.foreign_macros)
+        self._index = Index(tree.root, scanned, upstream.include_folders, texts, undefined)
+        self._describer = Describer(self._index, upstream.config_header, self._target, texts)
+        self._source = cache(self._describe)
+        roots = self._core()
+        for path in scanned.intersection(REGISTERS.paths(tree.version)):
+            roots[path] = "it defines the registers that every GPU kernel generator names"
         listed = {path: one.primitive or CORE for path, one in self._lists.items()}
-        self._owners = components.owners(self._index, core, listed)
-        self._passes = components.passes(self._index, core, listed)
+        self._owners = components.owners(self._index, roots, listed)
+        self._passes = components.passes(self._index, roots, listed)
         if resolution.selection.exports == "all":
-            exported = sorted(self._index.exported_sources() - core.keys())
-            core |= dict.fromkeys(exported, 'it exports internal symbols, and exports is "all"')
-        self.graph = components.Graph(self._index, {p: one.text for p, one in self._lists.items()})
-        self.links = self.graph.reach(core | {p: _reason(one) for p, one in self._lists.items()})
+            exported = sorted(self._index.exported_sources() - roots.keys())
+            roots |= dict.fromkeys(exported, 'it exports internal symbols, and exports is "all"')
+        self._graph = components.Graph(self._index, {p: one.text for p, one in self._lists.items()})
+        self._links = self._graph.reach(roots | {p: _reason(one) for p, one in self._lists.items()})
         for command in upstream.commands:
             if not command.is_scanned:
-                self.links[command.source] = Link(None, "it is C, assembly or generated text")
-        self.units = self._group(self.links)
+                self._links[command.source] = Link(None, "it is C, assembly or generated text")
 
     def _core(self) -> dict[str, str]:
         def is_public(source: str) -> bool:
@@ -71,118 +64,92 @@ class Plan:
             if source.startswith("src/common/") or is_public(source)
         }
 
-    def component(self, path: str) -> str:
+    def _component(self, path: str) -> str:
         if path in self._lists and not self._lists[path].entries:
             return CORE
         default = frozenset() if path.endswith(".cpp") else frozenset({CORE})
-        return components.component(path, self._owners.get(path, default))
+        return components.component(path, self._owners.get(path, default), self._target)
 
-    def _group(self, paths: Iterable[str]) -> list[Unit]:
-        wanted = set(paths)
-        commands = (command for command in self.upstream.commands if command.source in wanted)
-        return units.group(map(self._source, commands))
-
-    def _source(self, command: Command) -> Source:
-        path = command.source
+    def _describe(self, command: Command) -> Source:
+        path, describer = command.source, self._describer
         if not command.is_scanned:
-            return self._unscanned(command)
-        facts = self._index.facts(path)
-        alone = facts.defines_before_includes or len(self._index.parts(path)) > 1
-        role = roles.role_of(self._index, path)
-        # The tables make too few groups to pay for a precompiled header of their own.
-        shares = not alone and role != roles.TABLE
-        headers = next((h for at, h in _PRECOMPILED.items() if path.startswith(at) and shares), ())
-        local_names, renamable = self._index.local_names(path)
-        included = filter(None, (self._index.locate(path, h) for h in facts.sure_includes))
-        source = Source(
-            path=path,
-            component=self.component(path),
-            settings=Settings(
-                command.flags,
-                role,
-                self._views.of(path, expanded=path in self._lists),
-                headers,
-            ),
-            cell=(path,) if alone else self._cell(path),
-            size=sum(self._index.facts(part).code_size for part in self._index.parts(path)),
-            text=self._texts.get(path),
-            headers=tuple(header for header in included if self._index.facts(header).is_guarded),
-            unguarded=self._index.unguarded(path),
-            macros=frozenset(facts.macros),
-            local_names=local_names,
-            renamable=renamable,
-            aliases=facts.aliases,
-            words=facts.words,
-        )
-        return self._as_list(source, self._lists[path]) if path in self._lists else source
+            return describer.unscanned(command, self._component(path))
+        cell = (self._passes.get(path, ""), *sorted(self._owners.get(path, ())))
+        source = describer.scanned(command, self._component(path), cell)
+        return describer.as_list(source, self._lists[path]) if path in self._lists else source
 
-    def _cell(self, path: str) -> tuple[str, ...]:
-        # A rewritten file changes with the selection, and would take its group along.
-        if path in self._texts:
-            return (path,)
-        return (self._passes.get(path, ""), *sorted(self._owners.get(path, ())))
+    def _groups(self, paths: Iterable[str]) -> list[Group]:
+        wanted = set(paths)
+        return units.group(self._source(c) for c in self._upstream.commands if c.source in wanted)
 
-    def _as_list(self, source: Source, impl_list: ImplList) -> Source:
-        classes = rewrites.class_names(impl_list)
-        settings = replace(
-            source.settings, role=roles.role_of_list(self._index, source.path, classes)
-        )
-        return replace(
-            source,
-            settings=settings,
-            cell=("list", impl_list.engine),
-            size=_ENTRY_SIZE * len({entry.cls for entry in impl_list.entries}),
-            text=rewrites.without_unused_includes(self._index, impl_list),
-            cautious_text=impl_list.text,
-            headers=(),
+    def plan(self, corrections: Corrections) -> Plan:
+        links, groups, notes = dict(self._links), self._groups(self._links), list(self._notes)
+        for source, symbol in corrections.added.items():
+            if source not in links:
+                more = self._graph.reach({source: f"the link was missing {symbol}"}, stop=links)
+                links |= more
+                groups += self._groups(more)
+        if added := sorted(links.keys() - self._links.keys()):
+            notes.append(f"The link needed sources that the plan had missed: {_some(added)}.")
+        if split := [g[0].path for g in groups if next(corrections.parts(g)) != g]:
+            notes.append(f"Groups had to be split to compile, at: {_some(split)}.")
+        made = [_unit(part) for group in groups for part in corrections.parts(group)]
+        owner = {source: self._component(source) for source in links}
+        needs = {
+            (owner[source], owner[needed])
+            for source in links.keys() & set(self._index.sources)
+            for needed in self._graph.needs(source)
+        }
+        return Plan(
+            units=tuple(sorted(made, key=lambda unit: -unit.size)),
+            headers=self._upstream.headers,
+            link_flags=self._upstream.link_flags,
+            libraries=self._upstream.libraries,
+            reasons=links,
+            components=owner,
+            dependencies=tuple(sorted((a, b) for a, b in needs if a != b)),
+            unused=tuple(source for source in self._index.sources if source not in links),
+            notes=(*notes, *sorted(self._describer.notes)),
         )
 
-    def _unscanned(self, command: Command) -> Source:
-        is_kernel_text = command.source.endswith(("_kernel.cpp", "_header.cpp"))
-        return Source(
-            path=command.source,
-            component=self.component(command.source),
-            settings=Settings(command.flags, roles.SMALL, self._views.neutral, ()),
-            cell=("generated",) if is_kernel_text else (command.source,),
-            size=1000,
-            # Inlined, so that the unit does not depend on the folder it was generated in.
-            text=Path(command.source).read_text() if command.is_generated else None,
-        )
-
-    def mend(self, symbols: Sequence[str]) -> bool:
-        """Change the units so that `symbols` may be defined, by the cheapest step not yet taken."""
+    def after_link(self, plan: Plan, known: Corrections, symbols: Sequence[str]) -> Corrections:
+        """`known`, with the cheapest step not yet taken that may define `symbols`."""
         # A symbol of another library is not worth compiling anything for.
-        ours = [symbol for symbol in symbols if repair.may_be_in_tree(symbol)]
-        if not ours:
-            return False
-        unused = [source for source in self._index.sources if source not in self.links]
-        opaque = sorted(self._index.opaque_sources().intersection(unused))
-        return (
-            self._add(repair.definers(self._index, ours, unused))
-            or self._add(dict.fromkeys(opaque, ours[0]))
-            or self._ungroup(ours)
-            or self._add(dict.fromkeys(unused, ours[0]))
+        if not (ours := [symbol for symbol in symbols if repair.may_be_in_tree(symbol)]):
+            return known
+        opaque = sorted(self._index.opaque_sources().intersection(plan.unused))
+        found = repair.definers(self._index, ours, plan.unused) or dict.fromkeys(opaque, ours[0])
+        if not found:
+            # A group can compile and still change a name, so its files get a try on their own.
+            compiled = (source for source in self._index.sources if source in plan.reasons)
+            suspects = repair.definers(self._index, ours, compiled).keys()
+            if groups := [u for u in plan.units if u.sources[1:] and suspects & set(u.sources)]:
+                for unit in groups:
+                    known = known.after_failure(unit)
+                return known
+        return replace(
+            known, added={**known.added, **(found or dict.fromkeys(plan.unused, ours[0]))}
         )
 
-    def _add(self, found: Mapping[str, str]) -> bool:
-        reasons = {source: f"the link was missing {symbol}" for source, symbol in found.items()}
-        links = self.graph.reach(reasons, stop=self.links)
-        self.links |= links
-        self.units += self._group(links)
-        return bool(links)
 
-    def _ungroup(self, symbols: Sequence[str]) -> bool:
-        """A group can compile and still change a name, so its files get a try on their own."""
-        scanned = [source for source in self._index.sources if source in self.links]
-        suspects = repair.definers(self._index, symbols, scanned)
-        groups = [
-            unit
-            for unit in self.units
-            if len(unit.sources) > 1 and any(source.path in suspects for source in unit.sources)
-        ]
-        self.units = [unit for unit in self.units if unit not in groups]
-        self.units += [single for unit in groups for single in unit.fallback("")]
-        return bool(groups)
+def _unit(group: Group) -> Unit:
+    settings = group[0].settings
+    rewritten = (s.path for s in group if s.text is not None and s.path.startswith("src/"))
+    return Unit(
+        sources=tuple(source.path for source in group),
+        text=units.text_of(group),
+        component=group[0].component,
+        role=settings.role,
+        flags=settings.flags,
+        config_header=settings.config_header,
+        precompiled=settings.precompiled,
+        folders=tuple(dict.fromkeys(path.rpartition("/")[0] for path in rewritten)),
+        size=sum(source.size for source in group),
+    )
+
+
+def _some(paths: Sequence[str]) -> str:
+    return ", ".join(paths[:5]) + (f" and {len(paths) - 5} more" if paths[5:] else "")
 
 
 def _reason(impl_list: ImplList) -> str:

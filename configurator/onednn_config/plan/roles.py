@@ -5,23 +5,11 @@ from collections.abc import Iterable
 
 from onednn_config.plan.index import Index
 from onednn_config.plan.scan import Facts
-
-FAST, MIXED, SMALL, TABLE = "fast", "mixed", "small", "table"
-
-FLAGS = {
-    # Drivers and reference loops keep upstream's flags.
-    FAST: (),
-    # A generator and its driver in one file. The loops over data are in the generated kernel.
-    MIXED: ("-O2",),
-    # Kernel generators and descriptors run once for each primitive that is created.
-    SMALL: ("-Os",),
-    # Machine-written GEMM generators and catalogs are straight lists, run once in a process.
-    TABLE: ("-O1", "-fno-inline"),
-}
+from onednn_config.target import Target
+from onednn_config.toolchain import FAST, MIXED, SMALL, TABLE
 
 _RUNS_ON_DATA = re.compile(r"parallel(_nd\w*)?|for_nd\w*|PRAGMA_OMP\w*")
 _RUNS_PER_CALL = re.compile(r"\w*execute\w*|\w*cvt_\w+_to_\w+|operator (float|float16_t)")
-_MAKES_KERNELS = re.compile(r"Xbyak|generate|Xmm|Vmm|Zmm")
 _CHOOSES_KERNELS = re.compile(r"jit_generator(_t)?|\w*init_\w*conf\w*")
 
 
@@ -39,20 +27,21 @@ def _is_hot(facts: Facts) -> bool:
     )
 
 
-def role_of(index: Index, source: str) -> str:
+def role_of(index: Index, source: str, target: Target) -> str:
     facts = index.facts(source)
     if source.endswith("_autogen.cpp") or any(name.endswith(".db") for name in facts.includes):
         return TABLE
-    if source.startswith(("src/gpu/", "src/xpu/", "src/cpu/x64/injectors/")):
+    if source.startswith(("src/gpu/", "src/xpu/", f"{target.kernel_folder}injectors/")):
         return SMALL
     if source.startswith("src/graph/"):
         return FAST if _any(_RUNS_ON_DATA, facts.words) else SMALL
-    makes_kernels = source.startswith("src/cpu/x64/") and _any(_MAKES_KERNELS, facts.words)
+    is_native = source.startswith(target.kernel_folder)
+    makes_kernels = is_native and _any(re.compile(target.generator_words), facts.words)
     if _is_hot(facts):
         return MIXED if makes_kernels else FAST
     if makes_kernels or source.startswith("src/common/"):
         return SMALL
-    return SMALL if "/x64/" in source and _any(_CHOOSES_KERNELS, facts.words) else FAST
+    return SMALL if is_native and _any(_CHOOSES_KERNELS, facts.words) else FAST
 
 
 def role_of_list(index: Index, path: str, classes: Iterable[str]) -> str:

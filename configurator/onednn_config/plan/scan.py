@@ -5,26 +5,36 @@ stands at namespace scope starts in the first column. The linker has the last wo
 """
 
 import re
-from dataclasses import dataclass
+from bisect import bisect_right
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 
-_INCLUDE = re.compile(r'^[ \t]*#[ \t]*include[ \t]+"([^"\n]+)"', re.M)
-_NOISE = re.compile(r"""//[^\n]*|/\*.*?\*/|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])'""", re.S)
-_DIRECTIVE = re.compile(r"^[ \t]*#(?:.*\\\n)*.*", re.M)
-_DEFINE = re.compile(r"[ \t]*#[ \t]*define[ \t]+(\w+)(.*)", re.S)
-_CONDITIONAL = re.compile(r"^#[ \t]*(ifdef|ifndef|if|elif|else|endif)\b(.*)", re.M)
-_ASKS_FOR = re.compile(r"\s*(?:defined\s*\(?)?(\w+)\)?\s*(?:&&[^|\\]*)?")
+from onednn_config import cpp
+
+Scope = tuple[str, ...]
+"""A namespace, from the outermost. Unnamed ones are left out."""
+STREAM_OPERATOR = "operator<<"
+
+_DEFINE = re.compile(r"[ \t]*#[ \t]*(define|undef)[ \t]+(\w+)(.*)", re.S)
+_BRACE = re.compile(r"namespace\b *([\w:]*)\s*\{|[{}]")
+_USING = re.compile(r"using namespace (?:::)?([\w:]+);")
+_NAMESPACE_MACRO = re.compile(r"^([A-Z]+)_NAMESPACE_(START|END)$|\b([A-Z]+)_NAMESPACE\b", re.M)
+_TOKEN = re.compile(r"[\w.:>#]+")
+_UNQUALIFIED = re.compile(r"(?<![\w.:>#])[A-Za-z_]\w+(?:::)?")
+_STREAMS = re.compile(r"<<(?<=(?:ss|ut|os|am) <<)")
 _GUARD = re.compile(r"^#pragma once|^#ifndef (\w+)\s+#define \1\b", re.M)
-_ANONYMOUS = re.compile(r"^namespace \{.*?^\};? *//[^\n]*namespace", re.M | re.S)
 _WORD = re.compile(r"[A-Za-z_]\w+")
 _BREAK = re.compile(r"(?<=[;{}])\s*\n(?=[A-Za-z_])(?!(?:public|private|protected)\b)")
 _ANGLES = re.compile(r"<[^<>;{}]*>")
 _DECORATION = re.compile(
     r"\b(?:__attribute__\s*\(\(.*?\)\)|alignas\(\w+\)|DNNL_API\b|REG_\w+_P\b|template\b)"
 )
+_STREAMING = re.compile(r"operator\s*<<")
+_WRAPPER = re.compile(r"^REG_\w+_ISA\(")
 _TYPE = re.compile(r"\s*(?:typedef\s+)?(?:enum\s+class|struct|class|union|enum)\s+([\w:\s]+)")
 _ALIAS = re.compile(r"\s*using\s+(\w+)\s*=|\s*typedef\b[^;{(]*?(\w+)\s*;")
 _DECLARATOR = re.compile(r"((?:\w+\s*::\s*)*(?:operator\b[^(]*|~?\w+))\s*[(=\[;{]")
-_PASTED = re.compile(r"^[A-Z_]+\(([a-z]\w+)\)", re.M)
+_PASTED = re.compile(r"\n([A-Z_]+)\((?:[\w *]+, )?([a-z]\w+)\)")
 """A macro that makes a name out of one word, both to declare and to define it."""
 _QUALIFIED = re.compile(r"\w+(?:::\w+)+")
 
@@ -39,6 +49,9 @@ class Item:
     has_body: bool
     is_static: bool
     words: frozenset[str]
+    scope: Scope = ()
+    is_anonymous: bool = False
+    is_pasted: bool = False
 
 
 @dataclass(frozen=True)
@@ -54,8 +67,15 @@ class Facts:
     """Such a file configures its headers, so it cannot share them."""
     is_guarded: bool
     aliases: frozenset[str]
-    anonymous_words: frozenset[str]
-    """The words inside unnamed namespaces."""
+    definitions: dict[str, str]
+    """The text of each macro that it leaves defined."""
+    undefines: frozenset[str]
+    scopes: frozenset[Scope]
+    """The namespaces that it opens."""
+    usings: frozenset[tuple[Scope | None, Scope]]
+    """Where each `using namespace` stands, or None inside a function, and what it names."""
+    unqualified: frozenset[str]
+    """The words that the compiler looks up through the scopes, with the :: that follows one."""
 
 
 def words_in(text: str) -> frozenset[str]:
@@ -71,7 +91,8 @@ def without_templates(text: str) -> str:
 def _item(chunk: str) -> Item | None:
     if chunk.startswith(("namespace", "using namespace", "static_assert")):
         return None
-    head = _DECORATION.sub("", without_templates(chunk[:600]))
+    head = _STREAMING.sub("operator STREAM", chunk[:600])
+    head = _DECORATION.sub("", without_templates(_WRAPPER.sub("", head)))
     if alias := _ALIAS.match(head):
         name, is_type = alias[1] or alias[2], True
     elif (kind := _TYPE.match(head)) and not head[kind.end() :].startswith(("(", "*", "&")):
@@ -84,61 +105,105 @@ def _item(chunk: str) -> Item | None:
             name = member[0] if member else name
     else:
         return None
-    path = tuple(part.strip() for part in name.split("::"))
+    path = tuple(part.strip().replace(" STREAM", "<<") for part in name.split("::"))
     has_body = "{" in chunk or bool(alias)
     return Item(path, is_type, has_body, head.lstrip().startswith("static "), words_in(chunk))
 
 
-def _without_dead_branches(text: str, undefined: frozenset[str]) -> str:
-    """Drop each conditional branch that asks only for one of the `undefined` macros."""
-    kept, dead, position = [], [False], 0
-    for match in _CONDITIONAL.finditer(text):
-        if not any(dead):
-            kept.append(text[position : match.start()])
-        position = match.end()
-        if not match[1].startswith("if") and len(dead) > 1:
-            dead.pop()
-        if match[1] != "endif":
-            asked = _ASKS_FOR.fullmatch(match[2])
-            dead.append(match[1] != "ifndef" and asked is not None and asked[1] in undefined)
-            if not any(dead):
-                kept.append(match[0])
-    return "".join(kept) + text[position:]
+class _Namespaces:
+    """Which namespace each offset of a file's code is in."""
+
+    def __init__(self, body: str) -> None:
+        self._offsets, self._names = [0], [list[str]()]
+        opened: list[str | None] = []
+        for brace in _BRACE.finditer(body):
+            if brace[0] != "}":
+                opened.append(name := brace[1])
+            else:
+                name = opened.pop() if opened else None
+            if name is not None:
+                self._offsets.append(brace.end())
+                self._names.append(
+                    [n for each in opened if each is not None for n in each.split("::")]
+                )
+        self.scopes = frozenset(tuple(filter(None, names)) for names in self._names)
+
+    def at(self, offset: int) -> tuple[Scope, bool]:
+        """The namespace, and whether it is inside an unnamed one."""
+        names = self._names[bisect_right(self._offsets, offset) - 1]
+        return tuple(filter(None, names)), "" in names
 
 
-def _unconditional(text: str) -> str:
-    kept, depth, position = [], 0, 0
-    for match in _CONDITIONAL.finditer(text):
-        if depth == 0:
-            kept.append(text[position : match.start()])
-        position = match.end()
-        depth += match[1].startswith("if") - (match[1] == "endif")
-    return "".join(kept) + text[position:]
+def _items(body: str, namespaces: _Namespaces) -> Iterator[Item]:
+    start = 0
+    for gap in (*_BREAK.finditer(body), None):
+        if item := _item(body[start : gap.start() if gap else None]):
+            scope, is_anonymous = namespaces.at(start)
+            yield replace(item, scope=scope, is_anonymous=is_anonymous)
+        start = gap.end() if gap else 0
+    for macro, name in _PASTED.findall(body):
+        yield Item((name,), False, False, False, frozenset({macro}), is_pasted=True)
+
+
+def _spelled_out(macro: re.Match[str]) -> str:
+    """The GPU's libraries name their namespaces by macros."""
+    if macro[3]:
+        return macro[3].lower()
+    return f"namespace {macro[1].lower()} {{" if macro[2] == "START" else "}"
+
+
+def _macros(directives: list[str]) -> Iterator[tuple[str, str | None]]:
+    """Each #define's name and text, and each #undef's name, in order."""
+    for directive in filter(None, map(_DEFINE.match, directives)):
+        verb, name, rest = directive.groups()
+        yield name, rest if verb == "define" else None
 
 
 def read(text: str, undefined: frozenset[str] = frozenset()) -> Facts:
-    is_guarded = _GUARD.search(text) is not None
-    sure_includes = tuple(_INCLUDE.findall(_unconditional(text)))
-    text = _without_dead_branches(text, undefined)
-    includes = list(_INCLUDE.finditer(text))
-    code = _NOISE.sub(" ", text)
+    def is_on(macro: str, _: bool) -> cpp.Truth:
+        return False if macro in undefined else None
+
+    directives: list[str] = []
+    includes: dict[str, bool] = {}
+    parts, defines_before_includes = [], False
+    for stretch, is_sure in cpp.branches(cpp.without_comments(text), is_on):
+        pieces = cpp.DIRECTIVE.split(stretch)
+        parts += pieces[::2]
+        for directive in pieces[1::2]:
+            if include := cpp.INCLUDE.match(directive):
+                includes[include[1]] = includes.get(include[1]) or is_sure
+                defines_before_includes = any("#define" in earlier for earlier in directives)
+            else:
+                directives.append(cpp.bare(directive))
+    body = cpp.bare("".join(parts)).strip()
+    if "_NAMESPACE" in body:
+        body = _NAMESPACE_MACRO.sub(_spelled_out, body)
+    code = "\n".join([*directives, body])
+    tokens = " ".join(set(_TOKEN.findall(code)))
+    changes = list(_macros(directives))
     macros: dict[str, frozenset[str]] = {}
-    for directive in _DIRECTIVE.findall(code):
-        if define := _DEFINE.match(directive):
-            macros[define[1]] = macros.get(define[1], frozenset()) | words_in(define[2])
-    body = _DIRECTIVE.sub("", code).strip()
+    for name, rest in changes:
+        if rest is not None:
+            macros[name] = macros.get(name, frozenset()) | words_in(rest)
+    namespaces = _Namespaces(body)
+    usings = (
+        (None if body[m.start() - 1] == " " else namespaces.at(m.end())[0], tuple(m[1].split("::")))
+        for m in _USING.finditer(body)
+    )
+    streams = {STREAM_OPERATOR} if _STREAMS.search(body) else set()
     return Facts(
-        includes=tuple(include[1] for include in includes),
-        sure_includes=sure_includes,
-        items=(
-            *(item for chunk in _BREAK.split(body) if (item := _item(chunk))),
-            *(Item((name,), False, False, False, frozenset()) for name in _PASTED.findall(body)),
-        ),
+        includes=tuple(includes),
+        sure_includes=tuple(name for name in includes if includes[name]),
+        items=tuple(_items(body, namespaces)),
         macros=macros,
-        is_guarded=is_guarded,
-        anonymous_words=words_in(" ".join(_ANONYMOUS.findall(text))),
-        aliases=frozenset(re.findall(r"^using (\w+) =", body, re.M)),
-        words=words_in(code),
+        definitions={name: rest for name, rest in dict(changes).items() if rest is not None},
+        undefines=frozenset(name for name, rest in changes if rest is None),
+        is_guarded=_GUARD.search("\n".join(directives)) is not None,
+        aliases=frozenset(re.findall(r"\nusing (\w+) =", body)),
+        words=words_in(tokens),
         code_size=len(code) - code.count(" "),
-        defines_before_includes=bool(includes) and "#define" in text[: includes[-1].start()],
+        defines_before_includes=defines_before_includes,
+        scopes=namespaces.scopes,
+        usings=frozenset(usings),
+        unqualified=frozenset(_UNQUALIFIED.findall(tokens)) | streams,
     )

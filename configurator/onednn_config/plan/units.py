@@ -1,13 +1,9 @@
 """Group sources into the units that the compiler is run on."""
 
-import re
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
-from functools import cached_property
-from itertools import starmap
-from pathlib import Path
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 
-_BLAMED = re.compile(r"^(.+\.cpp):\d+(?::\d+: (?:(?:fatal )?error| +required from)|[,:]$)", re.M)
+from onednn_config.plan.lookups import Name
 
 MAX_GROUP_SIZE = 400_000
 """Characters of code in a unity group. It keeps a job near 2 GB and the cores evenly loaded."""
@@ -41,6 +37,12 @@ class Source:
     unguarded: frozenset[tuple[str, str]] = frozenset()
     """Its headers that have no include guard, each with what includes it."""
     macros: frozenset[str] = frozenset()
+    """Those that it defines or undefines."""
+    header_macros: frozenset[str] = frozenset()
+    """Those that its headers leave defined."""
+    declares: frozenset[Name] = frozenset()
+    misled_by: frozenset[Name] = frozenset()
+    """What it must not see, since some word in it would then mean something else."""
     local_names: frozenset[str] = frozenset()
     """What it declares for itself alone, which another file may declare too."""
     aliases: frozenset[str] = frozenset()
@@ -50,61 +52,30 @@ class Source:
     """The local names that no header mentions, so that a macro can set them apart."""
 
 
-@dataclass(frozen=True)
-class Unit:
-    sources: tuple[Source, ...]
+Group = tuple[Source, ...]
 
-    @property
-    def settings(self) -> Settings:
-        return self.sources[0].settings
 
-    @property
-    def size(self) -> int:
-        return sum(source.size for source in self.sources)
+def text_of(group: Sequence[Source]) -> str:
+    headers = dict.fromkeys(header for source in group for header in source.headers)
+    hoisted = [f'#include "{header}"\n' for header in headers if len(group) > 1]
+    return "".join([*hoisted, *(_section(group, place) for place in range(len(group)))])
 
-    @property
-    def label(self) -> str:
-        more = len(self.sources) - 1
-        first = self.sources[0]
-        path = Path(first.path).name if first.path.startswith("/") else first.path
-        return path + (f" and {more} more" if more else "")
 
-    @cached_property
-    def text(self) -> str:
-        headers = dict.fromkeys(h for source in self.sources for h in source.headers)
-        hoisted = [f'#include "{header}"\n' for header in headers if len(self.sources) > 1]
-        return "".join([*hoisted, *starmap(self._section, enumerate(self.sources))])
-
-    def _section(self, place: int, source: Source) -> str:
-        others = [other for other in self.sources if other is not source]
-        renamed = {name for other in others for name in source.renamable & other.words}
-        lines = [f"#define {name} {name}_in_{place}" for name in sorted(renamed)]
-        if source.text is None:
-            lines.append(f'#include "{source.path}"')
-        else:
-            lines += [f'#line 1 "{source.path}"', source.text]
-        lines += [f"#undef {name}" for name in sorted(source.macros | renamed)]
-        return "\n".join(lines) + "\n"
-
-    def fallback(self, errors: str) -> list["Unit"]:
-        """What to compile after this unit failed with the compiler's messages `errors`.
-
-        The files that they blame are set apart. If that cannot help, all are compiled one by one,
-        the way upstream does.
-        """
-        blamed = set(_BLAMED.findall(errors))
-        apart = tuple(s for s in self.sources if any(file.endswith(s.path) for file in blamed))
-        if 0 < len(apart) < len(self.sources):
-            return [Unit(tuple(s for s in self.sources if s not in apart)), Unit(apart)]
-        plain = [
-            replace(
-                source,
-                text=source.cautious_text or source.text,
-                settings=replace(source.settings, precompiled=()),
-            )
-            for source in self.sources
-        ]
-        return [] if tuple(plain) == self.sources[:1] else [Unit((source,)) for source in plain]
+def _section(group: Sequence[Source], place: int) -> str:
+    """One source, which finds the macros as it would alone and leaves them as they were."""
+    source, others = group[place], (*group[:place], *group[place + 1 :])
+    renamed = {name for other in others for name in source.renamable & other.words}
+    foreign = {name for other in others for name in source.macros & other.header_macros}
+    saved = sorted(source.macros | renamed) if others else []
+    lines = [f'#pragma push_macro("{name}")' for name in saved]
+    lines += [f"#undef {name}" for name in sorted(foreign - source.header_macros)]
+    lines += [f"#define {name} {name}_in_{place}" for name in sorted(renamed)]
+    if source.text is None:
+        lines.append(f'#include "{source.path}"')
+    else:
+        lines += [f'#line 1 "{source.path}"', source.text]
+    lines += [f'#pragma pop_macro("{name}")' for name in saved]
+    return "\n".join(lines) + "\n"
 
 
 def _clash(first: Source, second: Source) -> bool:
@@ -112,11 +83,12 @@ def _clash(first: Source, second: Source) -> bool:
     repeated = first.aliases & second.aliases
     pairs = (first, second), (second, first)
     return bool(twice) or any(
-        (one.local_names - one.renamable - repeated) & other.words for one, other in pairs
+        (one.local_names - one.renamable - repeated) & other.words or one.misled_by & other.declares
+        for one, other in pairs
     )
 
 
-def _split(cell: list[Source]) -> Iterator[tuple[Source, ...]]:
+def _split(cell: list[Source]) -> Iterator[Group]:
     groups: list[list[Source]] = []
     for source in cell:
         for group in groups:
@@ -129,10 +101,8 @@ def _split(cell: list[Source]) -> Iterator[tuple[Source, ...]]:
     return map(tuple, groups)
 
 
-def group(sources: Iterable[Source]) -> list[Unit]:
-    """Unity groups, the largest first so that no core is left with it at the end."""
+def group(sources: Iterable[Source]) -> list[Group]:
     cells: dict[object, list[Source]] = {}
     for source in sorted(sources, key=lambda source: source.path):
         cells.setdefault((source.cell, source.component, source.settings), []).append(source)
-    units = [Unit(members) for cell in cells.values() for members in _split(cell)]
-    return sorted(units, key=lambda unit: -unit.size)
+    return [members for cell in cells.values() for members in _split(cell)]

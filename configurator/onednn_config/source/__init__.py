@@ -10,6 +10,7 @@ from pathlib import Path
 from onednn_config import paths, typed
 from onednn_config.errors import InputError
 from onednn_config.model import Selection
+from onednn_config.source import options
 from onednn_config.source.tree import Tree, folder_checksum, read_version
 
 __all__ = ["Tree", "find", "obtain", "with_release"]
@@ -38,7 +39,7 @@ def find(release: str, given: Path | None = None) -> Tree | None:
     from onednn_config.source import pins, store
 
     if local:
-        return store.add(local, store.checksum(local), "archive")
+        return store.add(local, paths.checksum(local), "archive")
     cached = (store.lookup(pin.sha256, pin.origin) for pin in pins.load().get(release, ()))
     return next(filter(None, cached), None)
 
@@ -51,12 +52,14 @@ def with_release(selection: Selection, given: Path | None, asked: str | None = N
     local = _local(given)
     if local is None:
         return selection
-    version = read_version(local) if local.is_dir() else obtain("", local).version
+    root = local if local.is_dir() else obtain("", local).root
+    version = read_version(root)
     if asked and not f"{version}.".startswith(f"{typed.version('onednn', asked)}."):
         raise InputError(
             f"{local} is oneDNN {version}, not {asked}",
             f"Leave out --onednn, or name a source of {asked} with --source.",
         )
+    options.require_declared(selection, root, version)
     return replace(selection, onednn=version)
 
 

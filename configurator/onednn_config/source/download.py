@@ -5,6 +5,7 @@ import urllib.request
 from collections.abc import Callable
 from pathlib import Path
 
+from onednn_config import paths
 from onednn_config.errors import InputError
 from onednn_config.source import debian, pins, store
 from onednn_config.source.tree import Tree
@@ -19,7 +20,7 @@ def fetch(release: str, say: Callable[[str], None]) -> Tree:
     if release not in pinned:
         raise InputError(
             f"oneDNN {release} is not pinned, so it cannot be downloaded",
-            f"Use --onednn {' or '.join(pinned)}, or give its source with --source DIR|ARCHIVE.",
+            f"Give its source with --source DIR|ARCHIVE, or use one of {', '.join(pinned)}.",
         )
     failures = []
     with store.workspace(f"download-{release}") as folder:
@@ -47,7 +48,7 @@ def _download(pin: pins.Pin, folder: Path) -> Path:
         archive = debian.download(pin, folder)
     else:
         archive = _download_url(pin.url, folder / "upstream.tar.gz")
-    found = store.checksum(archive)
+    found = paths.checksum(archive)
     if found != pin.sha256:
         raise OSError(f"wrong checksum: the archive's sha256 is {found}, not {pin.sha256}")
     return archive

@@ -1,18 +1,12 @@
 """The cache of unpacked archives: one folder a checksum, which appears whole or not at all."""
 
-import hashlib
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from onednn_config import paths
-from onednn_config.source.tree import Tree, missing_landmark, read_version
-
-
-def checksum(archive: Path) -> str:
-    with archive.open("rb") as stream:
-        return hashlib.file_digest(stream, "sha256").hexdigest()
+from onednn_config import cache, paths
+from onednn_config.source.tree import Tree, folder_checksum, missing_landmark, read_version
 
 
 def _home(sha256: str) -> Path:
@@ -20,8 +14,15 @@ def _home(sha256: str) -> Path:
 
 
 def lookup(sha256: str, origin: str) -> Tree | None:
+    """The unpacked archive, unless it has changed since. Its mark holds its files' checksum."""
     root = _home(sha256)
-    return None if missing_landmark(root) else Tree(root, read_version(root), sha256, origin)
+    if missing_landmark(root):
+        return None
+    mark, contents = root / cache.MARK, folder_checksum(root)
+    if not mark.exists():  # An older release of this tool unpacked it.
+        paths.write_atomic(mark, contents)
+    is_whole = mark.read_bytes() == contents.encode()
+    return Tree(root, read_version(root), sha256, origin) if is_whole else None
 
 
 @contextmanager
@@ -34,7 +35,7 @@ def workspace(name: str) -> Iterator[Path]:
     folder = sources / f".{name}.partial"
     with FileLock(sources / f".{name}.lock"):
         shutil.rmtree(folder, ignore_errors=True)
-        folder.mkdir()
+        cache.claim(folder)
         try:
             yield folder
         finally:
@@ -53,7 +54,9 @@ def add(archive: Path, sha256: str, origin: str) -> Tree:
             return tree
         root = unpack(archive, folder / "unpacked")
         version = read_version(root, shown_as=archive)
-        if home.exists():  # Somebody has deleted part of it.
+        (root / cache.MARK).unlink(missing_ok=True)
+        (root / cache.MARK).write_text(folder_checksum(root))
+        if home.exists():  # Somebody has changed or deleted part of it.
             home.rename(folder / "damaged")
         root.rename(home)
     return Tree(home, version, sha256, origin)

@@ -2,9 +2,11 @@
 
 import os
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from onednn_config import paths
 from onednn_config.errors import InputError
 
 _LANDMARKS = (
@@ -13,7 +15,8 @@ _LANDMARKS = (
     "src/common/impl_registration.hpp",
     "src/cpu/platform.hpp",
 )
-_BUILT_FROM = ("CMakeLists.txt", "cmake", "include", "src")
+LICENCES = ("LICENSE", "THIRD-PARTY-PROGRAMS")
+_BUILT_FROM = ("CMakeLists.txt", "cmake", "include", "src", "third_party", *LICENCES)
 _VERSION = re.compile(rb'set\(\s*PROJECT_VERSION\s+"([0-9]+\.[0-9]+(?:\.[0-9]+)?)')
 _HINT = (
     "Give --source the top folder of oneDNN's source (the one with CMakeLists.txt and src/), "
@@ -31,6 +34,13 @@ class Tree:
     """The archive's checksum; for a folder, that of the files the library is built from."""
     origin: str
     """'debian', 'upstream', 'archive' or 'folder'."""
+
+    @property
+    def is_pinned(self) -> bool:
+        """Whether it is a pinned archive, and not a tree that somebody may have changed."""
+        from onednn_config.source import pins
+
+        return any(pin.sha256 == self.sha256 for pin in pins.load().get(self.version, ()))
 
 
 def missing_landmark(root: Path) -> str | None:
@@ -50,16 +60,21 @@ def read_version(root: Path, shown_as: Path | None = None) -> str:
     return match[1].decode()
 
 
+def files_in(entry: Path, above: frozenset[Path] = frozenset()) -> Iterator[Path]:
+    """Links are followed as a compiler follows them, but not round a loop."""
+    if entry.is_file():
+        yield entry
+    elif entry.is_dir() and (real := entry.resolve()) not in above:
+        for inner in sorted(entry.iterdir()):
+            yield from files_in(inner, above | {real})
+
+
 def folder_checksum(root: Path) -> str:
     """A checksum of names and contents that does not depend on where the folder is."""
     import hashlib
 
-    files = [root / name for name in _BUILT_FROM]
-    for top in _BUILT_FROM:
-        files += (Path(folder, name) for folder, _, names in os.walk(root / top) for name in names)
     digest = hashlib.sha256()
-    for file in sorted(filter(Path.is_file, files)):
-        with file.open("rb") as stream:
-            contents = hashlib.file_digest(stream, "sha256").digest()
+    for file in (file for top in _BUILT_FROM for file in files_in(root / top)):
+        contents = bytes.fromhex(paths.checksum(file))
         digest.update(os.fsencode(file.relative_to(root)) + b"\0" + contents)
     return digest.hexdigest()

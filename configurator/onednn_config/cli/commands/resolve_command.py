@@ -28,8 +28,9 @@ def run(args: argparse.Namespace) -> int:
     resolution = resolve(selection)
     if args.format == "dot":
         from onednn_config import pipeline
+        from onednn_config.plan import explaining
 
-        print(pipeline.plan(selection, args.source).dot().rstrip("\n"))
+        sys.stdout.write(explaining.dot(pipeline.plan(selection, args.source)[0]))
         return 0
     for warning in exports.warnings(resolution, args.format):
         print(f"warning: {warning}", file=sys.stderr)

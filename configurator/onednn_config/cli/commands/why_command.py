@@ -23,8 +23,9 @@ def run(args: argparse.Namespace) -> int:
     resolution = resolve(selection)
     if "/" in args.name or args.name.lower().endswith(_SOURCE_SUFFIXES):
         from onednn_config import pipeline
+        from onednn_config.plan import explaining
 
-        answer = pipeline.plan(selection, args.source).explain(args.name)
+        answer = explaining.explain(*pipeline.plan(selection, args.source), args.name)
     else:
         answer = exports.explain(resolution, args.name)
     print(answer.rstrip("\n"))

@@ -5,7 +5,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from onednn_config.check import ImplList, cpp_text
+from onednn_config import cpp
+from onednn_config.check import ImplList
 
 _INCLUDE = re.compile(r'^#\s*include\s+"(cpu/(?![^"]*xbyak)[^"]+\.hpp)"', re.MULTILINE)
 _STRUCT = re.compile(r"^(?:struct|class) (\w+)([^;{]*)\{(.*?)^\};", re.MULTILINE | re.DOTALL)
@@ -64,7 +65,7 @@ def _headers(root: Path, texts: list[str]) -> Iterator[str]:
         for name in _INCLUDE.findall(texts.pop()):
             if name not in seen and (root / "src" / name).is_file():
                 seen.add(name)
-                texts.append(cpp_text.read(root / "src" / name))
+                texts.append(cpp.read(root / "src" / name))
                 yield texts[-1]
 
 

@@ -6,7 +6,7 @@ Nothing upstream catches that, because upstream's Graph API always has every pri
 
 import re
 
-from onednn_config.plan.graph_api import cpp
+from onednn_config import cpp
 
 # The inner compile() is guarded, not the C function: an exception that crossed the partition cache
 # would leave a broken promise in it, and the next compile of that partition would throw too.

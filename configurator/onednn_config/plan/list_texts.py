@@ -1,0 +1,33 @@
+"""The text that an implementation list is compiled from."""
+
+import re
+
+from onednn_config import cpp
+from onednn_config.check import ImplList
+from onednn_config.plan import scan
+from onednn_config.plan.index import Index
+
+_USING = re.compile(r"using\s+namespace\s+(dnnl(?:::\w+)+)\s*;")
+_DECLARES_PD = re.compile(r"DECLARE_\w+_PD_[Tt]")
+
+
+def class_names(impl_list: ImplList) -> set[str]:
+    return {scan.without_templates(e.cls).split("::")[-1].strip() for e in impl_list.entries}
+
+
+def without_unused_includes(index: Index, impl_list: ImplList) -> str:
+    """A list's text without the headers of the implementations that it lost."""
+    wanted = {header for header, _ in index.visible(class_names(impl_list), impl_list.path)}
+    indirect = wanted - index.includes(impl_list.path)
+
+    def keep(match: re.Match[str]) -> str:
+        header = index.locate(impl_list.path, match[1])
+        if header is None or header in wanted or indirect & index.closure(header):
+            return match[0]
+        return "\n" if any(map(_DECLARES_PD.fullmatch, index.facts(header).words)) else match[0]
+
+    namespaces = (
+        "".join(f"namespace {name} {{ " for name in path.split("::")) + "}" * (path.count("::") + 1)
+        for path in _USING.findall(impl_list.text)
+    )
+    return " ".join(namespaces) + "\n" + cpp.INCLUDE.sub(keep, impl_list.text)

@@ -1,0 +1,103 @@
+"""Which declarations would change what a source's words mean, if it came to see them.
+
+In a unity group every source sees the others' headers. A name that they declare in a nearer
+namespace, or bring in by `using namespace`, can hide the one that the source means. At best that
+is an error, and at worst another overload.
+"""
+
+from collections.abc import Iterator
+from functools import cache
+from typing import NamedTuple
+
+from onednn_config.plan.index import Index
+from onednn_config.plan.scan import Scope
+
+_MACRO = ("#",)
+
+
+class Name(NamedTuple):
+    word: str
+    scope: Scope
+    """Where a lookup finds it."""
+    home: Scope
+    """Where it is declared. For a macro, its text."""
+
+
+def _names(scope: Scope, named: Scope) -> bool:
+    return scope[-len(named) :] == named
+
+
+class Lookups:
+    def __init__(self, index: Index) -> None:
+        self._index = index
+        self.declares = cache(self._declares)
+        self._threats = cache(self._threats_to)
+        self._brought = cache(self._brought_by)
+        own = {path: set(self._own(path)) for path in index.files}
+        homes: dict[str, set[Scope]] = {}
+        for name in set().union(*own.values()):
+            homes.setdefault(name.word, set()).add(name.home)
+        # A word with one meaning in the whole tree cannot be mistaken.
+        self._contested = {
+            path: frozenset(name for name in names if len(homes[name.word]) > 1)
+            for path, names in own.items()
+        }
+        self._by_word: dict[str, set[Name]] = {}
+        for path in index.files:
+            for name in self._brought(path):
+                self._by_word.setdefault(name.word, set()).add(name)
+
+    def lasting_macros(self, path: str) -> dict[str, str]:
+        """Those that a header leaves defined. A source's own end with it."""
+        return {} if path.endswith(".cpp") else self._index.facts(path).definitions
+
+    def _own(self, path: str) -> Iterator[Name]:
+        facts = self._index.facts(path)
+        named = [(scope[-1], scope[:-1], True) for scope in facts.scopes if scope]
+        named += (
+            (item.path[0], item.scope, item.is_type)
+            for item in facts.items
+            if not (item.path[1:] or item.is_pasted or item.path[0].isupper())
+        )
+        for word, scope, has_members in named:
+            if word != "enum":
+                yield Name(word, scope, scope)
+            if has_members:  # Before ::, only a type or a namespace is found.
+                yield Name(f"{word}::", scope, scope)
+        for macro, text in self.lasting_macros(path).items():
+            yield Name(f"#{macro}", _MACRO, tuple(text.split()))
+
+    def _brought_by(self, path: str) -> frozenset[Name]:
+        """What one file declares, and what its `using namespace` lines add."""
+        lasting = [(at, named) for at, named in self._index.facts(path).usings if at is not None]
+        seen = (n for p in self._index.closure(path) if lasting for n in self._contested[p])
+        used = (
+            n._replace(scope=at) for n in seen for at, named in lasting if _names(n.home, named)
+        )
+        return self._contested[path].union(used)
+
+    def _declares(self, path: str) -> frozenset[Name]:
+        return frozenset[Name]().union(*map(self._brought, self._index.closure(path)))
+
+    def _threats_to(self, path: str) -> frozenset[Name]:
+        facts, seen = self._index.facts(path), self.declares(path)
+        local = [named for at, named in facts.usings if at is None]
+
+        def is_in_reach(name: Name) -> bool:
+            return name.scope in facts.scopes or any(_names(name.scope, used) for used in local)
+
+        threats: set[Name] = set()
+        for word in facts.unqualified & self._by_word.keys():
+            reached = set(filter(is_in_reach, self._by_word[word]))
+            if meant := reached & seen:
+                homes = {name.home for name in meant}
+                nearest = max(len(n.scope) * (n.scope == n.home in facts.scopes) for n in meant)
+                threats |= {n for n in reached if n.home not in homes and len(n.scope) >= nearest}
+        for macro in self.lasting_macros(path):
+            threats |= self._by_word.get(f"#{macro}", set())
+        return frozenset(threats)
+
+    def misled_by(self, source: str) -> frozenset[Name]:
+        """What `source` must not see, for its own sake or for that of a header."""
+        threats = map(self._threats, self._index.closure(source))
+        return frozenset[Name]().union(*threats) - self.declares(source)

@@ -1,0 +1,56 @@
+"""The plan: all that a build or an export needs to know, as data."""
+
+import json
+from dataclasses import asdict, dataclass
+
+
+@dataclass(frozen=True)
+class Link:
+    """Why a source is compiled: `by` mentions `name`. A root has no `by`, only a reason."""
+
+    by: str | None
+    name: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Unit:
+    """One run of the compiler."""
+
+    sources: tuple[str, ...]
+    text: str
+    component: str
+    role: str
+    flags: tuple[str, ...]
+    """Upstream's compiler and arguments."""
+    config_header: str
+    precompiled: tuple[str, ...] = ()
+    folders: tuple[str, ...] = ()
+    """Where its rewritten sources would have found their neighbours."""
+    size: int = 0
+    """Characters of code."""
+
+    @property
+    def label(self) -> str:
+        more = len(self.sources) - 1
+        return self.sources[0] + (f" and {more} more" if more else "")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Plan:
+    units: tuple[Unit, ...]
+    """The largest first, so that no core is left with it at the end."""
+    headers: dict[str, str]
+    """The generated public headers, by file name."""
+    link_flags: tuple[str, ...]
+    libraries: tuple[str, ...]
+    reasons: dict[str, Link]
+    """For each source that is compiled."""
+    components: dict[str, str]
+    dependencies: tuple[tuple[str, str], ...]
+    """Each component with one that it needs."""
+    unused: tuple[str, ...]
+    """The sources that upstream would compile too."""
+    notes: tuple[str, ...]
+
+    def as_json(self) -> str:
+        return json.dumps(asdict(self), indent=1) + "\n"

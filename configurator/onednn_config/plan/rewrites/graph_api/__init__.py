@@ -1,0 +1,57 @@
+"""The Graph API beside a subset of primitives, which upstream's build refuses.
+
+Patterns whose primitives are out are not registered, so their operations come back as unsupported
+partitions and nothing refers to their kernels. What a kept pattern turns out to lack only when it
+is compiled comes back as `unimplemented`.
+"""
+
+import re
+
+from onednn_config import cpp
+from onednn_config.catalog import OLDEST
+from onednn_config.model import Resolution
+from onednn_config.plan.rewrites.graph_api import guards, patterns
+from onednn_config.plan.rewrites.rewrite import Original, Rewrite
+
+BACKEND = "src/graph/backend/dnnl/dnnl_backend.cpp"
+PATTERNS = "src/graph/backend/dnnl/patterns"
+INTERFACE = "src/graph/interface/partition.cpp"
+
+_REGISTRATION = re.compile(r"^ +DNNL_BACKEND_REGISTER_PATTERN_CALL\(\s*(\w+),[^;]*;", re.MULTILINE)
+
+
+def _is_subset(resolution: Resolution) -> bool:
+    trimmed = resolution.dtypes is not None or bool(resolution.selection.implementations)
+    return resolution.graph is not None and (trimmed or not resolution.all_primitives)
+
+
+def _subset(backend: Original) -> dict[str, str] | None:
+    interface, resolution = backend.root / INTERFACE, backend.resolution
+    guarded = guards.guarded(cpp.read(interface)) if interface.is_file() else None
+    if guarded is None or not _REGISTRATION.search(backend.text):
+        return None
+    texts = {INTERFACE: guarded}
+    emptied = set()
+    for file in sorted((backend.root / PATTERNS).glob("*.cpp")):
+        path = f"{PATTERNS}/{file.name}"
+        group = patterns.parse(cpp.read(file))
+        dropped = [pattern for pattern in group.patterns if not pattern.runs_with(resolution)]
+        if dropped and len(dropped) == len(group.patterns):
+            emptied.add(group.name)
+            # Emptied as well as unregistered, so that no reading of the sources finds its kernels.
+            texts[path] = "// None of this file's patterns can run with this selection.\n"
+        elif dropped:
+            texts[path] = group.without(dropped)
+    if emptied:
+        texts[BACKEND] = _REGISTRATION.sub(lambda m: "" if m[1] in emptied else m[0], backend.text)
+    return texts
+
+
+REWRITE = Rewrite(
+    name="Graph API subset",
+    saves="every fusion pattern",
+    places={OLDEST: (BACKEND,)},
+    change=_subset,
+    is_wanted=_is_subset,
+    way_out="Add --without graph, keep every primitive and data type, or use a pinned release.",
+)

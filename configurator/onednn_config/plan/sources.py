@@ -1,0 +1,103 @@
+"""Describe each source for grouping: its role, its view of the configuration, its names."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from onednn_config.check import ImplList
+from onednn_config.plan import list_texts, roles
+from onednn_config.plan.commands import Command
+from onednn_config.plan.config_views import Views
+from onednn_config.plan.index import Index
+from onednn_config.plan.lookups import Lookups
+from onednn_config.plan.units import Settings, Source
+from onednn_config.target import Target
+from onednn_config.toolchain import SMALL, TABLE
+
+_GPU_PRIMITIVE = ("intel/primitive.hpp", "intel/gpu_primitive.hpp", "gpu_primitive.hpp")
+"""The base of the GPU's primitives under src/gpu, from the newest release to the oldest."""
+_ENTRY_SIZE = 1500
+"""What a list entry costs to compile, in characters of ordinary code."""
+
+
+class Describer:
+    def __init__(
+        self, index: Index, config_header: str, target: Target, texts: Mapping[str, str]
+    ) -> None:
+        self._index, self._target, self._texts = index, target, texts
+        self._views = Views(index, config_header)
+        self._lookups = Lookups(index)
+        bases = (f"src/gpu/{name}" for name in _GPU_PRIMITIVE)
+        self._gpu_base = next((path for path in bases if path in index.files), "")
+        self.notes: set[str] = set()
+
+    def _precompiled(self, path: str) -> tuple[str, ...]:
+        """The heavy headers that `path` shares with others."""
+        if path.startswith("src/cpu/"):
+            headers = self._target.heavy_headers
+        elif path.startswith("src/gpu/") and "/jit/" not in path:
+            headers = (self._gpu_base,)
+        else:
+            return ()
+        if not set(headers).issubset(self._index.files):
+            engine = path.split("/")[1].upper()
+            self.notes.add(f"The {engine} engine's heavy headers were not found to precompile.")
+            return ()
+        return headers
+
+    def scanned(self, command: Command, component: str, cell: tuple[str, ...]) -> Source:
+        path, index = command.source, self._index
+        facts, closure = index.facts(path), index.closure(path)
+        alone = facts.defines_before_includes or len(index.parts(path)) > 1
+        role = roles.role_of(index, path, self._target)
+        misled_by = self._lookups.misled_by(path)
+        # The tables make too few groups to pay for a precompiled header of their own.
+        headers = () if alone or role == TABLE else self._precompiled(path)
+        if any(misled_by & self._lookups.declares(header) for header in headers):
+            headers = ()
+        local_names, renamable = index.local_names(path)
+        included = filter(None, (index.locate(path, name) for name in facts.sure_includes))
+        return Source(
+            path=path,
+            component=component,
+            settings=Settings(command.flags, role, self._views.of(path, expanded=False), headers),
+            # A rewritten file changes with the selection, and would take its group along.
+            cell=(path,) if alone or path in self._texts else cell,
+            size=sum(index.facts(part).code_size for part in index.parts(path)),
+            text=self._texts.get(path),
+            headers=tuple(header for header in included if index.facts(header).is_guarded),
+            unguarded=index.unguarded(path),
+            macros=facts.undefines.union(facts.macros),
+            header_macros=frozenset[str]().union(*map(self._lookups.lasting_macros, closure)),
+            declares=self._lookups.declares(path),
+            misled_by=misled_by,
+            local_names=local_names,
+            renamable=renamable,
+            aliases=facts.aliases,
+            words=facts.words,
+        )
+
+    def as_list(self, source: Source, impl_list: ImplList) -> Source:
+        role = roles.role_of_list(self._index, source.path, list_texts.class_names(impl_list))
+        view = self._views.of(source.path, expanded=True)
+        return replace(
+            source,
+            settings=replace(source.settings, role=role, config_header=view),
+            cell=("list", impl_list.engine),
+            size=_ENTRY_SIZE * len({entry.cls for entry in impl_list.entries}),
+            text=list_texts.without_unused_includes(self._index, impl_list),
+            cautious_text=impl_list.text,
+            headers=(),
+            # It was read with the entries and the headers that it has since lost.
+            misled_by=frozenset(),
+        )
+
+    def unscanned(self, command: Command, component: str) -> Source:
+        is_kernel_text = command.source.endswith(("_kernel.cpp", "_header.cpp"))
+        return Source(
+            path=command.source,
+            component=component,
+            settings=Settings(command.flags, SMALL, self._views.neutral, ()),
+            cell=("generated",) if is_kernel_text else (command.source,),
+            size=1000,
+            text=command.text,
+        )

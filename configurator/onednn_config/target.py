@@ -1,0 +1,63 @@
+"""The system and architecture that a library is for. No other module knows one by name."""
+
+import platform
+from dataclasses import dataclass
+
+from onednn_config import catalog
+from onednn_config.errors import InputError
+
+
+@dataclass(frozen=True, kw_only=True)
+class Target:
+    name: str
+    title: str
+    host: tuple[str, str]
+    """What platform.system() and platform.machine() say where it is native."""
+    macros: tuple[str, ...]
+    """Defined as 1 by its compilers or by oneDNN's headers."""
+    foreign_macros: tuple[str, ...]
+    """Never defined, so that code under them needs nothing."""
+    cpu_isas: tuple[catalog.Isa, ...]
+    """A ladder: each step includes those before it."""
+    kernel_folder: str
+    generator_words: str
+    """A pattern for the words that mark a source which generates kernels."""
+    heavy_headers: tuple[str, ...]
+    """What most CPU sources include, and is worth precompiling."""
+    link_name: str
+    """What -ldnnl finds."""
+    static_name: str
+    slow_words: tuple[frozenset[str], ...]
+    """The words in the names of reference loops, then of plain C++ implementations."""
+    emulator: tuple[str, ...] = ()
+    """What its programs are started through. Empty if they run directly."""
+
+    def shared_name(self, release: str) -> str:
+        return f"{self.link_name}.{release.partition('.')[0]}"
+
+    def library_name(self, release: str, static: bool) -> str:
+        return self.static_name if static else self.shared_name(release)
+
+    def require_native(self) -> None:
+        if (platform.system(), platform.machine()) != self.host:
+            raise InputError(
+                f"building needs {self.title}",
+                "Elsewhere, give `resolve --format cmake` to oneDNN's own CMake.",
+            )
+
+
+LINUX_X86_64 = Target(
+    name="linux-x86_64",
+    title="Linux on x86-64",
+    host=("Linux", "x86_64"),
+    macros=("DNNL_X64", "__x86_64__", "__linux__"),
+    foreign_macros=("DNNL_AARCH64", "DNNL_PPC64", "DNNL_S390X", "DNNL_RV64", "_WIN32"),
+    cpu_isas=catalog.CPU_ISAS,
+    kernel_folder="src/cpu/x64/",
+    generator_words="Xbyak|generate|Xmm|Vmm|Zmm",
+    heavy_headers=("src/cpu/x64/jit_generator.hpp", "src/common/primitive.hpp"),
+    link_name="libdnnl.so",
+    static_name="libdnnl.a",
+    slow_words=(frozenset({"ref"}), frozenset({"simple", "ncsp", "nspc"})),
+)
+DEFAULT = LINUX_X86_64

@@ -1,0 +1,80 @@
+"""The programs that make a library, as values that know their own flags."""
+
+import shlex
+from dataclasses import dataclass
+
+from onednn_config.toolchain.linkers import Linker
+
+FAST, MIXED, SMALL, TABLE = ROLES = "fast", "mixed", "small", "table"
+"""What a source's code does at run time, fastest first."""
+
+_OPTIMISATION = {
+    # Drivers and reference loops keep upstream's flags.
+    FAST: (),
+    # A generator and its driver in one file. The loops over data are in the generated kernel.
+    MIXED: ("-O2",),
+    # Kernel generators and descriptors run once for each primitive that is created.
+    SMALL: ("-Os",),
+    # Machine-written GEMM generators and catalogs are straight lists, run once in a process.
+    TABLE: ("-O1", "-fno-inline"),
+}
+_ALWAYS = ("-pipe", "-ffunction-sections", "-fdata-sections", "-Winvalid-pch")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Family:
+    """gcc or clang."""
+
+    name: str
+    macros: tuple[tuple[str, str], ...]
+    """Its own macros that the implementation lists read."""
+    flags: tuple[str, ...]
+    linkers: tuple[str, ...]
+    """Best first. Only gold folds gcc's code, since lld needs clang's address tables for that."""
+    has_portable_pch: bool
+    """Whether a precompiled header made in one folder serves in another."""
+
+
+GCC = Family(
+    name="gcc",
+    macros=(("__GNUC__", "12"),),
+    flags=(),
+    linkers=("gold", "mold", "lld"),
+    has_portable_pch=True,
+)
+CLANG = Family(
+    name="clang",
+    macros=(("__GNUC__", "4"), ("__clang__", "1")),
+    flags=("-Xclang", "-fno-pch-timestamp"),
+    linkers=("lld", "gold", "mold"),
+    has_portable_pch=False,
+)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Toolchain:
+    compiler: tuple[str, ...]
+    c_compiler: str
+    family: Family
+    version: str
+    linker: Linker
+    linker_flags: tuple[str, ...]
+    """What chooses the linker. Empty if the user's flags do."""
+    nm: str = "nm"
+    strip: str = "strip"
+    ar: str = "ar"
+    ld: str = "ld"
+    """GNU ld, which joins the objects of a static library."""
+    environment: tuple[tuple[str, str], ...] = ()
+    """The variables through which users change what is found and passed."""
+
+    @property
+    def variables(self) -> dict[str, str]:
+        """Set for every child, or scikit-build-core would choose the compiler that built Python."""
+        return {"CC": self.c_compiler, "CXX": shlex.join(self.compiler)}
+
+    def compile_command(self, upstream: tuple[str, ...], role: str) -> list[str]:
+        """Upstream's compiler and flags, optimised for `role`."""
+        own = _OPTIMISATION[role]
+        kept = (flag for flag in upstream if not (own and flag.startswith("-O")))
+        return [*kept, *own, *_ALWAYS, *self.family.flags]

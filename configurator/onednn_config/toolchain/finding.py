@@ -1,0 +1,137 @@
+"""The programs and packages that a build needs, checked before any long work."""
+
+import os
+import shlex
+import shutil
+import tempfile
+from pathlib import Path
+
+import psutil
+
+from onednn_config import catalog, process
+from onednn_config.errors import InputError
+from onednn_config.model import Resolution
+from onednn_config.toolchain import CLANG, GCC, Family, Toolchain, linkers
+from onednn_config.toolchain.linkers import Linker
+
+MEMORY_PER_JOB = 3 * 10**9
+_VARIABLES = (
+    *("CFLAGS", "CXXFLAGS", "LDFLAGS", "ASM", "ASMFLAGS"),
+    *("CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "LIBRARY_PATH", "LD_RUN_PATH"),
+    *("COMPILER_PATH", "GCC_EXEC_PREFIX", "CMAKE_PREFIX_PATH", "CMAKE_TOOLCHAIN_FILE"),
+    *("OPENCLROOT", "TBBROOT"),
+)
+_CHOOSE_A_LINKER = ("-fuse-ld=", "--ld-path=")
+_OPENCL_IN_TREE = (3, 11)
+
+
+def missing(what: str, debian: str, fedora: str) -> InputError:
+    return InputError(
+        f"{what} is missing",
+        f"Install it with `sudo apt-get install {debian}` (Fedora: `sudo dnf install {fedora}`).",
+    )
+
+
+def _words(variable: str, text: str | None = None) -> list[str]:
+    try:
+        return shlex.split(os.environ.get(variable, "") if text is None else text)
+    except ValueError as error:
+        raise InputError(f"{variable} cannot be read: {error}", "Check its quotes.") from None
+
+
+def _accepts(compiler: tuple[str, ...], code: str, *flags: str) -> bool:
+    command = [*compiler, *_words("CXXFLAGS"), "-x", "c++", "-", *flags]
+    return process.run(command, text=code).returncode == 0
+
+
+def _check_packages(compiler: tuple[str, ...], resolution: Resolution) -> None:
+    def has_header(name: str, *flags: str) -> bool:
+        return _accepts(compiler, f"#if !__has_include(<{name}>)\n#error\n#endif", "-E", *flags)
+
+    options = dict(resolution.selection.options)
+    if resolution.has_gpu and catalog.parse_version(resolution.onednn) < _OPENCL_IN_TREE:
+        elsewhere = "OPENCLROOT" in os.environ
+        if not elsewhere and not has_header("CL/cl.h"):
+            raise missing("OpenCL's development package", "ocl-icd-opencl-dev", "ocl-icd-devel")
+    threading = resolution.selection.threading if resolution.has_cpu else None
+    if threading == "openmp" and not has_header("omp.h", "-fopenmp"):
+        raise missing("The compiler's OpenMP runtime", "libomp-dev", "libomp-devel")
+    if threading == "tbb" and "TBBROOT" not in os.environ | options and not has_header("tbb/tbb.h"):
+        raise missing("oneTBB", "libtbb-dev", "tbb-devel")
+
+
+def _chosen(variable: str, default: str) -> str:
+    """The compiler in `variable`. Another name for the default one would miss the object cache."""
+    name = os.environ.get(variable, "").strip() or default
+    given, usual = shutil.which(name), shutil.which(default)
+    return default if given and usual and Path(given).samefile(usual) else name
+
+
+def _linker(compiler: tuple[str, ...], family: Family) -> tuple[Linker, tuple[str, ...]]:
+    """The user's linker, or else the best that is installed, with the flags that choose it."""
+    given = [*compiler, *_words("CXXFLAGS"), *_words("LDFLAGS")]
+    chosen = [word for word in given if word.startswith(_CHOOSE_A_LINKER)]
+    ours = [] if chosen else [(f"-fuse-ld={name}",) for name in family.linkers]
+    for flags in (*ours, ()):
+        with tempfile.TemporaryDirectory(prefix="onednn-config-") as scratch:
+            done = process.run([*given, *flags, "-Wl,--version"], cwd=Path(scratch))
+        if not done.returncode and (linker := linkers.identify(done.stdout)):
+            return linker, flags
+    said = done.stderr.strip().rpartition("\n")[2] if done.returncode else "it is not a known one"
+    raise InputError(
+        f"the linker {chosen[-1] if chosen else f'of {compiler[0]}'} cannot be used: {said}",
+        "Install it, or give LDFLAGS one of -fuse-ld=bfd, gold, lld and mold.",
+    )
+
+
+def _program(compiler: tuple[str, ...], name: str) -> str:
+    """The compiler's own copy of one of binutils, or else the one on PATH."""
+    found = process.run([*compiler, f"-print-prog-name={name}"]).stdout.strip() or name
+    if not shutil.which(found):
+        raise missing(name, "binutils", "binutils")
+    return found
+
+
+def _c_compiler(compiler: tuple[str, ...], default: str) -> str:
+    """The C compiler beside the C++ one, since upstream gives both the flags of one family."""
+    folder, slash, name = compiler[0].rpartition("/")
+    beside = folder + slash + name.replace("clang++", "clang").replace("g++", "gcc")
+    return _chosen("CC", beside if beside != compiler[0] and shutil.which(beside) else default)
+
+
+def find(resolution: Resolution) -> Toolchain:
+    """The compiler that CXX names, or the system's, with all that `resolution` needs."""
+    resolution.target.require_native()
+    c_default, default = ("gcc", "g++") if shutil.which("g++") else ("cc", "c++")
+    compiler = tuple(_words("CXX", _chosen("CXX", default)))
+    if not shutil.which(compiler[0]):
+        raise missing(f"The C++ compiler ({compiler[0]})", "g++", "gcc-c++")
+    for tool, debian in (("cmake", "cmake"), ("ninja", "ninja-build")):
+        if not shutil.which(tool, path=process.search_path()):
+            raise missing(tool, debian, debian)
+    if not _accepts(compiler, "", "-E"):
+        raise missing(f"A C++ compiler that works ({compiler[0]} does not)", "g++", "gcc-c++")
+    _check_packages(compiler, resolution)
+    family = GCC if _accepts(compiler, "#ifdef __clang__\n#error\n#endif", "-E") else CLANG
+    linker, linker_flags = _linker(compiler, family)
+    return Toolchain(
+        compiler=compiler,
+        c_compiler=_c_compiler(compiler, c_default),
+        family=family,
+        version=process.run([*compiler, "--version"]).stdout.partition("\n")[0],
+        linker=linker,
+        linker_flags=linker_flags,
+        environment=tuple((name, os.environ[name]) for name in _VARIABLES if os.environ.get(name)),
+        **{name: _program(compiler, name) for name in ("nm", "strip", "ar", "ld")},
+    )
+
+
+def default_jobs() -> int:
+    """One job a core, as far as the memory goes. A container's limits count."""
+    cores, memory = len(os.sched_getaffinity(0)), psutil.virtual_memory().available
+    cgroup = Path("/sys/fs/cgroup")
+    if (file := cgroup / "memory.max").is_file() and (limit := file.read_text().strip()).isdigit():
+        memory = min(memory, int(limit))
+    if (file := cgroup / "cpu.max").is_file() and (share := file.read_text().split())[0].isdigit():
+        cores = min(cores, -(-int(share[0]) // int(share[1])))
+    return max(1, min(cores, memory // MEMORY_PER_JOB))
