@@ -1,17 +1,22 @@
 """inference-matmul, really compiled, and used as a program would use it."""
 
 import ctypes
+import os
+import re
 import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import pytest
 
 from examples import compile_example, implementations, run_example
-from onednn_config import api, process
-from onednn_config.pipeline import making, preparing
-from onednn_config.plan.planner import Plan
+from onednn_config import api, cache, manifest, process
+from onednn_config.model import BuildOptions
+from onednn_config.pipeline import making
+from onednn_config.pipeline.request import prepare
+from onednn_config.plan.planner import Planner
 
 pytestmark = pytest.mark.compiles
 MATMUL = ("--preset", "inference-matmul")
@@ -36,7 +41,11 @@ def build_with_cmake(tree, folder, work):
 
 
 def test_it_is_within_its_size(built):
-    assert (built(*MATMUL) / "lib/libdnnl.so").stat().st_size <= 13_000_000
+    assert (built(*MATMUL) / "lib/libdnnl.so").stat().st_size <= 10_400_000
+
+
+def test_the_plan_was_right_the_first_time(built):
+    assert manifest.read(built(*MATMUL)).extra["notes"] == []
 
 
 def test_find_package_after_a_move(tree, moved, tmp_path):
@@ -80,11 +89,11 @@ def test_a_static_library_links_into_an_example(tree, built, tmp_path):
 def test_a_killed_build_resumes_and_two_at_once_agree(cli, built, tmp_path):
     built(*MATMUL)
     flags = [*MATMUL, "--exports", "all"]
-    job = preparing.prepare(api.select("inference-matmul", exports="all"), None, print)
+    job = prepare(api.select("inference-matmul", exports="all"), BuildOptions(), print)
     shutil.rmtree(job.folder, ignore_errors=True)
     command = [sys.executable, "-m", "onednn_config", *flags, "--out", tmp_path / "a"]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as first:
-        next(line for line in first.stderr if line.startswith("compiling") and "%" in line)
+        next(line for line in first.stderr if re.match("compiling [1-9]", line))
         process.end_tree(first.pid)
     assert not (tmp_path / "a").exists()
     with ThreadPoolExecutor() as pool:
@@ -96,21 +105,77 @@ def test_a_killed_build_resumes_and_two_at_once_agree(cli, built, tmp_path):
 
 def test_a_wrong_guess_is_repaired_by_the_link(built, tmp_path, monkeypatch):
     built(*MATMUL)
-    job = preparing.prepare(api.select("inference-matmul"), None, print, jobs=2)
-    monkeypatch.setattr(making.Job, "folder", tmp_path / "work")
+    request = prepare(api.select("inference-matmul"), BuildOptions(jobs=2), print)
+    request = replace(request, folder=tmp_path / "work")
     forgotten = "src/cpu/x64/brgemm/brgemm_containers.cpp"
 
-    class Forgetful(Plan):
+    class Forgetful(Planner):
         def __init__(self, *arguments):
             super().__init__(*arguments)
-            del self.links[forgotten]
-            self.units = [unit for unit in self.units if unit.label != forgotten]
+            del self._links[forgotten]
 
-    monkeypatch.setattr(making, "Plan", Forgetful)
-    making.make(job, tmp_path / "out", print)
-    assert "undefined: dnnl::impl::cpu::x64::brgemm_containers::" in job.log.read_text()
+    monkeypatch.setattr(making, "Planner", Forgetful)
+    seen = []
+    making.make(request, tmp_path / "out", seen.append)
+    assert "undefined: dnnl::impl::cpu::x64::brgemm_containers::" in request.log.read_text()
+    assert [forgotten in note for note in manifest.read(tmp_path / "out").extra["notes"]] == [True]
+    fractions = [progress.fraction for progress in seen]
+    assert fractions == sorted(fractions)
+    assert (fractions[0], fractions.index(1)) == (0, len(fractions) - 1)
     repaired = (tmp_path / "out/lib/libdnnl.so.3").read_bytes()
     assert repaired == (built(*MATMUL) / "lib/libdnnl.so.3").read_bytes()
+
+
+def contents(folder):
+    return {str(f.relative_to(folder)): f.read_bytes() for f in folder.rglob("*") if f.is_file()}
+
+
+def compiled_units(result):
+    return re.findall(r"^\[\d+/\d+\] (src/.*)", result.log.read_text(), re.M)
+
+
+def test_damage_to_a_finished_build_is_mended_with_no_more_work_than_it_needs(built, tmp_path):
+    wanted, selection = contents(built(*MATMUL)), api.select("inference-matmul")
+    folder = prepare(selection, BuildOptions(), print).folder
+    damages = [
+        (lambda: (folder / "stage/include/dnnl.hpp").write_text(""), 0),
+        (lambda: os.truncate(folder / "stage/lib/libdnnl.so.3", 5000), 0),
+        (lambda: shutil.rmtree(folder / "stage"), 0),
+        (lambda: [next(folder.glob(f)).write_text("") for f in ("stage.seal", "objects/*.o")], 1),
+    ]
+    for damage, units in damages:
+        damage()
+        result = api.build(selection, tmp_path / "out")
+        assert len(compiled_units(result)) == units
+        assert contents(result.path) == wanted
+    assert "== planning" not in api.build(selection, tmp_path / "out").log.read_text()
+
+
+def test_an_edit_of_a_source_in_any_folder_costs_one_unit(tree, built, tmp_path):
+    wanted = (built(*MATMUL) / "lib/libdnnl.so.3").read_bytes()
+    root = shutil.copytree(tree.root, tmp_path / 'a $b;"c" [d]', symlinks=True)
+    selection = api.select("inference-matmul")
+    assert api.build(selection, tmp_path / "out", source=root).library.read_bytes() == wanted
+    with (root / "src/cpu/x64/brgemm/brgemm_containers.cpp").open("a") as file:
+        file.write('extern "C" DNNL_API int dnnl_edited() { return 7; }\n')
+    (root / "LICENSE").write_text("another")
+    result = api.build(selection, tmp_path / "out", source=root)
+    assert compiled_units(result) == ["src/cpu/x64/brgemm/brgemm_containers.cpp"]
+    assert ctypes.CDLL(result.library).dnnl_edited() == 7
+    assert (result.path / "share/doc/dnnl/LICENSE").read_text() == "another"
+    cache.remove(result.log.parent)
+
+
+@pytest.mark.parametrize("linker", ["bfd", "lld", "mold"])
+def test_the_users_linker_wins(cli, built, tmp_path, linker):
+    built(*MATMUL)
+    if not shutil.which(f"ld.{linker}"):
+        pytest.skip(f"needs ld.{linker}")
+    cli(*MATMUL, "--out", tmp_path, env=os.environ | {"LDFLAGS": f"-fuse-ld={linker}"})
+    result = manifest.read(tmp_path)
+    assert (result.extra["linker"], result.extra["notes"]) == (linker, [])
+    assert 0.8 < sum(result.extra["components"].values()) / result.library.stat().st_size < 1.1
+    assert b".note.gnu.gold-version" not in result.library.read_bytes()
 
 
 def test_the_python_api(built, tmp_path):

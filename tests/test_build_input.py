@@ -1,7 +1,10 @@
 """What `build` refuses before it compiles anything, and how it treats processes and folders."""
 
 import os
+import resource
 import shutil
+import signal
+import subprocess
 import sys
 import threading
 import zipfile
@@ -12,7 +15,8 @@ import pytest
 from onednn_config import api, process
 from onednn_config.errors import CancelledError, InputError
 from onednn_config.manifest import MANIFEST_PATH
-from onednn_config.pipeline import publishing, toolchain
+from onednn_config.pipeline import publishing
+from onednn_config.toolchain import finding
 
 MATMUL = ("--preset", "inference-matmul")
 
@@ -36,10 +40,43 @@ def test_a_missing_compiler_names_its_package(cli, tmp_path):
 def test_another_name_for_the_default_compiler_is_the_same_toolchain(monkeypatch, tmp_path):
     resolution = api.resolve(api.select("inference-matmul"))
     monkeypatch.delenv("CXX", raising=False)
-    usual = toolchain.find(resolution)
+    usual = finding.find(resolution)
     (tmp_path / "c++").symlink_to(shutil.which(usual.compiler[0]))
     monkeypatch.setenv("CXX", str(tmp_path / "c++"))
-    assert toolchain.find(resolution) == usual
+    assert finding.find(resolution) == usual
+
+
+def test_a_temporary_folder_that_cmake_cannot_use_is_refused_by_name(cli, tmp_path):
+    (odd := tmp_path / "a;b").mkdir()
+    done = cli(*MATMUL, cwd=tmp_path, env=os.environ | {"TMPDIR": str(odd)}, code=2)
+    assert "';'" in done.stderr and "TMPDIR" in done.stderr
+
+
+def test_a_failed_copy_is_one_line(cli, tree, tmp_path):
+    def limit():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (4096, 4096))
+
+    said = cli(*MATMUL, cwd=tmp_path, preexec_fn=limit, code=2).stderr
+    assert len(said) < 600
+    assert "File too large" in said
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_an_interrupted_build_leaves_no_temporary_folder(tree, tmp_path, number):
+    command = [sys.executable, "-m", "onednn_config", *MATMUL, "--option", "VERBOSE=OFF"]
+    options = {"cwd": tmp_path, "env": os.environ | {"TMPDIR": str(tmp_path)}, "text": True}
+
+    def as_in_a_terminal():
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+    with subprocess.Popen(
+        command, stderr=subprocess.PIPE, preexec_fn=as_in_a_terminal, **options
+    ) as build:
+        next(line for line in build.stderr if line.startswith("configuring"))
+        assert list(tmp_path.iterdir())
+        build.send_signal(number)
+        build.communicate()
+    assert (build.returncode, list(tmp_path.iterdir())) == (130, [])
 
 
 def test_missing_opencl_names_its_package(cli, tmp_path):
@@ -70,7 +107,7 @@ def test_a_built_folder_is_replaced_unless_something_was_added(tmp_path, monkeyp
         with zipfile.ZipFile(tmp_path / "a.whl", "w") as wheel:
             for path in (MANIFEST_PATH, name):
                 wheel.writestr(f"onednn_config/onednn/{path}", name)
-        publishing.publish_folder(tmp_path / "a.whl", out)
+        publishing.publish_folder(tmp_path / "a.whl", out, "libdnnl.so")
 
     publish("first")
     publish("second")

@@ -1,74 +1,163 @@
 """The compile step, with a real compiler and ninja on a small made-up tree."""
 
 import io
+import os
 import shutil
 import subprocess
 from types import SimpleNamespace
 
 import pytest
 
-from onednn_config.errors import FailedError
+from onednn_config import api
+from onednn_config.pipeline import making
 from onednn_config.pipeline.compiling import Compiler
 from onednn_config.pipeline.journal import Journal
-from onednn_config.plan import roles, units
-from onednn_config.plan.commands import Upstream
+from onednn_config.plan import planner, units
+from onednn_config.plan.plan import Plan
+from onednn_config.source import Tree
+from onednn_config.toolchain import SMALL, finding, launcher
+
+
+class Project:
+    """Sources that form one group, or one each if they are `apart`."""
+
+    def __init__(self, top):
+        self.top, self.root = top, top / "a tree's $name;[1]"
+        self.sources = []
+        self.write("heavy.hpp", "#pragma once\n#include <vector>\n#define HEAVY 1\n")
+
+    def write(self, name, text):
+        (self.root / "src").mkdir(parents=True, exist_ok=True)
+        (self.root / "src" / name).write_text(text)
+
+    def add(self, apart=False, **files):
+        settings = units.Settings(("c++", "-fPIC", "-Itree/src"), SMALL, "", ("src/heavy.hpp",))
+        for name, text in files.items():
+            self.write(f"{name}.cpp", text)
+            common = {"component": "c", "settings": settings, "size": 1, "cell": (name * apart,)}
+            self.sources.append(units.Source(path=f"src/{name}.cpp", **common))
+
+    def plan(self, corrections):
+        parts = [part for group in units.group(self.sources) for part in corrections.parts(group)]
+        nothing = dict.fromkeys(("link_flags", "libraries", "dependencies", "unused", "notes"), ())
+        made = tuple(map(planner._unit, parts))
+        return Plan(units=made, headers={}, reasons={}, components={}, **nothing)
+
+    def build(self, name="first", use_cache=True):
+        """The units of the library, and those that the compiler was started for."""
+        (folder := self.top / "the $cache;[1]/builds" / name).mkdir(parents=True, exist_ok=True)
+        resolution = api.resolve(api.select(exports="all"))
+        request = SimpleNamespace(
+            resolution=resolution,
+            tree=Tree(self.root, "3.7.2", "", "folder"),
+            toolchain=finding.find(resolution),
+            use_cache=use_cache,
+            folder=folder,
+        )
+        self.log, self.folder = io.StringIO(), folder
+        self.log.name = "log"
+        journal = Journal(self.log, lambda progress: None)
+        self.compiler = Compiler(
+            folder, self.root, request.toolchain, launcher.find(use_cache), journal, 2
+        )
+        _, objects = making._compile_and_link(request, self, self.compiler, journal)
+        lines = self.log.getvalue().splitlines()
+        started = [line.partition("] ")[2] for line in lines if "] src/" in line]
+        return sorted(unit.label for unit in objects.values()), sorted(started)
 
 
 @pytest.fixture
-def compile_in(tmp_path, monkeypatch):
-    monkeypatch.setenv("ONEDNN_CONFIG_CACHE", str(tmp_path / "cache"))
-    root = tmp_path / "a tree's $name"
-    (root / "src").mkdir(parents=True)
-    (root / "src/heavy.hpp").write_text("#pragma once\n#include <vector>\n")
-    settings = units.Settings(("c++", f"-I{root}/src"), roles.SMALL, "", ("src/heavy.hpp",))
-
-    def run(folder, **files):
-        for name, text in files.items():
-            (root / f"src/{name}.cpp").write_text(text)
-        sources = [
-            units.Source(path=f"src/{name}.cpp", component="c", settings=settings, cell=(), size=1)
-            for name in files
-        ]
-        log = io.StringIO()
-        log.name = "log"
-        (tmp_path / folder).mkdir(exist_ok=True)
-        tree, upstream = SimpleNamespace(root=root, sha256="0"), Upstream((), (), (), {})
-        journal = Journal(log, lambda progress: None)
-        compiler = Compiler(tmp_path / folder, tree, upstream, journal, jobs=2, use_cache=True)
-        return compiler.compile(units.group(sources)), log.getvalue()
-
-    return run
+def project(tmp_path, monkeypatch):
+    monkeypatch.setenv("ONEDNN_CONFIG_CACHE", str(tmp_path / "the $cache;[1]"))
+    return Project(tmp_path)
 
 
-def test_a_group_that_fails_falls_back_to_its_files_and_is_not_tried_again(compile_in):
-    files = {"a": "static int clash = 1;", "b": "static float clash = 2;"}
-    objects, log = compile_in("first", **files)
-    assert sorted(unit.label for unit in objects.values()) == ["src/a.cpp", "src/b.cpp"]
-    assert "failed as one unit" in log
-    again, log = compile_in("second", **files)
-    assert again == objects
-    assert "failed as one unit" not in log
+A_B = ["src/a.cpp", "src/b.cpp"]
 
 
-def test_only_the_blamed_file_leaves_its_group(compile_in):
-    objects, _ = compile_in("first", a="static int clash;", b="static float clash;", c="int c;")
-    assert sorted(unit.label for unit in objects.values()) == ["src/a.cpp and 1 more", "src/b.cpp"]
+def test_a_group_that_fails_falls_back_to_its_files_and_is_not_tried_again(project):
+    project.add(a="static int clash = 1;", b="static float clash = 2;")
+    assert project.build() == (A_B, sorted(["src/a.cpp and 1 more", *A_B]))
+    assert project.build("second") == (A_B, A_B)
 
 
-def test_a_file_that_does_not_compile_is_named(compile_in):
-    with pytest.raises(FailedError, match=r"(?s)src/b\.cpp does not compile.*nonsense"):
-        compile_in("first", a="int a;", b="nonsense")
+def test_only_the_blamed_file_leaves_its_group(project):
+    project.add(a="static int clash;", b="static float clash;", c="int c;")
+    assert project.build()[0] == ["src/a.cpp and 1 more", "src/b.cpp"]
 
 
-def test_finished_objects_are_not_compiled_again(compile_in):
-    objects, _ = compile_in("first", a="int a;")
-    assert compile_in("first", a="int a;") == (objects, "")
+def test_a_group_that_redefines_a_macro_is_split(project):
+    project.add(a="#define N 1\nint a = N;", b="#define N 2\nint b = N;")
+    assert project.build()[0] == A_B
+
+
+def test_a_precompiled_header_that_cannot_be_used_is_a_note(project, monkeypatch):
+    precompile = Compiler._precompile
+
+    def spoiling(self, prefixes):
+        precompile(self, prefixes)
+        next(project.folder.glob("precompiled/*.gch")).write_bytes(bytes(100))
+
+    monkeypatch.setattr(Compiler, "_precompile", spoiling)
+    project.add(a="int a;")
+    project.build()
+    assert project.compiler.notes == {"The precompiled header of src/a.cpp was of no use."}
+
+
+def test_a_file_that_does_not_compile_is_named(project):
+    project.add(a="int a;", b="nonsense")
+    with pytest.raises(api.FailedError, match=r"(?s)src/b\.cpp does not compile.*nonsense"):
+        project.build()
+
+
+@pytest.mark.parametrize("use_cache", [True, False])
+def test_only_what_changed_or_was_damaged_is_compiled_again(project, monkeypatch, use_cache):
+    (outside := project.top / "more headers").mkdir()
+    monkeypatch.setenv("CPATH", str(outside))
+    (outside / "far.h").write_text("#define FAR 1\n")
+    project.write("near.hpp", "#define NEAR 1\n")
+    project.add(
+        apart=True,
+        a='#include "near.hpp"\nextern "C" int a() { return NEAR * 10 + HEAVY; }',
+        b='#include <far.h>\nextern "C" int b() { return FAR; }',
+    )
+
+    def again():
+        return project.build(use_cache=use_cache)[1]
+
+    assert (again(), again()) == (A_B, [])
+    was = (project.root / "src/near.hpp").stat()
+    project.write("near.hpp", "#define NEAR 2\n")
+    os.utime(project.root / "src/near.hpp", ns=(was.st_atime_ns, was.st_mtime_ns))
+    assert again() == ["src/a.cpp"]
+    (outside / "far.h").write_text("#define FAR 4\n")
+    assert again() == ["src/b.cpp"]
+    project.write("heavy.hpp", "#pragma once\n#define HEAVY 3\n")
+    assert again() == A_B
+    for pattern in ("objects/a-*.o", "objects/a-*.seal"):
+        next(project.folder.glob(pattern)).write_text("")
+        assert again() == ["src/a.cpp"]
+    for pattern in ("units/a-*", "config/*/oneapi/dnnl/*"):
+        next(project.folder.glob(pattern)).write_text("damaged")
+        assert again() == []
+    main = 'extern "C" int a(), b(); int main() { return a() * 10 + b(); }'
+    objects = list(project.folder.glob("objects/*.o"))
+    command = ["c++", *objects, "-x", "c++", "-"]
+    subprocess.run(command, input=main, text=True, cwd=project.top, check=True)
+    assert subprocess.run([project.top / "a.out"]).returncode == 234
 
 
 @pytest.mark.skipif(not shutil.which("ccache"), reason="needs ccache")
-def test_another_folder_gets_its_objects_from_the_shared_cache(compile_in, tmp_path):
-    compile_in("first", a="int a;")
-    compile_in("second", a="int a;")
-    command = ["ccache", "--dir", tmp_path / "cache/objects/ccache", "--print-stats"]
-    stats = dict(line.split() for line in subprocess.check_output(command, text=True).splitlines())
+def test_another_folder_gets_its_objects_from_the_shared_cache(project):
+    project.add(a="int a;")
+    project.build("first")
+    project.root = project.root.rename(project.top / "moved")
+    project.build("second")
+    command = ["ccache", "--print-stats"]
+    variables = dict(launcher.find(True).variables)
+    printed = subprocess.check_output(
+        command, env=os.environ | variables, text=True, cwd=project.folder
+    )
+    stats = dict(line.split() for line in printed.splitlines())
     assert (stats["cache_miss"], stats["direct_cache_hit"]) == ("2", "2")
+    assert "CCACHE_INODECACHE" not in variables

@@ -3,13 +3,14 @@
 import re
 import subprocess
 from pathlib import Path
-from types import SimpleNamespace
 
 import pytest
 
 from onednn_config.errors import InputError
-from onednn_config.plan import graph_api
-from onednn_config.plan.graph_api import guards, patterns
+from onednn_config.plan import rewrites
+from onednn_config.plan.rewrites import graph_api
+from onednn_config.plan.rewrites.graph_api import guards, patterns
+from onednn_config.source import Tree
 from typed_selections import resolutions, resolved
 
 ATTENTION = {"primitives": "sdpa", "workload": "inference"}
@@ -21,9 +22,14 @@ EXPOSE = """\
 """
 
 
+def rewritten(tree, resolution):
+    texts, _ = rewrites.apply(tree, resolution)
+    return {path: text for path, text in texts.items() if path.startswith("src/graph/")}
+
+
 def registered(tree, resolution):
     """Pattern names and their code, as the compiler's preprocessor sees the registered files."""
-    texts = graph_api.rewrites(tree, resolution)
+    texts = rewritten(tree, resolution)
 
     def text_of(path):
         return texts.get(path) or (tree.root / path).read_text()
@@ -50,13 +56,13 @@ def preprocess(text):
 
 
 def test_nothing_is_rewritten_without_need(tree):
-    assert graph_api.rewrites(tree, resolved()) == {}
-    assert graph_api.rewrites(tree, resolved(primitives="matmul")) == {}
-    assert graph_api.rewrites(tree, resolved(primitives="sdpa", graph=False)) == {}
+    assert rewritten(tree, resolved()) == {}
+    assert rewritten(tree, resolved(primitives="matmul")) == {}
+    assert rewritten(tree, resolved(primitives="sdpa", graph=False)) == {}
 
 
 def test_trimmed_types_are_guarded_with_every_primitive_in(tree):
-    assert graph_api.INTERFACE in graph_api.rewrites(tree, resolved(dtypes="f32"))
+    assert graph_api.INTERFACE in rewritten(tree, resolved(dtypes="f32"))
 
 
 def test_every_pattern_of_the_release_is_understood(tree):
@@ -118,11 +124,11 @@ def test_a_tree_that_cannot_be_guarded_is_refused(tree, tmp_path):
         (tmp_path / path).parent.mkdir(parents=True)
         (tmp_path / path).write_text(text or (tree.root / path).read_text())
     with pytest.raises(InputError, match="--without graph"):
-        graph_api.rewrites(SimpleNamespace(root=tmp_path, version="9.0"), resolved(**ATTENTION))
+        rewritten(Tree(tmp_path, "9.0", "", "folder"), resolved(**ATTENTION, blas=True))
 
 
 def test_every_way_to_compile_and_execute_is_guarded(tree):
-    text = graph_api.rewrites(tree, resolved(**ATTENTION))[graph_api.INTERFACE]
+    text = rewritten(tree, resolved(**ATTENTION))[graph_api.INTERFACE]
     guarded = re.findall(r"::(\w+)\([^{;]*\{ return status_of\(", text)
     assert sorted(guarded) == ["compile", "execute", "execute_ocl", "execute_sycl"]
 

@@ -1,9 +1,15 @@
 """Many selections, really compiled. Each build ends with its verification."""
 
+import os
 import random
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
 
 import pytest
 
+from conftest import ROOT
 from examples import compile_example, implementations, run_example
 from onednn_config import api, catalog, manifest, presets
 
@@ -15,6 +21,7 @@ CPU_PRESETS = [name for name in presets.shipped() if not presets.load(name).gpu_
 
 def assert_holds(folder, names):
     assert set(names) <= set(manifest.read(folder).resolution.primitives)
+    assert manifest.read(folder).extra["notes"] == []
 
 
 @pytest.mark.parametrize("workload", ["inference", "training"])
@@ -97,4 +104,37 @@ def test_the_resnet_library_serves_other_shapes_and_cpus(tree, shared, trimmed, 
 
 @pytest.mark.parametrize(("name", "core"), [("inference-xe2", 8), ("inference-xehpg", 6)])
 def test_gpu_presets_hold_only_their_own_generators(built, name, core):
-    assert manifest.read(built("--preset", name)).extra["gpu_cores"] == [core]
+    extra = manifest.read(built("--preset", name)).extra
+    assert (extra["gpu_cores"], extra["notes"]) == ([core], [])
+
+
+def debians_clang(version):
+    subprocess.run(
+        [ROOT / "scripts/setup", "--dev", f"clang-{version}", f"lld-{version}"], check=True
+    )
+    # Debian's OpenMP packages for two versions of clang exclude each other.
+    subprocess.run([ROOT / "scripts/setup", "--dev", f"libomp-{version}-dev"], check=True)
+    return {"CXX": f"clang++-{version}", "LDFLAGS": "-fuse-ld=lld"}
+
+
+def newest_gcc():
+    prefix = Path(tempfile.gettempdir(), "onednn-config-tests/gcc")
+    if not (prefix / "bin/g++").exists():
+        if not shutil.which("micromamba"):
+            pytest.skip("needs micromamba, to get conda-forge's gcc")
+        create = ["micromamba", "create", "-y", "-p", prefix, "-c", "conda-forge", "gxx", "mold"]
+        subprocess.run(create, check=True)
+    path = f"{prefix}/bin:{os.environ['PATH']}"
+    return {"CXX": f"{prefix}/bin/g++", "LDFLAGS": "-fuse-ld=mold", "PATH": path}
+
+
+@pytest.mark.parametrize(
+    ("name", "linker"), [("clang-16", "lld"), ("clang-19", "lld"), ("gcc", "mold")]
+)
+def test_other_compilers_give_a_library_of_about_the_same_size(cli, built, tmp_path, name, linker):
+    variables = newest_gcc() if name == "gcc" else debians_clang(name.removeprefix("clang-"))
+    cli("--preset", "inference-matmul", "--out", tmp_path, env=os.environ | variables)
+    other, usual = manifest.read(tmp_path), manifest.read(built("--preset", "inference-matmul"))
+    assert other.compiler != usual.compiler
+    assert (other.extra["linker"], other.extra["notes"]) == (linker, [])
+    assert other.library.stat().st_size <= 1.15 * usual.library.stat().st_size

@@ -1,15 +1,19 @@
 """The planner, on a small made-up tree and on the real one."""
 
+import json
 import random
-import re
 import subprocess
 
 import pytest
 
 from onednn_config import api, pipeline
-from onednn_config.plan import components, repair, rewrites, roles, scan, units
+from onednn_config import toolchain as roles
+from onednn_config.plan import components, explaining, repair, scan, units
+from onednn_config.plan.commands import Command
 from onednn_config.plan.config_views import Views
 from onednn_config.plan.index import Index
+from onednn_config.plan.sources import Describer
+from onednn_config.target import DEFAULT
 
 FILES = {
     "src/a.hpp": "struct a_t {\n    void run();\n};\n",
@@ -94,8 +98,10 @@ def test_colliding_macros_and_local_names_compile_in_one_group(tmp_path):
     text += "int f{0}() {{ return local(); }}\n"
     local = frozenset({"local"})
     shared = {"macros": frozenset({"GET_OFF"}), "local_names": local, "renamable": local}
-    (unit,) = units.group(source(f"{n}.cpp", text.format(n), **shared) for n in (1, 2))
-    (tmp_path / "u.cpp").write_text(unit.text + "int main() { return f1() * 10 + f2(); }")
+    (group,) = units.group(source(f"{n}.cpp", text.format(n), **shared) for n in (1, 2))
+    (tmp_path / "u.cpp").write_text(
+        units.text_of(group) + "int main() { return f1() * 10 + f2(); }"
+    )
     subprocess.run(["c++", "-Werror", "u.cpp"], cwd=tmp_path, check=True)
     assert subprocess.run([tmp_path / "a.out"]).returncode == 12
 
@@ -109,66 +115,179 @@ def test_groups_hold_every_source_once_within_the_limit_and_without_clashes():
             size, cell = rng.randrange(units.MAX_GROUP_SIZE // 2), (str(rng.randrange(3)),)
             sources.append(source(f"{n}.cpp", size=size, cell=cell, local_names=name, words=name))
         grouped = units.group(sources)
-        assert sorted(s.path for u in grouped for s in u.sources) == sorted(s.path for s in sources)
-        for unit in grouped:
-            assert unit.size <= units.MAX_GROUP_SIZE
-            assert len({s.local_names for s in unit.sources}) == len(unit.sources)
+        assert sorted(s.path for group in grouped for s in group) == sorted(s.path for s in sources)
+        for group in grouped:
+            assert sum(s.size for s in group) <= units.MAX_GROUP_SIZE
+            assert len({s.local_names for s in group}) == len(group)
         assert units.group(rng.sample(sources, len(sources))) == grouped
+
+
+def indexed(root, files):
+    for name, text in files.items():
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        (root / name).write_text(text)
+    return Index(root, [name for name in files if name.endswith(".cpp")], ["src"], {})
+
+
+def inside(namespace, code):
+    return "".join(f"namespace {name} {{\n" for name in namespace.split()) + (
+        f"{code}\n" + "}\n" * len(namespace.split())
+    )
+
+
+A, B = '#include "a.hpp"\n', '#include "b.hpp"\n'
+ONCE = "#pragma once\n"
+GROUPED = {
+    "a header's macro comes back after a source has redefined it": (1, {
+        "a.hpp": ONCE + "#define N 1\n",
+        "b.hpp": ONCE,
+        "a.cpp": A + "#undef N\n#define N 5\nint first() { return N - 4; }\n",
+        "b.cpp": A + "int second() { return N + 1; }\n",
+    }),
+    "a source's macro has the name of one in another's header": (1, {
+        "b.hpp": ONCE + "#define N 2\n",
+        "a.cpp": "#define N 1\nint first() { return N; }\n",
+        "b.cpp": B + "int second() { return N; }\n",
+    }),
+    "two headers give one macro two values": (2, {
+        "a.hpp": ONCE + "#define N 1\n",
+        "b.hpp": ONCE + "#define N 2\n",
+        "a.cpp": A + "int first() { return N; }\n",
+        "b.cpp": B + "int second() { return N; }\n",
+    }),
+    "a nearer overload would be taken in silence": (2, {
+        "a.hpp": ONCE + inside("x", "inline int pick(int) { return 1; }"),
+        "b.hpp": ONCE + inside("x y", "inline int pick(long) { return 2; }"),
+        "a.cpp": A + inside("x y", 'extern "C" int first() { return pick(0); }'),
+        "b.cpp": B + inside("x y", 'extern "C" int second() { return pick(0); }'),
+    }),
+    "one source's using namespace would reach the next": (2, {
+        "a.hpp": ONCE + inside("p", "const int value = 1;") + inside("q", "const int value = 2;"),
+        "a.cpp": A + "using namespace p;\nint first() { return value; }\n",
+        "b.cpp": A + "using namespace q;\nint second() { return value; }\n",
+    }),
+    "a farther name hides nothing": (1, {
+        "a.hpp": ONCE + inside("x y", "inline int pick() { return 1; }"),
+        "b.hpp": ONCE + inside("x", "inline int pick() { return 2; }"),
+        "a.cpp": A + inside("x y", 'extern "C" int first() { return pick(); }'),
+        "b.cpp": B + inside("x", 'extern "C" int second() { return pick(); }'),
+    }),
+}  # fmt: skip
+
+
+@pytest.mark.parametrize("case", GROUPED)
+def test_a_group_means_what_its_sources_mean_alone(tmp_path, case):
+    count, files = GROUPED[case]
+    index = indexed(tmp_path, {f"src/{name}": text for name, text in files.items()})
+    describer = Describer(index, "", DEFAULT, {})
+    groups = units.group(describer.scanned(Command(s, ()), "c", ()) for s in index.sources)
+    declared = 'extern "C" int first();\nextern "C" int second();\n'
+    texts = [*map(units.text_of, groups), "int main() { return first() * 10 + second(); }"]
+    for number, text in enumerate(texts):
+        (tmp_path / f"{number}.cpp").write_text(declared + text)
+    subprocess.run(["c++", "-Werror", *tmp_path.glob("*.cpp")], cwd=tmp_path, check=True)
+    assert (len(groups), subprocess.run([tmp_path / "a.out"]).returncode) == (count, 12)
+
+
+NEEDED = {
+    "it does not include its declaration": {
+        "a.hpp": inside("x", "int data();"),
+        "a.cpp": A + "int f() { return x::data(); }\n",
+        "b.cpp": inside("x", "int data() { return 1; }"),
+        "c.cpp": inside("y", "int data() { return 2; }"),
+    },
+    "a source declares it for itself": {
+        "a.cpp": "int data();\nint f() { return data(); }\n",
+        "b.cpp": "int data() { return 1; }\n",
+    },
+    "a macro writes the template that uses it": {
+        "m.hpp": "template <int>\nint schema();\n#define OP(n, v) template <> int schema<n>()\n",
+        "b.hpp": "int data();\n",
+        "a.hpp": '#include "m.hpp"\n' + B + "OP(1,\n    data())\n",
+        "a.cpp": A + "int f() { return schema<1>(); }\n",
+        "b.cpp": B + "int data() { return 1; }\n",
+    },
+    "a macro writes the function that uses it": {
+        "b.hpp": "int data();\n",
+        "a.hpp": B + "#define CALL(t, f) t f() { return data(); }\nint g();\nCALL(int, clOpen)\n",
+        "a.cpp": A + "int f() { return clOpen(); }\n",
+        "b.cpp": B + "int data() { return 1; }\n",
+    },
+    "a macro opens its namespace": {
+        "a.hpp": "GEM_NAMESPACE_START\nstruct Table {\n    int get();\n};\nGEM_NAMESPACE_END\n",
+        "a.cpp": A + "int f() { return Table().get(); }\n",
+        "b.cpp": A + "GEM_NAMESPACE_START\nint Table::get() { return 1; }\nGEM_NAMESPACE_END\n",
+    },
+}
+
+
+@pytest.mark.parametrize("case", NEEDED)
+def test_a_definition_is_found_although(tmp_path, case):
+    index = indexed(tmp_path, {f"src/{name}": text for name, text in NEEDED[case].items()})
+    assert list(index.needs_of("src/a.cpp")) == ["src/b.cpp"]
+
+
+def test_missing_heavy_headers_are_a_note(tmp_path):
+    describer = Describer(indexed(tmp_path, {"src/gpu/a.cpp": ""}), "", DEFAULT, {})
+    assert describer.scanned(Command("src/gpu/a.cpp", ()), "c", ()).settings.precompiled == ()
+    assert ["GPU engine's heavy headers" in note for note in describer.notes] == [True]
+
+
+@pytest.mark.parametrize(
+    "base", ["gpu_primitive.hpp", "intel/gpu_primitive.hpp", "intel/primitive.hpp"]
+)
+def test_the_gpus_heavy_header_is_found_wherever_a_release_keeps_it(tmp_path, base):
+    files = {"src/gpu/gpu_primitive.hpp": "", f"src/gpu/{base}": ""}
+    files["src/gpu/a.cpp"] = f'#include "gpu/gpu_primitive.hpp"\n#include "gpu/{base}"\n'
+    describer = Describer(indexed(tmp_path, files), "", DEFAULT, {})
+    source = describer.scanned(Command("src/gpu/a.cpp", ()), "c", ())
+    assert source.settings.precompiled == (f"src/gpu/{base}",)
 
 
 @pytest.fixture(scope="module")
 def matmul(tree):
-    return pipeline.plan(api.select("inference-matmul"), None)
+    return pipeline.plan(api.select("inference-matmul"))[0]
 
 
 def test_matmul_leaves_other_primitives_uncompiled(matmul):
-    compiled = matmul.plan.links
-    assert "src/cpu/x64/matmul/brgemm_matmul.cpp" in compiled
-    assert not [path for path in compiled if "/rnn/" in path or "jit_brgemm_conv" in path]
+    assert "src/cpu/x64/matmul/brgemm_matmul.cpp" in matmul.reasons
+    assert not [path for path in matmul.reasons if "/rnn/" in path or "jit_brgemm_conv" in path]
+
+
+def test_the_plan_is_data_with_no_path_of_the_source(matmul, tree):
+    data = json.loads(matmul.as_json())
+    assert {path for unit in data["units"] for path in unit["sources"]} == data["reasons"].keys()
+    assert str(tree.root) not in matmul.as_json()
+    assert "onednn-config-" not in matmul.as_json()
 
 
 def test_roles(matmul):
-    role = {
-        s.path.rpartition("/")[2]: s.settings.role for u in matmul.plan.units for s in u.sources
-    }
+    role = {path.rpartition("/")[2]: unit.role for unit in matmul.units for path in unit.sources}
     assert role["ref_matmul.cpp"] == role["gemm_driver.cpp"] == role["bfloat16.cpp"] == roles.FAST
     assert role["jit_brgemm_kernel.cpp"] == role["jit_uni_binary_injector.cpp"] == roles.SMALL
 
 
 def test_adding_a_primitive_leaves_the_other_groups_as_they_were(matmul):
-    wider = pipeline.plan(api.select("inference-matmul", with_="softmax"), None).plan
-    changed = [unit for unit in matmul.plan.units if unit not in wider.units]
-    assert [any("softmax_list" in s.path for s in unit.sources) for unit in changed] == [True]
+    wider, _ = pipeline.plan(api.select("inference-matmul", with_="softmax"))
+    changed = [unit for unit in matmul.units if unit not in wider.units]
+    assert [any("softmax_list" in path for path in unit.sources) for unit in changed] == [True]
 
 
-def test_turning_graph_on_leaves_the_kernels_as_they_were(matmul):
-    wider = pipeline.plan(api.select("inference-matmul", graph=True), None).plan
-    changed = {
-        s.path for unit in matmul.plan.units if unit not in wider.units for s in unit.sources
-    }
-    assert {"src/common/engine.cpp", "src/cpu/cpu_engine.cpp"} <= changed
-    assert not [path for path in changed if "gemm/" in path or "matmul/" in path]
+def test_every_unit_of_a_library_sees_the_same_engine_class(matmul):
+    with_graph, _ = pipeline.plan(api.select("inference-matmul", graph=True))
+    for plan, is_on in ((matmul, False), (with_graph, True)):
+        assert {"#define ONEDNN_BUILD_GRAPH" in u.config_header for u in plan.units} == {is_on}
 
 
-def test_every_type_can_still_be_zero_padded_when_types_are_trimmed(tree):
-    path = "src/common/memory_zero_pad.cpp"
-    cases = re.compile(r"case (\w+): return typed_zero_pad<(\w+)>")
-    texts = rewrites.core_rewrites(tree.root, api.resolve(api.select(dtypes="f32")))
-    ours = dict(cases.findall(texts[path]))
-    assert ours.keys() == dict(cases.findall((tree.root / path).read_text())).keys()
-    assert (ours["u8"], ours["s32"]) == ("u8", "f32")
-    assert set(ours.values()) == {"u8", "bf16", "f32"}
-
-
-def test_why_follows_the_chain_to_a_list(matmul):
-    assert "list for matmul" in matmul.explain("jit_brgemm_kernel.cpp")
-    assert "is not compiled" in matmul.explain("src/cpu/rnn/ref_rnn.cpp")
+def test_why_follows_the_chain_to_a_list(matmul, tree):
+    assert "list for matmul" in explaining.explain(matmul, tree.root, "jit_brgemm_kernel.cpp")
+    assert "is not compiled" in explaining.explain(matmul, tree.root, "src/cpu/rnn/ref_rnn.cpp")
     with pytest.raises(api.InputError, match=r"ref_rnn\.cpp"):
-        matmul.explain("ref_rnnn.cpp")
+        explaining.explain(matmul, tree.root, "ref_rnnn.cpp")
 
 
 def test_dot_draws_the_components(matmul):
-    graph = matmul.dot()
+    graph = explaining.dot(matmul)
     assert '"libdnnl" -> "matmul";' in graph
     assert '"matmul" -> "shared brgemm";' in graph
     assert "convolution" not in graph

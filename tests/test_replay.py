@@ -11,8 +11,7 @@ from onednn_config import catalog
 from onednn_config.importers.verbose import problems
 from onednn_config.replay import replay, verdicts
 from onednn_config.trials import notation, references, samples
-from onednn_config.trials.recipes import Recipe, recipe_of
-from onednn_config.verify import references as plain
+from onednn_config.trials.recipes import recipe_of
 from onednn_config.verify.cases import CASES
 from replay_lines import Lines, line, md
 
@@ -41,17 +40,11 @@ def troubles(replayed):
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case.title)
-def test_numpy_references_agree_with_the_plain_ones(case):
-    *sources, result = case.tensors
-    given = {name: plain.sample(name, case.tensors[name]) for name in sources}
-    recipe = Recipe(case.primitive, "forward_inference", notation.attributes(""), stem="")
-    recipe.inputs = {name: notation.Spec(dims=case.tensors[name]) for name in sources}
-    recipe.outputs = {result: notation.Spec(dims=case.tensors[result])}
-    usual = {"kernel": (3, 3), "dilates": (0, 0), "alpha": 0, "beta": 0, "cell": case.variant}
-    recipe.values = usual | case.values
-    arrays = {name: np.reshape([*t.values()], case.tensors[name]) for name, t in given.items()}
-    wanted = [case.reference(given, at) for at in plain.indices(case.tensors[result])]
-    assert references.results(recipe, arrays)[result].ravel() == pytest.approx(wanted)
+def test_each_case_of_a_verification_has_a_result_that_could_show_an_error(case):
+    recipe, random = case.recipe(free=False), np.random.default_rng(0)
+    given = {n: samples.sample(recipe, n, s, random) for n, s in samples.specs(recipe).items()}
+    (result,) = references.results(recipe, given).values()
+    assert np.isfinite(result).all() and result.std() > 0.01
 
 
 @pytest.mark.parametrize("name", PUBLIC)

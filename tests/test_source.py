@@ -288,3 +288,33 @@ esac
     assert source.obtain("3.9.1").origin == origin
     assert (tmp_path / "used.list").read_text().endswith(" file:/mirror/debian/ trixie main\n")
     assert upstream.requests == (origin == "upstream")
+
+
+@pytest.mark.parametrize("name", ["third_party/xbyak/x.h", "LICENSE", "src/linked/a.hpp"])
+def test_a_folders_checksum_follows_all_that_the_library_is_made_from(tmp_path, name):
+    root = write_folder(tmp_path / "tree")
+    (tmp_path / "elsewhere").mkdir()
+    (root / "src/linked").symlink_to(tmp_path / "elsewhere")
+    (root / "src/loop").symlink_to(root / "src")
+    (root / name).parent.mkdir(parents=True, exist_ok=True)
+    checksums = set()
+    for text in ("one", "two", "one"):
+        (root / name).write_text(text)
+        checksums.add(source.obtain("", root).sha256)
+    assert len(checksums) == 2
+
+
+def test_a_changed_file_in_the_cache_is_unpacked_again(tmp_path):
+    archive = write_tar(tmp_path / "a.tgz")
+    header = source.obtain("", archive).root / "src/common/impl_registration.hpp"
+    header.write_text("")
+    source.obtain("", archive)
+    assert header.read_bytes() == FILES["src/common/impl_registration.hpp"]
+
+
+def test_options_are_checked_when_a_selection_meets_its_source(cli, tmp_path):
+    (write_folder(tmp_path) / "cmake").mkdir()
+    (tmp_path / "cmake/options.cmake").write_text('onednn_option(VERBOSE ON "")')
+    cli("resolve", "--source", tmp_path, "--option", "VERBOSE=OFF")
+    said = cli("resolve", "--source", tmp_path, "--option", "VERBOS=OFF", code=2).stderr
+    assert "Did you mean 'ONEDNN_VERBOSE'" in said

@@ -2,6 +2,7 @@ import os
 import re
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import pytest
 
@@ -32,13 +33,18 @@ def test_every_public_primitive_has_a_case():
     assert {case.primitive for case in CASES} == public
 
 
-def test_verification_needs_only_the_standard_library():
+def test_verification_needs_only_what_the_build_backend_asks_for():
     code = (
         "import sys; before = set(sys.modules); import onednn_config.verify.probe; "
-        "print(*{name.partition('.')[0] for name in set(sys.modules) - before})"
+        "print(*{name.partition('.')[0] for name in set(sys.modules) - before "
+        "if 'cython' not in name})"
     )
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    assert set(loaded) - sys.stdlib_module_names == {"onednn_config"}
+    assert set(loaded) - sys.stdlib_module_names == {"onednn_config", "numpy", "ml_dtypes"}
+
+
+def test_a_library_that_cannot_be_asked_about_the_trial_kernel_has_not_passed_it():
+    assert devices.takes_generated_kernels(SimpleNamespace(address=lambda name: None)) is None
 
 
 @compiles

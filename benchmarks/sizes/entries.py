@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from onednn_config import api, catalog, pipeline
+from onednn_config.plan.commands import TREE
 from sizes.link_graph import symbols
 
 _CREATES = re.compile(r".*::primitive_desc_t::create<(.*::pd_t)>\(.*\)|(.*::pd_t)::create\(.*\)")
@@ -33,7 +34,7 @@ def needed_macros(selection):
 
 def _descriptors(selection, engine, lists):
     """Each class's descriptor as symbols spell it, which only the compiler can say."""
-    upstream = pipeline.plan(selection, None).plan.upstream
+    plan, root = pipeline.plan(selection)
     text = "".join(each.text for each in lists)
     classes = sorted({entry.cls for each in lists for entry in each.entries})
     lines = [
@@ -43,10 +44,11 @@ def _descriptors(selection, engine, lists):
         *(f"void entry{number}({cls}::pd_t *) {{}}" for number, cls in enumerate(classes)),
         "}}}}",
     ]
-    flags = next(command.flags for command in upstream.commands if command.source == lists[0].path)
+    flags = next(unit.flags for unit in plan.units if lists[0].path in unit.sources)
     with tempfile.TemporaryDirectory() as scratch:
         (headers := Path(scratch, "oneapi/dnnl")).mkdir(parents=True)
-        for name, header in upstream.headers.items():
+        Path(scratch, TREE).symlink_to(root)
+        for name, header in plan.headers.items():
             (headers / name).write_text(header)
         Path(scratch, "probe.cpp").write_text("\n".join(lines))
         subprocess.run([*flags, "-w", "-O0", "-I.", "-c", "probe.cpp"], cwd=scratch, check=True)

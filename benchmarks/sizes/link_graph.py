@@ -6,6 +6,9 @@ from bisect import bisect_right
 from collections import defaultdict
 
 from onednn_config.pipeline import linking
+from onednn_config.toolchain import linkers
+
+GOLD = linkers.identify("GNU gold ")
 
 _REFERENCE = re.compile(r" *([0-9a-f]+):\t.*(?:# |call +|j\w+ +)(?:0x)?([0-9a-f]{4,})\b")
 _RELOCATION = re.compile(r"([0-9a-f]{16}) +\w+ R_X86_64_(?:RELATIVE|64|GLOB_DAT|JUMP_SLOT) +(\w+)")
@@ -45,7 +48,7 @@ class LinkGraph:
         ]
         self.sections = {
             address: (name, size, file)
-            for name, address, size, file in linking.placed_sections(folder)
+            for name, address, size, file in GOLD.sections((folder / linking.MAP).read_text())
             if size and address
         }
         self._cut({target for _, target in references + relocations})

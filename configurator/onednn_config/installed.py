@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from onednn_config import paths
+from onednn_config import paths, target
 from onednn_config.errors import InputError
 
 
@@ -20,7 +20,7 @@ def _folder() -> Path:
 def library_path() -> Path:
     """The shared library, or the archive of a static build."""
     lib = _folder() / "lib"
-    return next(lib.glob("libdnnl.so.*"), lib / "libdnnl.a")
+    return next(lib.glob(f"{target.DEFAULT.link_name}.*"), lib / target.DEFAULT.static_name)
 
 
 def include_dir() -> Path:

@@ -29,8 +29,6 @@ class Target:
     static_name: str
     slow_words: tuple[frozenset[str], ...]
     """The words in the names of reference loops, then of plain C++ implementations."""
-    emulator: tuple[str, ...] = ()
-    """What its programs are started through. Empty if they run directly."""
 
     def shared_name(self, release: str) -> str:
         return f"{self.link_name}.{release.partition('.')[0]}"
@@ -39,6 +37,7 @@ class Target:
         return self.static_name if static else self.shared_name(release)
 
     def require_native(self) -> None:
+        """Its programs are run directly, so they are built and verified where it is native."""
         if (platform.system(), platform.machine()) != self.host:
             raise InputError(
                 f"building needs {self.title}",

@@ -53,14 +53,15 @@ def build(
     with tempfile.TemporaryDirectory(prefix="onednn-config-") as scratch:
         stop = cancel or threading.Event()
         wheel, verification = frontend.build_wheel(request, Path(scratch), report, stop)
+        target = request.resolution.target
+        name = f"lib/{target.library_name(request.resolution.onednn, request.static)}"
         with zipfile.ZipFile(wheel) as archive:
-            libraries = (entry for entry in archive.infolist() if "/lib/libdnnl." in entry.filename)
-            entry = max(libraries, key=lambda entry: entry.file_size)
+            entry = next(each for each in archive.infolist() if each.filename.endswith(name))
         if options.wheel:
             out = library = publishing.publish_wheel(wheel, out)
         else:
-            publishing.publish_folder(wheel, out)
-            library = out / "lib" / Path(entry.filename).name
+            publishing.publish_folder(wheel, out, target.link_name)
+            library = out / name
     seconds = time.monotonic() - started
     return Built(out, library, entry.file_size, seconds, request.log, verification)
 

@@ -70,8 +70,9 @@ class Compiler:
         self.inputs: set[str] = set()
         """Every file that an object was made from."""
         self.notes: set[str] = set()
-        (folder / TREE).unlink(missing_ok=True)
-        (folder / TREE).symlink_to(root)
+        for name, place in ((TREE, root), *launcher.links):
+            (folder / name).unlink(missing_ok=True)
+            (folder / name).symlink_to(place)
         (folder / "objects").mkdir(exist_ok=True)
         shutil.rmtree(folder / "precompiled", ignore_errors=True)
 

@@ -50,17 +50,17 @@ def require_replaceable(out: Path) -> None:
         )
 
 
-def publish_folder(wheel: Path, out: Path) -> None:
+def publish_folder(wheel: Path, out: Path, link_name: str) -> None:
     target = out.resolve()
     target.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=target.parent, prefix=f".{target.name}.") as scratch:
         with zipfile.ZipFile(wheel) as archive:
             archive.extractall(scratch, [n for n in archive.namelist() if n.startswith(_IN_WHEEL)])
         draft = Path(scratch, _IN_WHEEL)
-        for library in draft.glob("lib/libdnnl.so.*"):
+        for library in draft.glob(f"lib/{link_name}.*"):
             # Outside a wheel it can be a real link, which dlopen follows too.
-            (draft / "lib/libdnnl.so").unlink()
-            (draft / "lib/libdnnl.so").symlink_to(library.name)
+            (draft / "lib" / link_name).unlink()
+            (draft / "lib" / link_name).symlink_to(library.name)
         (draft / _INVENTORY).write_text("".join(f"{name}\n" for name in sorted(_files(draft))))
         with FileLock(paths.cache_dir() / "builds" / f"{paths.digest(target)}.lock"):
             require_replaceable(out)

@@ -6,11 +6,12 @@ from onednn_config import catalog
 from onednn_config.errors import InputError
 from onednn_config.model import Member, Resolution, Selection
 from onednn_config.resolve import defines, needs
+from onednn_config.target import DEFAULT, Target
 
 __all__ = ["absence", "resolve"]
 
 
-def resolve(selection: Selection) -> Resolution:
+def resolve(selection: Selection, target: Target = DEFAULT) -> Resolution:
     """Work out everything that follows from `selection`, or raise InputError."""
     release = selection.onednn or catalog.DEFAULT_RELEASE
     if catalog.parse_version(release) < catalog.OLDEST:
@@ -38,7 +39,8 @@ def resolve(selection: Selection) -> Resolution:
     blas = selection.cpu_isa != "none" and (
         everything if selection.blas is None else selection.blas
     )
-    values = defines.build_defines(selection, release, None if everything else list(primitives))
+    subset = None if everything else list(primitives)
+    values = defines.build_defines(selection, release, subset, target)
     return Resolution(
         selection=selection,
         onednn=release,
@@ -49,9 +51,10 @@ def resolve(selection: Selection) -> Resolution:
         graph=graph,
         blas=blas,
         defines=values,
-        macros=defines.registration_macros(selection, release, list(primitives), gpu_isa),
+        macros=defines.registration_macros(selection, release, list(primitives), gpu_isa, target),
         cmake=defines.cmake_options(selection, release, values, graph is not None),
         notes=tuple(_notes(selection, primitives, graph, blas)),
+        target=target,
     )
 
 

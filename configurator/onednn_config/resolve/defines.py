@@ -3,6 +3,7 @@
 from onednn_config import catalog
 from onednn_config.errors import InputError
 from onednn_config.model import Selection
+from onednn_config.target import Target
 
 _OWNED_OPTIONS = {
     "ONEDNN_ENABLE_WORKLOAD": "--workload",
@@ -25,7 +26,9 @@ def _cpu_isa(selection: Selection) -> str:
     return "all" if selection.cpu_isa == "none" else selection.cpu_isa
 
 
-def build_defines(selection: Selection, release: str, subset: list[str] | None) -> dict[str, int]:
+def build_defines(
+    selection: Selection, release: str, subset: list[str] | None, target: Target
+) -> dict[str, int]:
     """Every BUILD_* define of the release. `subset` is None when every primitive is in."""
     cpu_isa = _cpu_isa(selection)
     values = {
@@ -38,7 +41,7 @@ def build_defines(selection: Selection, release: str, subset: list[str] | None) 
             if primitive.in_release(release)
         },
         "BUILD_PRIMITIVE_CPU_ISA_ALL": cpu_isa == "all",
-        **{isa.define: isa.name == cpu_isa for isa in catalog.CPU_ISAS},
+        **{isa.define: isa.name == cpu_isa for isa in target.cpu_isas},
         "BUILD_PRIMITIVE_GPU_ISA_ALL": selection.gpu_isa in ((), ("all",)),
         **{
             isa.define: isa.name in selection.gpu_isa
@@ -53,17 +56,21 @@ def build_defines(selection: Selection, release: str, subset: list[str] | None) 
 
 
 def registration_macros(
-    selection: Selection, release: str, primitives: list[str], gpu_isa: tuple[str, ...]
+    selection: Selection,
+    release: str,
+    primitives: list[str],
+    gpu_isa: tuple[str, ...],
+    target: Target,
 ) -> dict[str, bool]:
     """For every REG_* macro of the release, whether it lets its argument through."""
     training = selection.workload == "training"
-    ladder = [*(isa.name for isa in catalog.CPU_ISAS), "all"]
+    ladder = [*(isa.name for isa in target.cpu_isas), "all"]
     top = ladder.index(_cpu_isa(selection))
     return {
         "REG_BWD_PK": training,
         "REG_BWD_D_PK": training or "deconvolution" in primitives,
         **{p.macro: p.name in primitives for p in catalog.PRIMITIVES if p.in_release(release)},
-        **{isa.macro: step <= top for step, isa in enumerate(catalog.CPU_ISAS)},
+        **{isa.macro: step <= top for step, isa in enumerate(target.cpu_isas)},
         **{
             isa.macro: not gpu_isa or isa.name in gpu_isa
             for isa in catalog.GPU_ISAS

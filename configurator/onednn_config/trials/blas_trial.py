@@ -11,10 +11,10 @@ from onednn_config.trials.arrays import Array
 from onednn_config.trials.notation import UnreadableError
 
 KIND = "gemm_api"
-_FUNCTIONS = {"f32": "sgemm", "u8": "gemm_u8s8s32", "s8": "gemm_s8s8s32"}
+FUNCTIONS = {"f32": "sgemm", "u8": "gemm_u8s8s32", "s8": "gemm_s8s8s32"}
 
 
-def call(api: Api, function: str, **given: object) -> None:
+def _call(api: Api, function: str, **given: object) -> None:
     """Call a BLAS function by parameter name, with no offsets and no thread pool."""
     given |= {"offsetc": ord("F"), "co": (ctypes.c_int32 * 1)()}
     api.call(function, *(given.get(name, 0) for name in api.parameters(function)))
@@ -23,12 +23,12 @@ def call(api: Api, function: str, **given: object) -> None:
 class BlasTrial:
     """One call, ready to `run`."""
 
-    def __init__(self, api: Api, problem: Problem) -> None:
+    def __init__(self, api: Api, problem: Problem, prefix: str = "") -> None:
         self._api, self._random = api, np.random.default_rng(0)
         specs, said = dict(notation.memory(problem.memory)), notation.words(problem.attributes)
-        if specs["src"].dtype not in _FUNCTIONS:
+        if specs["src"].dtype not in FUNCTIONS:
             raise UnreadableError(f"no public function multiplies {specs['src'].dtype} matrices")
-        self._function, self._dtype = _FUNCTIONS[specs["src"].dtype], specs["dst"].dtype
+        self._function, self._dtype = prefix + FUNCTIONS[specs["src"].dtype], specs["dst"].dtype
         (m, k), (_, n) = map(notation.dims, problem.problem.split(":"))
         alpha = float(said.get("attr-scales", "1").rpartition(":")[2])
         beta = float(said.get("attr-post-ops", "0").rpartition(":")[2])
@@ -57,8 +57,8 @@ class BlasTrial:
         return stored[:, :columns].T if transposed else stored[:, :columns]
 
     def run(self) -> None:
-        call(self._api, self._function, **self._arguments)
+        _call(self._api, self._function, **self._arguments)
 
-    def fault(self) -> str:
+    def fault(self, tolerance: float = 2e-4) -> str:
         wanted = self._alpha * (self._a.astype(np.float64) @ self._b) + self._kept
-        return trial.disagreement(self._c.astype(np.float64), wanted, self._dtype, 2e-4)
+        return trial.disagreement(self._c.astype(np.float64), wanted, self._dtype, tolerance)

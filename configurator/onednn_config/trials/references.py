@@ -100,6 +100,12 @@ def _softmax(recipe: Recipe, t: Arrays) -> Array:
     return logs if recipe.values["alg_kind"] == "softmax_log" else np.exp(logs)
 
 
+def attention(t: Arrays) -> Array:
+    """Scaled and masked."""
+    shares = np.exp(t["query"] @ t["key"].swapaxes(-1, -2) / t["scale"] + t["mask"])
+    return np.asarray(shares / shares.sum(-1, keepdims=True) @ t["value"])
+
+
 def _binary(recipe: Recipe, t: Arrays) -> Array:
     if "src_2" in t:
         return np.where(t["src_2"] != 0, t["src"], t["src_1"])

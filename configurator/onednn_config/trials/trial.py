@@ -113,15 +113,15 @@ class Trial:
         coarsest = min(max(map(arrays.precision, types)), arrays.precision("bf16"))
         return max(4 * coarsest, 2e-4)
 
-    def fault(self) -> str:
-        """What is wrong with the results of one run, or ''."""
+    def fault(self, tolerance: float = 0) -> str:
+        """What is wrong with one run's results, or ''. By default its types set the tolerance."""
         if self.recipe.backward:
             return self._gradient_fault()
         stepped = any(kind in pointwise.STEPPED for kind, *_ in self.recipe.attributes.post_ops)
         for name, wanted in references.results(self.recipe, self.given).items():
             got, dtype = arrays.read(self.memories[name]), self.recipe.outputs[name].dtype
             wrong = disagreement(
-                got.reshape(wanted.shape), wanted, dtype, self._tolerance, stepped / 50
+                got.reshape(wanted.shape), wanted, dtype, tolerance or self._tolerance, stepped / 50
             )
             if wrong := wrong or self._compensation_fault(name, got):
                 return f"{name}: {wrong}"

@@ -1,4 +1,4 @@
-"""Prove that a built folder's library is what its manifest promises. Standard library only."""
+"""Prove that a built folder's library is what its manifest promises."""
 
 from collections.abc import Mapping
 from pathlib import Path

@@ -4,11 +4,14 @@ import ctypes
 import math
 from collections.abc import Iterable, Mapping
 
+import numpy as np
+
 from onednn_config.loading.capi import Api, dims_array
 from onednn_config.loading.child import FAILED, Outcome
 from onednn_config.loading.primitives import Engine
-from onednn_config.verify import references
-from onednn_config.verify.promise import OK
+from onednn_config.trials import references
+from onednn_config.trials.trial import disagreement
+from onednn_config.verify.promise import OK, TOLERANCE, judged
 
 _OPERATIONS = (
     ("matmul", ("query", "key"), "scores"),
@@ -99,23 +102,24 @@ def compile_on_gpu(api: Api) -> Outcome:
 def compute_on_cpu(api: Api) -> Outcome:
     # The fast kernel wants more than two heads for each thread, and verification has two threads.
     shapes = _shapes(2, 3, 4, 8)
-    given = {name: references.sample(name, shapes[name]) for name in _INPUTS}
-    given["scale"] = {(0,): math.sqrt(8)}
-    buffers = {name: (ctypes.c_float * len(t))(*t.values()) for name, t in given.items()}
-    buffers["result"] = (ctypes.c_float * math.prod(shapes["result"]))()
+    random = np.random.default_rng(0)
+    buffers = {name: random.uniform(-1, 1, shapes[name]).astype(np.float32) for name in _INPUTS}
+    buffers["scale"][:] = math.sqrt(8)
+    wanted = references.attention({name: each.astype(float) for name, each in buffers.items()})
+    buffers["result"] = np.zeros(shapes["result"], np.float32)
     tensors = _logical_tensors(api, shapes, "f32")
     with Engine(api, "cpu") as engine:
         try:
             compiled = _compile(engine, tensors)
         except _NotFusedError as error:
             return FAILED, str(error), ""
-        *inputs, result = (
-            engine.own("graph_tensor", api.new("graph_tensor_create", tensors[n], engine.handle, b))
-            for n, b in buffers.items()
+        made = (
+            api.new("graph_tensor_create", tensors[name], engine.handle, buffer.ctypes.data)
+            for name, buffer in buffers.items()
         )
+        *inputs, result = (engine.own("graph_tensor", handle) for handle in made)
         arguments = (*_pointers(inputs), *_pointers([result]))
         api.call("graph_compiled_partition_execute", compiled, engine.stream, *arguments)
         api.call("stream_wait", engine.stream)
-    wanted = (references.attention(given, at) for at in references.indices(shapes["result"]))
-    wrong = references.disagreement(buffers["result"], wanted)
-    return FAILED if wrong else OK, wrong or "one partition, right numbers", ""
+    status, detail, _ = judged(disagreement(buffers["result"], wanted, "f32", TOLERANCE))
+    return status, f"one partition, {detail}", ""

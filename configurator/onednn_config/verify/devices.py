@@ -23,6 +23,11 @@ _ISA_FROM = (
     ((35, 0), "xe3p"),
 )
 """The graphics IP version at which each run of one ISA starts."""
+_TRIAL_FUNCTIONS = (
+    "dnnl_impl_gpu_mayiuse_ngen_kernels",
+    "dnnl_impl_gpu_intel_mayiuse_ngen_kernels",
+)
+"""Before 3.11, and from then on."""
 _OLD_MINORS = {5: 50, 7: 55, 8: 60}
 
 
@@ -46,13 +51,13 @@ def isa_of(ip_version: int) -> str | None:
     return next((isa for start, isa in reversed(_ISA_FROM) if version >= start), None)
 
 
-def takes_generated_kernels(api: Api) -> bool:
-    """Whether the first GPU passed oneDNN's trial of a kernel that it generated itself."""
-    address = api.address("dnnl_impl_gpu_mayiuse_ngen_kernels")
+def takes_generated_kernels(api: Api) -> bool | None:
+    """Whether the first GPU passed oneDNN's trial kernel. None if the library cannot be asked."""
+    address = next(filter(None, map(api.address, _TRIAL_FUNCTIONS)), None)
+    if address is None:
+        return None
     with Engine(api, "gpu") as engine:
-        return not address or ctypes.CFUNCTYPE(ctypes.c_bool, ctypes.c_void_p)(address)(
-            engine.handle
-        )
+        return bool(ctypes.CFUNCTYPE(ctypes.c_bool, ctypes.c_void_p)(address)(engine.handle))
 
 
 def identify(api: Api) -> tuple[str, str | None]:

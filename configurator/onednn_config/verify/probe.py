@@ -50,9 +50,11 @@ def _gpu_steps(api: Api, promise: Promise) -> Iterator[Step]:
     if not served:
         about += ", which the library is not built for: what cannot be created is no failure"
     yield Step(GPU_DEVICE, lambda: (OK if served else NOTED, about, ""))
-    if served and not devices.takes_generated_kernels(api):
-        failed = "the device failed oneDNN's trial kernel, so it is given OpenCL kernels only"
-        yield Step(GPU_JIT, lambda: (NOT_RUN, failed, ""))
+    if served and not (takes := devices.takes_generated_kernels(api)):
+        why = "the device failed oneDNN's trial kernel, so it is given OpenCL kernels only"
+        if takes is None:
+            why = "the library does not export the result of oneDNN's trial kernel"
+        yield Step(GPU_JIT, lambda: (NOT_RUN, why, ""))
     trouble = FAILED if served else NOTED
     yield from primitive_steps.steps(api, promise, "gpu", trouble)
     if promise.attention:

@@ -3,10 +3,20 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from onednn_config.loading.child import FAILED, Outcome
+
 OK = "ok"
 OUT = "out"
 NOT_RUN = "not run"
 GPU_JIT = "gpu JIT kernels"
+TOLERANCE = 5e-5
+"""Of a value, and again of its tensor's root mean square."""
+
+
+def judged(fault: str, implementation: str = "") -> Outcome:
+    if fault:
+        return FAILED, f"wrong numbers: {fault}", implementation
+    return OK, "right numbers", implementation
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,0 +1,51 @@
+"""One table gives every setting to every front end."""
+
+import dataclasses
+import inspect
+
+import pytest
+
+from onednn_config import api, hooks, settings
+from onednn_config.editing.rows import rows_for
+from onednn_config.model import BuildOptions, Selection
+
+ONE_WORD = [row for row in settings.SELECTING if row.flag and row.parse and row.choices]
+
+
+def test_the_table_and_the_values_have_the_same_fields():
+    fields = {field.name for field in dataclasses.fields(Selection)}
+    assert {row.key for row in settings.SELECTING} - {"with"} == fields
+    building = {row.key for row in settings.BUILDING}
+    assert building <= {field.name for field in dataclasses.fields(BuildOptions)}
+    assert building <= inspect.signature(api.build).parameters.keys()
+
+
+def test_every_released_config_setting_is_still_there():
+    released = "preset primitives with without workload gpu-isa cpu-isa gemm dtypes threading"
+    released += " exports version source static jobs cache"
+    assert {f"onednn.{name}" for name in released.split()} <= settings.BY_CONFIG_KEY.keys()
+
+
+@pytest.mark.parametrize("row", ONE_WORD, ids=lambda row: row.key)
+def test_every_front_end_gives_the_same_selection(cli, tmp_path, monkeypatch, row):
+    word = next(w for w in row.words[1:] + row.words if api.select(**{row.key: w}) != Selection())
+    wanted = api.select(**{row.key: word})
+    assert f"{row.key}:{word}" in {each.key for each in rows_for(wanted)}
+    (tmp_path / "a.toml").write_text(f'{".".join(row.preset)} = "{word}"')
+    (tmp_path / "b.toml").write_text(cli("resolve", row.flag, word, "--format", "toml").stdout)
+    assert api.select(tmp_path / "a.toml") == api.select(tmp_path / "b.toml") == wanted
+    monkeypatch.setattr(hooks.request, "prepare", lambda *given: given[:2])
+    assert hooks._prepare(hooks._split({row.config_key: word})[0]) == (wanted, BuildOptions())
+
+
+def test_config_settings_that_say_how_to_build(monkeypatch):
+    monkeypatch.setattr(hooks.request, "prepare", lambda *given: given[:2])
+    how = {"onednn.jobs": "3", "onednn.cache": "No", "build-dir": "x"}
+    assert hooks._split(how) == ({}, {"build-dir": "x"})
+    ours, others = hooks._split(how | {"onednn.option": ["VERBOSE=OFF", "dnnl_blas_vendor=NONE"]})
+    assert others == {"build-dir": "x", "wheel.cmake": "true"}
+    selection, options = hooks._prepare(ours)
+    assert dict(selection.options) == {"ONEDNN_VERBOSE": "OFF", "ONEDNN_BLAS_VENDOR": "NONE"}
+    assert options == BuildOptions(jobs=3, use_cache=False)
+    with pytest.raises(api.InputError, match=r"Did you mean 'onednn\.preset'"):
+        hooks._split({"onednn.presets": "full"})
