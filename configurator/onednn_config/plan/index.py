@@ -135,7 +135,8 @@ class Index:
             # A source need not see the declaration of what it defines.
             if is_function and not self.visible(item.path, source) & self._prototypes:
                 yield from self._announced.get((item.scope, item.path[0]), ())
-            if owners := self.visible(item.path[:-1], source) & self._types:
+            types = (self.visible([name], source) & self._types for name in item.path[:-1])
+            if owners := next(filter(None, types), None):
                 yield from owners
             elif len(item.path) == 1 or not item.path[-2].endswith("_t"):
                 found = self.visible(item.path[-1:], source) | {

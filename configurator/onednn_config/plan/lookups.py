@@ -10,9 +10,10 @@ from functools import cache
 from typing import NamedTuple
 
 from onednn_config.plan.index import Index
-from onednn_config.plan.scan import Scope
+from onednn_config.plan.scan import Facts, Scope
 
-_MACRO = ("#",)
+_EVERYWHERE = ("#",)
+"""The scope of what conflicts with any other meaning of its word."""
 
 
 class Name(NamedTuple):
@@ -21,10 +22,13 @@ class Name(NamedTuple):
     """Where a lookup finds it."""
     home: Scope
     """Where it is declared. For a macro, its text."""
+    is_late: bool = False
+    """A source brings it, so the group's headers and its earlier sources do not see it."""
 
 
-def _names(scope: Scope, named: Scope) -> bool:
-    return scope[-len(named) :] == named
+def _used(facts: Facts, named: Scope) -> set[Scope]:
+    """The namespaces that a file's `using namespace` may mean by `named`."""
+    return {outer + named for outer in (*facts.scopes, *(other for _, other in facts.usings))}
 
 
 class Lookups:
@@ -60,42 +64,46 @@ class Lookups:
             if not (item.path[1:] or item.is_pasted or item.path[0].isupper())
         )
         for word, scope, has_members in named:
-            if word != "enum":
-                yield Name(word, scope, scope)
+            yield Name(word, scope, scope)
             if has_members:  # Before ::, only a type or a namespace is found.
                 yield Name(f"{word}::", scope, scope)
         for macro, text in self.lasting_macros(path).items():
-            yield Name(f"#{macro}", _MACRO, tuple(text.split()))
+            yield Name(f"#{macro}", _EVERYWHERE, tuple(text.split()))
+        # A member cannot be both specialised and instantiated in one unit.
+        for item in facts.items if path.endswith(".cpp") else ():
+            if item.explicit and item.path[1:]:
+                yield Name("::".join(item.path), _EVERYWHERE, (item.explicit,))
 
     def _brought_by(self, path: str) -> frozenset[Name]:
         """What one file declares, and what its `using namespace` lines add."""
-        lasting = [(at, named) for at, named in self._index.facts(path).usings if at is not None]
+        facts = self._index.facts(path)
+        lasting = [(at, _used(facts, named)) for at, named in facts.usings if at is not None]
         seen = (n for p in self._index.closure(path) if lasting for n in self._contested[p])
-        used = (
-            n._replace(scope=at) for n in seen for at, named in lasting if _names(n.home, named)
-        )
-        return self._contested[path].union(used)
+        used = (n._replace(scope=at) for n in seen for at, homes in lasting if n.home in homes)
+        is_late = path.endswith(".cpp")
+        return frozenset(n._replace(is_late=is_late) for n in (*self._contested[path], *used))
 
     def _declares(self, path: str) -> frozenset[Name]:
         return frozenset[Name]().union(*map(self._brought, self._index.closure(path)))
 
     def _threats_to(self, path: str) -> frozenset[Name]:
         facts, seen = self._index.facts(path), self.declares(path)
-        local = [named for at, named in facts.usings if at is None]
-
-        def is_in_reach(name: Name) -> bool:
-            return name.scope in facts.scopes or any(_names(name.scope, used) for used in local)
-
+        reach = facts.scopes.union(
+            *(_used(facts, named) for at, named in facts.usings if at is None)
+        )
         threats: set[Name] = set()
         for word in facts.unqualified & self._by_word.keys():
-            reached = set(filter(is_in_reach, self._by_word[word]))
+            reached = {name for name in self._by_word[word] if name.scope in reach}
             if meant := reached & seen:
                 homes = {name.home for name in meant}
                 nearest = max(len(n.scope) * (n.scope == n.home in facts.scopes) for n in meant)
                 threats |= {n for n in reached if n.home not in homes and len(n.scope) >= nearest}
-        for macro in self.lasting_macros(path):
-            threats |= self._by_word.get(f"#{macro}", set())
-        return frozenset(threats)
+        for name in self._contested[path]:
+            if name.scope == _EVERYWHERE:
+                threats |= self._by_word[name.word]
+        known = {name[:3] for name in seen}
+        is_source = path.endswith(".cpp")
+        return frozenset(n for n in threats if n[:3] not in known and (is_source or not n.is_late))
 
     def misled_by(self, source: str) -> frozenset[Name]:
         """What `source` must not see, for its own sake or for that of a header."""

@@ -19,6 +19,7 @@ _DEFINE = re.compile(r"[ \t]*#[ \t]*(define|undef)[ \t]+(\w+)(.*)", re.S)
 _BRACE = re.compile(r"namespace\b *([\w:]*)\s*\{|[{}]")
 _USING = re.compile(r"using namespace (?:::)?([\w:]+);")
 _NAMESPACE_MACRO = re.compile(r"^([A-Z]+)_NAMESPACE_(START|END)$|\b([A-Z]+)_NAMESPACE\b", re.M)
+_OPENING = re.compile(r"namespace \w+ \{")
 _TOKEN = re.compile(r"[\w.:>#]+")
 _UNQUALIFIED = re.compile(r"(?<![\w.:>#])[A-Za-z_]\w+(?:::)?")
 _STREAMS = re.compile(r"<<(?<=(?:ss|ut|os|am) <<)")
@@ -29,6 +30,7 @@ _ANGLES = re.compile(r"<[^<>;{}]*>")
 _DECORATION = re.compile(
     r"\b(?:__attribute__\s*\(\(.*?\)\)|alignas\(\w+\)|DNNL_API\b|REG_\w+_P\b|template\b)"
 )
+_EXPLICIT = re.compile(r"template <>|template(?=\s+\w)|")
 _STREAMING = re.compile(r"operator\s*<<")
 _WRAPPER = re.compile(r"^REG_\w+_ISA\(")
 _TYPE = re.compile(r"\s*(?:typedef\s+)?(?:enum\s+class|struct|class|union|enum)\s+([\w:\s]+)")
@@ -52,6 +54,8 @@ class Item:
     scope: Scope = ()
     is_anonymous: bool = False
     is_pasted: bool = False
+    explicit: str = ""
+    """'template' for an explicit instantiation, and 'template <>' for a specialisation."""
 
 
 @dataclass(frozen=True)
@@ -107,7 +111,10 @@ def _item(chunk: str) -> Item | None:
         return None
     path = tuple(part.strip().replace(" STREAM", "<<") for part in name.split("::"))
     has_body = "{" in chunk or bool(alias)
-    return Item(path, is_type, has_body, head.lstrip().startswith("static "), words_in(chunk))
+    if path == ("enum",):
+        return None
+    is_static, explicit = head.lstrip().startswith("static "), _EXPLICIT.findall(chunk[:20])[0]
+    return Item(path, is_type, has_body, is_static, words_in(chunk), explicit=explicit)
 
 
 class _Namespaces:
@@ -179,7 +186,9 @@ def read(text: str, undefined: frozenset[str] = frozenset()) -> Facts:
     if "_NAMESPACE" in body:
         body = _NAMESPACE_MACRO.sub(_spelled_out, body)
     code = "\n".join([*directives, body])
-    tokens = " ".join(set(_TOKEN.findall(code)))
+    # Opening a namespace looks nothing up, and using one looks up only a namespace.
+    looked_up = _OPENING.sub("", _USING.sub(r"using \1::", code))
+    tokens = " ".join(set(_TOKEN.findall(looked_up)))
     changes = list(_macros(directives))
     macros: dict[str, frozenset[str]] = {}
     for name, rest in changes:

@@ -78,13 +78,14 @@ def _section(group: Sequence[Source], place: int) -> str:
     return "\n".join(lines) + "\n"
 
 
-def _clash(first: Source, second: Source) -> bool:
-    twice = {h for h, _ in first.unguarded - second.unguarded} & {h for h, _ in second.unguarded}
-    repeated = first.aliases & second.aliases
-    pairs = (first, second), (second, first)
-    return bool(twice) or any(
-        (one.local_names - one.renamable - repeated) & other.words or one.misled_by & other.declares
-        for one, other in pairs
+def _clash(later: Source, earlier: Source) -> bool:
+    twice = {h for h, _ in later.unguarded - earlier.unguarded} & {h for h, _ in earlier.unguarded}
+    repeated = later.aliases & earlier.aliases
+    pairs = (later, earlier), (earlier, later)
+    return (
+        bool(twice or later.misled_by & earlier.declares)
+        or any(not name.is_late for name in earlier.misled_by & later.declares)
+        or any((one.local_names - one.renamable - repeated) & other.words for one, other in pairs)
     )
 
 
