@@ -9,7 +9,7 @@ from onednn_config.model import Progress
 
 
 def _status(progress: Progress) -> str:
-    done = "" if progress.fraction is None else f" {progress.fraction:.0%}"
+    done = f" {progress.fraction:.0%}" if progress.fraction else ""
     left = f", about {duration(progress.seconds_left)} left" if progress.seconds_left else ""
     return f"{progress.stage}{done}{left}"
 

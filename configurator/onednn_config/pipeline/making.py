@@ -1,6 +1,7 @@
 """The steps that run inside scikit-build-core: check, plan, compile, link, lay out, verify."""
 
 import json
+import re
 import shutil
 from collections import Counter
 from collections.abc import Iterator, Mapping
@@ -66,7 +67,7 @@ def _compile_and_link(
     """One round, unless the planner misread the tree. Each failure then makes a new plan."""
     key = paths.digest(_tool_digest(), request.tree.root, request.toolchain)
     remembered = paths.cache_dir() / "objects/failed-groups" / key
-    known = Corrections()
+    known, is_lasting = Corrections(), request.use_cache
     with suppress(OSError, ValueError, TypeError):  # Nothing is remembered, or it is damaged.
         if request.use_cache:
             known = Corrections(dict(json.loads(remembered.read_bytes())))
@@ -81,6 +82,8 @@ def _compile_and_link(
         for unit, messages in compiled.failed.items():
             journal.write(f"{unit.label} failed as one unit")
             known = known.after_failure(unit, messages)
+            # A compiler that was killed says nothing about the next build.
+            is_lasting &= "Killed" not in messages and bool(re.search("error:|redefined", messages))
         if not compiled.failed:
             journal.begin("linking")
             if not (undefined := linking.link(request, plan, compiled.objects, journal)):
@@ -91,7 +94,7 @@ def _compile_and_link(
             raise journal.failure(f"{unit_left.label} does not compile", compiled.failed[unit_left])
         if plan.units == before.units:
             raise journal.failure("the link lacks symbols that no source of the tree defines")
-    if known.failed and request.use_cache:
+    if known.failed and is_lasting:
         cache.claim(remembered.parent)
         paths.write_atomic(remembered, json.dumps(known.failed))
     return plan, compiled.objects

@@ -60,13 +60,15 @@ def read_version(root: Path, shown_as: Path | None = None) -> str:
     return match[1].decode()
 
 
-def files_in(entry: Path, above: frozenset[Path] = frozenset()) -> Iterator[Path]:
-    """Links are followed as a compiler follows them, but not round a loop."""
-    if entry.is_file():
-        yield entry
-    elif entry.is_dir() and (real := entry.resolve()) not in above:
-        for inner in sorted(entry.iterdir()):
-            yield from files_in(inner, above | {real})
+def files_in(top: Path) -> Iterator[Path]:
+    """Links are followed as a compiler follows them, but no folder is entered twice."""
+    entered, waiting = set(), [top]
+    while waiting:
+        if (entry := waiting.pop()).is_file():
+            yield entry
+        elif entry.is_dir() and (real := entry.resolve()) not in entered:
+            entered.add(real)
+            waiting += sorted(entry.iterdir(), reverse=True)
 
 
 def folder_checksum(root: Path) -> str:
