@@ -15,8 +15,6 @@ _OPTIMISATION = {
     MIXED: ("-O2",),
     # Kernel generators and descriptors run once for each primitive that is created.
     SMALL: ("-Os",),
-    # Machine-written GEMM generators and catalogs are straight lists, run once in a process.
-    TABLE: ("-O1", "-fno-inline"),
 }
 _ALWAYS = ("-pipe", "-ffunction-sections", "-fdata-sections", "-Winvalid-pch")
 
@@ -29,6 +27,8 @@ class Family:
     macros: tuple[tuple[str, str], ...]
     """Its own macros that the implementation lists read."""
     flags: tuple[str, ...]
+    table_flags: tuple[str, ...]
+    """For the machine-written GEMM generators and catalogs: straight lists, run once."""
     linkers: tuple[str, ...]
     """Best first. Only gold folds gcc's code, since lld needs clang's address tables for that."""
     has_portable_pch: bool
@@ -39,6 +39,7 @@ GCC = Family(
     name="gcc",
     macros=(("__GNUC__", "12"),),
     flags=(),
+    table_flags=("-O1", "-fno-inline"),
     linkers=("gold", "mold", "lld"),
     has_portable_pch=True,
 )
@@ -46,6 +47,7 @@ CLANG = Family(
     name="clang",
     macros=(("__GNUC__", "4"), ("__clang__", "1")),
     flags=("-Xclang", "-fno-pch-timestamp"),
+    table_flags=("-Oz",),
     linkers=("lld", "gold", "mold"),
     has_portable_pch=False,
 )
@@ -75,6 +77,6 @@ class Toolchain:
 
     def compile_command(self, upstream: tuple[str, ...], role: str) -> list[str]:
         """Upstream's compiler and flags, optimised for `role`."""
-        own = _OPTIMISATION[role]
+        own = self.family.table_flags if role == TABLE else _OPTIMISATION[role]
         kept = (flag for flag in upstream if not (own and flag.startswith("-O")))
         return [*kept, *own, *_ALWAYS, *self.family.flags]
