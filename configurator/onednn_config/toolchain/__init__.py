@@ -61,7 +61,7 @@ class Toolchain:
     version: str
     linker: Linker
     linker_flags: tuple[str, ...]
-    """What chooses the linker. Empty if the user's flags do."""
+    """What chooses the linker, unless the user's flags do, and makes it work."""
     nm: str = "nm"
     strip: str = "strip"
     ar: str = "ar"
@@ -73,7 +73,8 @@ class Toolchain:
     @property
     def variables(self) -> dict[str, str]:
         """Set for every child, or scikit-build-core would choose the compiler that built Python."""
-        return {"CC": self.c_compiler, "CXX": shlex.join(self.compiler)}
+        linking = " ".join([dict(self.environment).get("LDFLAGS", ""), *self.linker_flags]).strip()
+        return {"CC": self.c_compiler, "CXX": shlex.join(self.compiler), "LDFLAGS": linking}
 
     def compile_command(self, upstream: tuple[str, ...], role: str) -> list[str]:
         """Upstream's compiler and flags, optimised for `role`."""

@@ -1,6 +1,7 @@
 """The programs and packages that a build needs, checked before any long work."""
 
 import os
+import re
 import shlex
 import shutil
 import tempfile
@@ -22,6 +23,9 @@ _VARIABLES = (
     *("OPENCLROOT", "TBBROOT"),
 )
 _CHOOSE_A_LINKER = ("-fuse-ld=", "--ld-path=")
+_NO_LINKER_SCRIPTS = ("-fno-link-libatomic", "-shared-libgcc")
+"""gcc 16 links these two through scripts that mold 2.40 cannot read."""
+_COMPLAINT = re.compile("error|fatal")
 _OPENCL_IN_TREE = (3, 11)
 
 
@@ -72,12 +76,15 @@ def _linker(compiler: tuple[str, ...], family: Family) -> tuple[Linker, tuple[st
     given = [*compiler, *_words("CXXFLAGS"), *_words("LDFLAGS")]
     chosen = [word for word in given if word.startswith(_CHOOSE_A_LINKER)]
     ours = [] if chosen else [(f"-fuse-ld={name}",) for name in family.linkers]
-    for flags in (*ours, ()):
-        with tempfile.TemporaryDirectory(prefix="onednn-config-") as scratch:
-            done = process.run([*given, *flags, "-Wl,--version"], cwd=Path(scratch))
-        if not done.returncode and (linker := linkers.identify(done.stdout)):
-            return linker, flags
-    said = done.stderr.strip().rpartition("\n")[2] if done.returncode else "it is not a known one"
+    with tempfile.TemporaryDirectory(prefix="onednn-config-") as scratch:
+        for flags in (*ours, (), _NO_LINKER_SCRIPTS):
+            command = [*given, *flags, "-Wl,-v", "-x", "c++", "-"]
+            done = process.run(command, text="int main() {}", cwd=Path(scratch))
+            if not done.returncode and (linker := linkers.identify(done.stdout)):
+                return linker, flags
+            if not flags:
+                complaints = (line for line in done.stderr.splitlines() if _COMPLAINT.search(line))
+                said = next(complaints, "it is not a known one")[:300]
     raise InputError(
         f"the linker {chosen[-1] if chosen else f'of {compiler[0]}'} cannot be used: {said}",
         "Install it, or give LDFLAGS one of -fuse-ld=bfd, gold, lld and mold.",
