@@ -164,9 +164,17 @@ def test_scrambled_flags_are_read_or_refused(imported):
     assert outcomes == {True, False}
 
 
-def random_resolution(chance):
-    release = chance.choice([None, None, *catalog.RELEASES])
+def test_a_header_names_a_release_only_if_the_default_lacks_a_define(imported):
+    for release, asked in (("3.4.2", None), ("3.9.2", None), ("3.12.3", catalog.RELEASES[-1])):
+        header = exports.render(resolve(Selection(onednn=release)), "header")
+        assert imported(header).selection.onednn == asked
 
+
+def random_release(chance):
+    return chance.choice([None, chance.choice(catalog.RELEASES)])
+
+
+def random_resolution(chance, release):
     def some(among, most):
         names = [c.name for c in among if c.in_release(release or catalog.DEFAULT_RELEASE)]
         return chance.sample(names, chance.randint(1, min(most, len(names))))
@@ -195,13 +203,14 @@ def random_resolution(chance):
     try:
         return resolve(choices.apply(Selection(), said))
     except InputError:
-        return random_resolution(chance)
+        return random_resolution(chance, release)
 
 
 def test_exports_import_back(imported):
     chance = random.Random(3)
     shipped = [resolve(presets.load(name)) for name in presets.shipped()]
-    for resolution in [*shipped, *(random_resolution(chance) for _ in range(200))]:
+    made = [random_resolution(chance, random_release(chance)) for _ in range(200)]
+    for resolution in [*shipped, *made]:
         selection = resolution.selection
         for format in ("cmake", "bazel"):
             result = imported(exports.render(resolution, format))
@@ -212,7 +221,8 @@ def test_exports_import_back(imported):
         assert back.blas == back.has_cpu
         if resolution.has_cpu:  # A header does not say that the CPU engine is off.
             header = exports.render(resolution, "header")
-            assert resolve(imported(header).selection).defines == resolution.defines, selection
+            back = resolve(imported(header, onednn=selection.onednn).selection)
+            assert back.defines == resolution.defines, selection
 
 
 @pytest.mark.parametrize(
@@ -241,12 +251,9 @@ def test_broken_comments_leave_the_flags(imported):
 
 def test_a_merge_serves_each_input(imported):
     chance = random.Random(4)
-    merged = 0
-    for _ in range(100):
-        parts = [random_resolution(chance) for _ in range(2)]
-        if len({part.onednn for part in parts}) > 1:
-            continue
-        merged += 1
+    for _ in range(50):
+        release = random_release(chance)
+        parts = [random_resolution(chance, release) for _ in range(2)]
         whole = resolve(imported(*(exports.render(part, "cmake") for part in parts)).selection)
         for part in parts:
             assert part.primitives.keys() <= whole.primitives.keys()
@@ -257,4 +264,3 @@ def test_a_merge_serves_each_input(imported):
                 assert whole.has_cpu
                 assert all(whole.macros[i.macro] >= part.macros[i.macro] for i in catalog.CPU_ISAS)
                 assert whole.dtypes is None or set(part.dtypes) <= set(whole.dtypes)
-    assert merged > 30

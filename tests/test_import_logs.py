@@ -1,5 +1,6 @@
 import gzip
 import random
+import re
 import tomllib
 from dataclasses import replace
 
@@ -61,7 +62,7 @@ def imported(save):
 
 def test_real_logs_give_what_their_readme_lists(shared):
     rows = [row.split("|") for row in (shared / "logs/README.md").read_text().splitlines()]
-    table = {row[1].strip(): row[3].strip() for row in rows if row[1:] and ".log" in row[1]}
+    table = {row[1].strip(): row[3].strip() for row in rows if row[5:] and ".log" in row[1]}
     table["upsampler-profile.log"] = table["upsampler.log"] + ", convolution"
     assert len(table) >= 6
     for name, primitives in table.items():
@@ -73,7 +74,11 @@ def test_real_logs_give_what_their_readme_lists(shared):
 def test_real_logs_trim_and_problems_agree_with_a_plain_split(shared):
     for log in (shared / "logs").glob("*.log"):
         rows = [row.split(",primitive,", 1)[-1].split(",") for row in log.read_text().splitlines()]
-        rows = [row for row in rows if row[0].startswith(("exec", "create"))]
+        rows = [row for row in rows if re.fullmatch(r"exec|create\w*(:cache_\w+)?", row[0])]
+        if not rows:
+            with pytest.raises(InputError, match="nothing to import"):
+                import_files([log])
+            continue
         kept = import_files([log], trim=True).selection.implementations
         assert {(p, name) for p, names in kept for name in names} == {(r[2], r[3]) for r in rows}
         found = problems(log)
