@@ -133,7 +133,7 @@ def test_a_cache_gives_only_options_that_were_changed(imported):
     ("text", "message"),
     [
         ("-DDNNL_ENABLE_PRIMITIVE=MATMULL", "Did you mean 'matmul'"),
-        ("-DDNNL_ENABLE_PRIMITIVE=", "no primitive"),
+        ("-DDNNL_GPU_RUNTIME=SYCL -DDNNL_GPU_VENDOR=AMD", "only Intel GPUs"),
         ("-DDNNL_ENABLE_WORKLOAD=BOTH", "unknown workload"),
         ("-DDNNL_CPU_RUNTIME=NONE", "no engine"),
         ("set(DNNL_ENABLE_PRIMITIVE ${KEPT})", "variable KEPT"),

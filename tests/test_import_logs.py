@@ -139,7 +139,8 @@ def test_a_cut_line_never_records_part_of_a_name(save):
         if "matmul," not in last[:end]:
             assert kept == ("gemm:jit",)
         else:
-            assert kept == (("brg_matmul:avx2", "gemm:jit") if "avx2," in last[:end] else None)
+            is_sound = "forward_training," in last[:end]
+            assert kept == (("brg_matmul:avx2", "gemm:jit") if is_sound else None)
         assert {each.milliseconds for each in problems(log)} <= {0.5, None}
 
 
@@ -156,7 +157,7 @@ def test_cut_and_damaged_gzip(imported):
     result = imported(data[: len(data) // 2])
     assert result.selection.primitives == ("lrn",)
     assert "ends early" in result.notes[0]
-    with pytest.raises(InputError, match="damaged gzip"):
+    with pytest.raises(InputError, match="cannot decompress"):
         imported(data[:10] + b"\xff" * 40)
 
 
@@ -236,6 +237,12 @@ def test_runtime_microkernels_and_unknown_kinds(imported):
         ("Intel(R) Arc(TM) B580 Graphics", "xe2"),
         ("Intel(R) Arc(TM) Pro B60 Graphics", "xe2"),
         ("Intel(R) Arc(TM) B390 GPU", "xe3"),
+        ("Intel(R) Graphics [0xfd81]", "xe3"),
+        ("Intel(R) Graphics [0xd740]", "xe3"),
+        ("Intel(R) Graphics [0xD745]", "xe3"),
+        ("Intel(R) Graphics [0x674c]", "xe3p"),
+        ("Intel(R) Graphics [0x4c9a]", "xelp"),
+        ("Intel(R) Server GPU SG-18M", "xelp"),
         ("Intel(R) Arc(TM) Graphics", None),
         ("Intel(R) Graphics", None),
         ("NVIDIA A100", None),
@@ -388,7 +395,7 @@ def test_command_with_bad_input(cli, save, tmp_path):
     for file, message in [
         (save("", "empty.log"), "ONEDNN_VERBOSE=1"),
         (save(random.Random(0).randbytes(9999), "noise.bin"), "ONEDNN_VERBOSE=1"),
-        (save(line("lrn").encode("utf-16"), "wide.log"), "UTF-16"),
+        (save(b"BZh9" + b"x" * 99, "broken.log"), "cannot decompress"),
         (tmp_path / "missing.log", "cannot read"),
         (tmp_path, "cannot read"),
     ]:

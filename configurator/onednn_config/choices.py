@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from onednn_config import catalog, settings
+from onednn_config import catalog, settings, typed
 from onednn_config.errors import InputError, unknown_name
 from onednn_config.model import Selection
 from onednn_config.typed import in_order, some_of
@@ -37,6 +37,12 @@ def _membership(base: Selection, said: Mapping[str, object]) -> dict[str, Any]:
     }
 
 
+def settings_of(selection: Selection) -> dict[str, object]:
+    """The settings that `apply` turns into `selection`, over the default."""
+    tables = {key: dict(getattr(selection, key)) for key in ("options", "implementations")}
+    return vars(selection) | tables
+
+
 def apply(base: Selection, said: Mapping[str, object]) -> Selection:
     """`base` with the settings in `said` laid over it. A value of None says nothing.
 
@@ -52,6 +58,8 @@ def apply(base: Selection, said: Mapping[str, object]) -> Selection:
             value = setting.parse(setting.key, said[setting.key])
             if isinstance(value, dict):
                 merged = dict(getattr(base, setting.key)) | value
+                if len(merged) > typed.MAX_OPTIONS:
+                    raise typed.too_many(setting.key)
                 value = tuple(sorted(item for item in merged.items() if item[1] != ()))
             changes[setting.key] = value
     return replace(base, **changes)

@@ -89,10 +89,15 @@ def read(folder: Path) -> Manifest:
             f"{folder} is not a built library: {why}",
             "Give a folder that `onednn-config build` made, such as dist/inference-matmul.",
         )
+    return read_file(path, folder=folder)
+
+
+def read_file(path: Path, text: str | None = None, folder: Path = Path()) -> Manifest:
+    """A manifest wherever it lies, or InputError. `text` is its content, if that has been read."""
     try:
-        if path.stat().st_size > MAX_BYTES:
+        if (path.stat().st_size if text is None else len(text)) > MAX_BYTES:
             raise ValueError(f"it is over {MAX_BYTES:,} bytes")
-        data = _as(dict, json.loads(path.read_bytes()))
+        data = _as(dict, json.loads(path.read_bytes() if text is None else text))
         number = _as(int, data["format"])
         if number <= FORMAT:
             return _manifest(folder, data)

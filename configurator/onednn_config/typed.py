@@ -8,12 +8,22 @@ from onednn_config import catalog
 from onednn_config.catalog import Choice
 from onednn_config.errors import InputError
 
+MAX_OPTIONS = 1000
+"""Also the most implementations of one primitive. oneDNN has under 100 of either."""
+
 _SWITCH = {"on": True, "true": True, "yes": True, "1": True, "auto": None}
 _SWITCH |= {"off": False, "false": False, "no": False, "0": False}
 
 
 def _wrong_type(key: str, value: object, wanted: str) -> InputError:
     return InputError(f"'{key}' has the wrong type: {repr(value)[:80]}", f"Give {wanted}.")
+
+
+def too_many(what: str) -> InputError:
+    return InputError(
+        f"over {MAX_OPTIONS} {what}, the limit for a selection",
+        "oneDNN has far fewer. Remove those that are not its own.",
+    )
 
 
 def text(key: str, value: object) -> str:
@@ -150,4 +160,8 @@ def options(key: str, value: object) -> dict[str, str]:
 
 def implementations(key: str, value: object) -> dict[str, tuple[str, ...]]:
     entries = _entries(key, value, primitive_name)
-    return {name: tuple(sorted(set(words(name, kept)))) for name, kept in entries.items()}
+    found = {name: tuple(sorted(set(words(name, kept)))) for name, kept in entries.items()}
+    for name, kept in found.items():
+        if len(kept) > MAX_OPTIONS:
+            raise too_many(f"implementations of {name}")
+    return found

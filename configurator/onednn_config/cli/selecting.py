@@ -3,6 +3,7 @@
 import argparse
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 from onednn_config import choices, presets, settings, typed
 from onednn_config.model import Selection
@@ -34,10 +35,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_flags(group, (settings.PRESET, *settings.SELECTING, settings.SOURCE))
 
 
+def flags_of(args: argparse.Namespace) -> dict[str, Any]:
+    """The selection flags, as `choices.apply` takes them."""
+    said = {row.key: getattr(args, row.key) for row in settings.SELECTING if row.flag}
+    return said | {"options": typed.assignments(args.options or [])}
+
+
 def overridden(base: Selection, args: argparse.Namespace) -> Selection:
     """`base` with the flags laid over it."""
-    said = {row.key: getattr(args, row.key) for row in settings.SELECTING if row.flag}
-    return choices.apply(base, said | {"options": typed.assignments(args.options or [])})
+    return choices.apply(base, flags_of(args))
 
 
 def selection_of(args: argparse.Namespace) -> Selection:
@@ -50,4 +56,4 @@ def selection_of(args: argparse.Namespace) -> Selection:
 
 def preset_name(args: argparse.Namespace) -> str:
     """What the default output folder is called."""
-    return "custom" if args.preset is None else presets.locate(args.preset).stem
+    return "custom" if args.preset is None else presets.name_of(presets.locate(args.preset))

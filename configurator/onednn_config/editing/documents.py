@@ -20,7 +20,7 @@ class Document:
     """What may be left without asking. None for an import, which is in no file yet."""
     name: str = UNNAMED
     path: Path | None = None
-    """The user's own preset file. Never a shipped one, which saving must not change."""
+    """The user's own preset file. Never a shipped one or a build's, which must not change."""
     comments: dict[str, str] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
 
@@ -28,7 +28,8 @@ class Document:
     def of(cls, selection: Selection, preset: Path | None = None) -> "Document":
         if preset is None:
             return cls(selection, selection)
-        return cls(selection, selection, preset.stem, None if is_shipped(preset) else preset)
+        editable = not (is_shipped(preset) or preset.is_dir() or preset.suffix == ".json")
+        return cls(selection, selection, presets.name_of(preset), preset if editable else None)
 
 
 def is_shipped(file: Path) -> bool:
@@ -49,6 +50,8 @@ def _is_file(text: str) -> bool:
 def _files_to_import(text: str) -> list[Path]:
     if text in presets.shipped() or text.lower().endswith(".toml"):
         return []
+    if os.path.isdir(typed_path(text)):  # noqa: PTH112 (never raises)
+        return []
     words = [text]
     if not _is_file(text):
         with suppress(ValueError):
@@ -62,7 +65,7 @@ def _files_to_import(text: str) -> list[Path]:
 
 
 def open_document(text: str, trim: bool = False, gpu_isa: str | None = None) -> Document:
-    """Open a shipped preset, a .toml file, or logs, CMake flags and models apart by spaces."""
+    """Open a preset or a built folder, or logs, CMake flags and models apart by spaces."""
     text = text.strip()
     if files := _files_to_import(text):
         from onednn_config.importers import import_files

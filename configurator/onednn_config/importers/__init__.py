@@ -1,75 +1,131 @@
-"""Make a selection from what people have: verbose logs, build flags and ONNX models."""
+"""Make a selection from what people have: verbose logs, build flags, ONNX models and builds."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 from onednn_config import catalog, choices
 from onednn_config.errors import InputError
-from onednn_config.importers import flags, merging, onnx_model, streams, verbose
+from onednn_config.importers import merging, onnx_model, streams, verbose
 from onednn_config.importers.finding import Imported, Request, listing, missing_from, with_release
 from onednn_config.importers.verbose.lines import RECORDING
-from onednn_config.model import Selection
+from onednn_config.presets import reading
 from onednn_config.resolve import resolve
 
 __all__ = ["Imported", "import_files"]
 
-IMPORTERS: tuple[Callable[[streams.Input, Request], Imported | None], ...] = (
-    onnx_model.read,
-    verbose.read,
-    flags.read,
-)
-"""Tried in order, until one knows the input. `verbose` reads it to the end, so those before it
-decide by `Input.head`, and those after it use `Input.text`."""
+_BYPASSED = "the program ran nothing through oneDNN, or ONEDNN_VERBOSE did not reach it"
 
 
-def import_files(
-    files: Sequence[Path],
-    *,
-    trim: bool = False,
-    gpu_isa: str | None = None,
-    onednn: str | None = None,
-) -> Imported:
+class _Nothing(NamedTuple):
+    """Why an input gave nothing. That is no error for one of several files in a zip."""
+
+    cause: str
+    hint: str = RECORDING
+
+
+def import_files(files: Sequence[Path], *, trim: bool = False, **flags: object) -> Imported:
     """One selection that serves all of `files`, where `-` is stdin. It always resolves.
 
-    `trim` records the CPU implementations and data types that logs used. `gpu_isa` and `onednn`
-    replace what the files say.
+    `trim` records the CPU implementations and data types that logs used. `flags` are settings as
+    `choices.apply` takes them, such as `gpu_isa` and `onednn`, and replace what the files say.
     """
     if not files:
         raise InputError("no file to import", RECORDING)
-    asked = choices.apply(Selection(), {"gpu_isa": gpu_isa, "onednn": onednn})
-    request = Request(trim, None if gpu_isa is None else asked.gpu_isa, asked.onednn)
-    inputs = [
-        (listing([streams.name_of(Path(file.name))]), _import(file, request))
-        for file in dict.fromkeys(files)
-    ]
+    request = Request.of(trim, flags)
+    notes: list[str] = []
+    inputs = [each for file in dict.fromkeys(files) for each in _inputs(file, request, notes)]
     result = inputs[0][1] if len(inputs) == 1 else merging.merge(inputs, request)
-    selection, notes = result.selection, list(result.notes)
+    selection = with_release(choices.apply(result.selection, request.flags), request)
+    notes += result.notes
+    if selection != result.selection:
+        selection = merging.with_sound_trim(selection, notes)
     if trim and not selection.implementations:
-        notes.append("No implementation is trimmed: only a log of a run on the CPU names them.")
+        notes.append(
+            "No implementation is trimmed: only a log of a run on an x86-64 CPU names them."
+        )
     if not request.onednn and (lacking := missing_from(catalog.DEFAULT_RELEASE, selection)):
         notes.append(
             f"oneDNN {catalog.DEFAULT_RELEASE} has no {' or '.join(lacking)}, so the preset asks "
             f"for {selection.onednn}."
         )
-    return replace(result, notes=tuple(notes))
+    return Imported(selection, result.comments, tuple(notes))
 
 
-def _import(file: Path, request: Request) -> Imported:
-    with streams.opened(file) as source:
-        for importer in IMPORTERS:
-            if found := importer(source, request):
-                selection = found.selection
-                if request.gpu_isa is not None:
-                    selection = replace(selection, gpu_isa=request.gpu_isa)
-                selection = with_release(selection, request)
-                if selection != found.selection:
-                    selection = merging.leaving_out(selection, selection.without)
-                resolve(selection)
-                return replace(found, selection=selection)
-        limit = f" (flags are read from files of up to {streams.MAX_TEXT_BYTES // 10**6} MB)"
-        raise InputError(
-            "nothing to import: no verbose line that runs a primitive, no oneDNN CMake option"
-            f"{limit if source.size > streams.MAX_TEXT_BYTES else ''} and no ONNX model",
-            RECORDING,
+def _inputs(file: Path, request: Request, notes: list[str]) -> list[tuple[str, Imported]]:
+    """What one argument holds, each with the name that notes call it by."""
+    if file != streams.STDIN and file.is_dir():
+        file = reading.manifest_of(file)
+    results = streams.read_each(file, partial(_import, request=request, folder=file.parent))
+    found = [(listing([name]), each) for name, each in results if isinstance(each, Imported)]
+    nothing = {name: each for name, each in results if isinstance(each, _Nothing)}
+    if not found:
+        why = _Nothing("no file in the zip is a verbose log, build flags or an ONNX model")
+        cause, hint = next(iter(nothing.values())) if len(nothing) == 1 else why
+        raise InputError(f"{streams.name_of(file)}: nothing to import: {cause}", hint)
+    if nothing:
+        notes.append(f"These files in {listing([file.name])} gave nothing: {listing(nothing)}.")
+    return found
+
+
+def _import(
+    source: streams.Input, request: Request, folder: Path
+) -> tuple[str, Imported | _Nothing]:
+    found = onnx_model.read(source, request) or _from_text(source, request, folder)
+    if isinstance(found, _Nothing):
+        return source.name, found
+    selection = found.selection
+    if "gpu_isa" in request.flags:
+        selection = replace(selection, gpu_isa=request.asked.gpu_isa)
+    selection = with_release(selection, request)
+    if selection != found.selection:
+        selection = merging.leaving_out(selection, selection.without)
+    resolve(selection)
+    return source.name, replace(found, selection=selection)
+
+
+def _from_text(source: streams.Input, request: Request, folder: Path) -> Imported | _Nothing:
+    tally = verbose.scan(source.decoded(), with_dtypes=request.trim)
+    ran = verbose.selection_of(tally, request)
+    if ran and source.cut_short:
+        cut = "The compressed data ends early. What comes before the cut was read."
+        ran = replace(ran, notes=(cut, *ran.notes))
+    if not source.fits_in_memory:
+        limit = f" (they are read from files of up to {streams.MAX_TEXT_BYTES // 10**6} MB)"
+        return ran or _why_nothing(source, tally, limit)
+    # Only here, so that a large log does not pay for the parsers in time or memory.
+    from onednn_config.importers import flags, own_files
+
+    text = source.text()
+    if ran:
+        return replace(ran, notes=(*ran.notes, *flags.notes_beside_a_log(text)))
+    if not text.strip() and not source.cut_short:
+        return _Nothing(
+            f"it is empty. If it is a log, {_BYPASSED}",
+            f"A framework may bypass oneDNN for some operators, types or CPUs. {RECORDING}",
         )
+    found = own_files.read(source.name, text, folder) or flags.read(text, request)
+    if found and source.cut_short:
+        raise InputError("the compressed data ends early", "Copy it again.")
+    return found or _why_nothing(source, tally, flags.mentions_remark(text))
+
+
+def _why_nothing(source: streams.Input, tally: verbose.Tally, on_options: str) -> _Nothing:
+    if tally.lacks_engines:
+        return _Nothing(
+            "logs of MKL-DNN 0.x are not read", "Name its primitives with `resolve --primitives`."
+        )
+    if source.cut_short:
+        return _Nothing("the compressed data ends early", "Copy it again.")
+    if tally.has_header:
+        return _Nothing(
+            "the log has oneDNN's header, but no primitive ran",
+            "Look in it for an error, and record a run that gets as far as computing.",
+        )
+    return _Nothing(
+        f"no verbose line that runs a primitive, no ONNX model and no oneDNN CMake option"
+        f"{on_options}. If it is a log, {_BYPASSED}",
+        RECORDING + ("\nGive a zip by its name, not through a pipe." * (source.name == "stdin")),
+    )

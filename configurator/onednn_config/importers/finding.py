@@ -1,9 +1,9 @@
 """What an importer is asked, and what it answers."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 
-from onednn_config import catalog
+from onednn_config import catalog, choices
 from onednn_config.model import Selection
 
 _MAX_LISTED = 60
@@ -11,10 +11,20 @@ _MAX_LISTED = 60
 
 @dataclass(frozen=True)
 class Request:
-    trim: bool = False
-    gpu_isa: tuple[str, ...] | None = None
-    """None leaves the GPU to the inputs."""
-    onednn: str | None = None
+    trim: bool
+    flags: Mapping[str, object]
+    """The settings that the user gave, which replace what the inputs say."""
+    asked: Selection
+    """The same, read."""
+
+    @classmethod
+    def of(cls, trim: bool, flags: Mapping[str, object]) -> "Request":
+        given = {key: value for key, value in flags.items() if value not in (None, {})}
+        return cls(trim, given, choices.apply(Selection(), given))
+
+    @property
+    def onednn(self) -> str | None:
+        return self.asked.onednn
 
 
 @dataclass(frozen=True)

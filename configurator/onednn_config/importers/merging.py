@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from onednn_config import catalog, choices
-from onednn_config.importers.finding import Imported, Request, with_release
+from onednn_config.importers.finding import Imported, Request, listing, with_release
 from onednn_config.model import Resolution, Selection
 from onednn_config.resolve import resolve
 
@@ -52,6 +52,19 @@ def untrimmed(selection: Selection) -> set[str]:
         if member.state == "chosen" and name not in trimmed
     )
     return set(resolve(replace(selection, primitives=whole)).primitives) if whole else set()
+
+
+def with_sound_trim(selection: Selection, notes: list[str]) -> Selection:
+    """`selection`, trimming nothing that is out of it, or that an untrimmed primitive runs on."""
+    inside = resolve(selection).primitives
+    # Attention, for one, runs matmuls that a log need not show.
+    if lifted := dict(selection.implementations).keys() & untrimmed(selection):
+        notes.append(
+            f"Every implementation of {listing(lifted)} is kept, since the log need not show "
+            "which of them other primitives run on."
+        )
+    kept = (entry for entry in selection.implementations if entry[0] in inside.keys() - lifted)
+    return replace(selection, implementations=tuple(kept))
 
 
 def merge(inputs: Sequence[tuple[str, Imported]], request: Request) -> Imported:

@@ -1,9 +1,11 @@
 """Find a preset and read it, with the presets it extends."""
 
 import os
+import re
 import tomllib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from itertools import accumulate
 from pathlib import Path
 
 from onednn_config import catalog, choices, paths, settings
@@ -12,6 +14,8 @@ from onednn_config.model import Selection
 
 MAX_BYTES = 256_000
 MAX_EXTENDS = 32
+MAX_NESTING = 16
+"""For brackets, and for the parts of a dotted key, which cost tomllib the square of their count."""
 DEFAULT_PRESET = 'primitives = "all"\n'
 """How upstream's default is written. An empty file is more often what a failed command left."""
 
@@ -20,6 +24,10 @@ SETTINGS = {each.preset: each.key for each in settings.SELECTING if each.key != 
 
 _KEYS = {("extends",): "extends", ("with",): "with", **SETTINGS}
 _TABLES = {place[0] for place in _KEYS if place[1:]}
+_STRING_OR_COMMENT = (
+    r'"""(?>(?:[^"\\]++|\\.|"(?!""))*)"{0,5}|"(?>(?:[^"\\\n]++|\\.)*)"?'
+    r"|'''.*?(?:'{3,5}|\Z)|'[^'\n]*+'?|#[^\n]*+"
+)
 
 
 def shipped() -> dict[str, Path]:
@@ -44,10 +52,48 @@ def locate(name: str, folder: Path = Path()) -> Path:
     raise unknown_name("preset", name, presets)
 
 
+def is_json(text: str) -> bool:
+    """Tells a manifest from a preset: no TOML starts with a brace."""
+    return text.lstrip().startswith("{")
+
+
+def manifest_of(folder: Path) -> Path:
+    from onednn_config.manifest import MANIFEST_PATH
+
+    if not (folder / MANIFEST_PATH).is_file():
+        raise InputError(
+            f"cannot read {folder}: it is a folder with no {MANIFEST_PATH}",
+            "Name a file, or a folder that `onednn-config build` made.",
+        )
+    return folder / MANIFEST_PATH
+
+
+def built_folder(file: Path) -> Path | None:
+    """The built folder that `file` is, or is the manifest of."""
+    if file.is_dir():
+        return file.resolve()
+    if file.suffix != ".json":
+        return None
+    from onednn_config.manifest import MANIFEST_PATH
+
+    parts = len(MANIFEST_PATH.parts)
+    whole = file.resolve()
+    return whole.parents[parts - 1] if whole.parts[-parts:] == MANIFEST_PATH.parts else None
+
+
+def name_of(file: Path) -> str:
+    """What a build of the preset, manifest or built folder `file` is called."""
+    return folder.name if (folder := built_folder(file)) else file.stem
+
+
 def read_text(file: Path) -> str:
     try:
         with file.open(encoding="utf-8-sig") as stream:
             text = stream.read(MAX_BYTES + 1)
+            if is_json(text):
+                from onednn_config import manifest
+
+                return text + stream.read(manifest.MAX_BYTES)
     except OSError as error:
         raise InputError(
             f"cannot read the preset {file}: {error.strerror}",
@@ -104,8 +150,23 @@ def _settings(table: Mapping[str, object], within: tuple[str, ...] = ()) -> dict
     return said
 
 
+def is_too_deep(toml: str) -> bool:
+    """Whether brackets or a dotted key go past MAX_NESTING."""
+    if max(toml.count("."), toml.count("[") + toml.count("{")) < MAX_NESTING:
+        return False
+    bare = re.sub(_STRING_OR_COMMENT, "s", toml, flags=re.DOTALL)
+    depths = accumulate(1 if bracket in "[{" else -1 for bracket in re.findall(r"[][{}]", bare))
+    long_key = re.search(rf"(?:\.[ \t]*+[\w-]++[ \t]*+){{{MAX_NESTING}}}", bare)
+    return bool(long_key) or max(depths, default=0) > MAX_NESTING
+
+
 def parse(text: str) -> dict[str, object]:
     """The settings in a preset's text, keyed as `choices.apply` takes them, and `extends`."""
+    if is_too_deep(text):
+        raise InputError(
+            f"the TOML is nested too deeply: the limit is {MAX_NESTING} brackets or parts of a key",
+            "A preset needs only lists inside tables.",
+        )
     try:
         return _settings(tomllib.loads(text))
     except ValueError as error:
@@ -113,10 +174,6 @@ def parse(text: str) -> dict[str, object]:
         raise InputError(
             f"broken TOML: {str(error).replace('end of document', last)}",
             'Text goes in quotes and lists in brackets, as in primitives = ["matmul"].',
-        ) from error
-    except RecursionError as error:
-        raise InputError(
-            "the TOML is nested too deeply", "A preset needs only lists inside tables."
         ) from error
 
 
@@ -134,7 +191,13 @@ def chain(name: str | Path) -> list[tuple[Path, dict[str, object]]]:
     file: Path | None = name if isinstance(name, Path) else locate(name)
     links: dict[Path, tuple[Path, dict[str, object]]] = {}
     while file is not None:
+        file = manifest_of(file) if os.path.isdir(file) else file  # noqa: PTH112 (never raises)
         text = read_text(file)
+        if is_json(text):
+            from onednn_config import manifest
+
+            built = manifest.read_file(file, text).selection
+            return [*links.values(), (file, choices.settings_of(built))]
         if not text.strip():
             raise InputError(
                 f"the preset {file} is empty",
@@ -156,7 +219,7 @@ def chain(name: str | Path) -> list[tuple[Path, dict[str, object]]]:
 
 
 def load(name: str | Path) -> Selection:
-    """The selection of a shipped preset or a preset file."""
+    """The selection of a shipped preset, a preset file, a manifest or a built folder."""
     selection = Selection()
     for file, said in reversed(chain(name)):
         with _naming(file):

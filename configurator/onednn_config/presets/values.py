@@ -19,19 +19,21 @@ def string(text: str) -> Item:
     return tomlkit.value(f'"{"".join(escaped)}"')
 
 
-def _comment(text: str | None) -> str | None:
+def comment(text: str | None) -> str | None:
     return " ".join("".join(c if c.isprintable() else " " for c in text or "").split()) or None
 
 
 def _array(names: Sequence[str], comments: Mapping[str, str]) -> Array:
-    array = tomlkit.array()
+    # Parsed from text: tomlkit takes longer to add an item the more there are.
+    items = [string(name).as_string() for name in names]
     if len(repr(list(names))) <= _LINE_WIDTH and not any(map(comments.get, names)):
-        array.extend(map(string, names))
-        return array
-    for name in names:
-        array.add_line(string(name), indent=_INDENT, comment=_comment(comments.get(name)))
-    array.add_line(indent="")
-    return array
+        return tomlkit.array(f"[{', '.join(items)}]")
+    remarks = (comment(comments.get(name)) for name in names)
+    lines = (
+        f"{_INDENT}{item},{f' # {remark}' if remark else ''}\n"
+        for item, remark in zip(items, remarks, strict=True)
+    )
+    return tomlkit.array(f"[\n{''.join(lines)}]")
 
 
 def new(value: object, comments: Mapping[str, str]) -> Item:
@@ -48,15 +50,17 @@ def _canonical(word: object) -> object:
 
 def _edit(array: Array, names: Sequence[str], comments: Mapping[str, str]) -> None:
     """Make `array` hold `names`. Those it has keep their place, spelling and comment."""
+    wanted = set(names)
     for index in reversed(range(len(array))):
-        if _canonical(array[index]) not in names:
+        if _canonical(array[index]) not in wanted:
             del array[index]
     present = set(map(_canonical, array))
+    has_lines = "\n" in array.as_string()
     for name in names:
         if name in present:
             continue
-        if "\n" in array.as_string():
-            array.add_line(string(name), indent=_INDENT, comment=_comment(comments.get(name)))
+        if has_lines:
+            array.add_line(string(name), indent=_INDENT, comment=comment(comments.get(name)))
         else:
             array.append(string(name))
 

@@ -1,6 +1,8 @@
 """Write a selection as a preset: a new, minimal one, or an edit of one that exists."""
 
-from collections.abc import Callable, Mapping, MutableMapping
+import re
+import textwrap
+from collections.abc import Callable, Mapping, MutableMapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from types import MappingProxyType
@@ -20,6 +22,8 @@ _ENTRY_NAMES: dict[str, Callable[[str], str]] = {
     "options": typed.option_name,
     "implementations": typed.primitive_name,
 }
+
+_NOTES = re.compile(r"\A(?:# note: .*\n(?:#       .*\n)*)*")
 
 _Table = MutableMapping[str, Any]
 
@@ -73,16 +77,34 @@ class _Draft:
     def _set_entries(self, field: str, current: dict[str, object], wanted: Selection) -> None:
         entries = dict(getattr(wanted, field))
         inherited = dict(getattr(self.base, field))
+        changes: dict[str, object] = {}
         for name in sorted(current.keys() | entries.keys()):
             value = entries.get(name)
             if value == current.get(name):
                 continue
             if field == "implementations" and (value or name in inherited):
                 value = list(value or ())
-            _put(self._table(field), name, value, {}, _ENTRY_NAMES[field])
+            changes[name] = value
+        if _key(self.document, field) not in self.document:
+            self._append_table(field, changes)
+            return
+        table = self._table(field)
+        spelled = {_ENTRY_NAMES[field](key): key for key in reversed(list(table))}
+        for name, value in changes.items():
+            _put(table, spelled.get(name, name), value, {})
+
+    def _append_table(self, name: str, entries: Mapping[str, object]) -> None:
+        # As text: tomlkit takes longer to add a key the more there are.
+        if lines := [
+            f"{key} = {values.new(value, {}).as_string()}\n"
+            for key, value in entries.items()
+            if value is not None
+        ]:
+            before = self.text().rstrip("\n")
+            self.document = tomlkit.parse(f"{before}\n\n[{name}]\n{''.join(lines)}")
 
     def _table(self, name: str) -> _Table:
-        key = _key(self.document, name, catalog.fold)
+        key = _key(self.document, name)
         if key not in self.document:
             self.document[key] = tomlkit.table()
         table: _Table = self.document[key]
@@ -92,32 +114,44 @@ class _Draft:
         """Set a key, or remove it if `value` is None."""
         table = self._table(place[0]) if place[1:] else self.document
         comments = self.comments if place[0] in ("primitives", "with") else {}
-        _put(table, place[-1], value, comments, catalog.fold)
+        _put(table, _key(table, place[-1]), value, comments)
 
 
-def _key(table: _Table, name: str, canonical: Callable[[str], str]) -> str:
-    return next((key for key in table if canonical(key) == name), name)
+def _key(table: _Table, name: str) -> str:
+    return next((key for key in table if catalog.fold(key) == name), name)
 
 
-def _put(
-    table: _Table,
-    name: str,
-    value: object,
-    comments: Mapping[str, str],
-    canonical: Callable[[str], str],
-) -> None:
-    key = _key(table, name, canonical)
+def _put(table: _Table, key: str, value: object, comments: Mapping[str, str]) -> None:
     if value is None:
         table.pop(key, None)
     elif (item := values.replace(table.get(key), value, comments)) is not None:
         table[key] = item
 
 
-def dumps(selection: Selection, comments: Mapping[str, str] = _NO_COMMENTS) -> str:
+def dumps(
+    selection: Selection, comments: Mapping[str, str] = _NO_COMMENTS, notes: Sequence[str] = ()
+) -> str:
     """The minimal preset of `selection`, with no `extends`. `comments` are by primitive."""
     draft = _Draft("", Selection(), comments)
     draft.become(_canonical(selection))
-    return draft.text().lstrip("\n") or reading.DEFAULT_PRESET
+    return _with_notes(draft.text().lstrip("\n") or reading.DEFAULT_PRESET, notes)
+
+
+def _with_notes(text: str, notes: Sequence[str]) -> str:
+    """`text` under these notes, in place of those that it starts with."""
+    lines = [
+        line
+        for note in notes
+        for line in textwrap.wrap(
+            values.comment(note) or "",
+            width=100,
+            initial_indent="# note: ",
+            subsequent_indent="#       ",
+            break_long_words=False,
+            break_on_hyphens=False,
+        )
+    ]
+    return "".join(f"{line}\n" for line in lines) + _NOTES.sub("", text)
 
 
 def _canonical(selection: Selection) -> Selection:
@@ -131,23 +165,37 @@ def _canonical(selection: Selection) -> Selection:
     return choices.apply(Selection(), said)
 
 
-def save(selection: Selection, path: Path, comments: Mapping[str, str] = _NO_COMMENTS) -> None:
+def save(
+    selection: Selection,
+    path: Path,
+    comments: Mapping[str, str] = _NO_COMMENTS,
+    notes: Sequence[str] | None = None,
+) -> None:
     """Write `selection` to `path`. A preset that is there keeps its comments and order, and its
-    `extends` unless that brings something the selection lacks and no key can lift."""
+    `extends` unless that brings something the selection lacks and no key can lift.
+
+    `notes` replace those of an earlier import, and None leaves them.
+    """
     if not path.is_file() or not path.stat().st_size:
-        paths.write_atomic(path, dumps(selection, comments))
+        paths.write_atomic(path, dumps(selection, comments, notes or ()))
         return
     wanted = _canonical(selection)
     try:
-        if reading.load(path) == wanted:
-            return
+        text = reading.read_text(path)
+        if reading.is_json(text):
+            raise InputError("It holds JSON, as a manifest does.")
+        unchanged = reading.load(path) == wanted
     except InputError as error:
         raise InputError(
             f"{path} was left alone, since it is not a preset that can be read. {error.cause}",
             "Repair or remove it, or save under another name.",
         ) from error
-    text = _edited(path, wanted, comments)
-    paths.write_atomic(path, text.replace("\n", "\r\n") if b"\r\n" in path.read_bytes() else text)
+    edited = text if unchanged else _edited(path, wanted, comments)
+    if notes is not None:
+        edited = _with_notes(edited, notes)
+    if edited != text:
+        newline = "\r\n" if b"\r\n" in path.read_bytes() else "\n"
+        paths.write_atomic(path, edited.replace("\n", newline))
 
 
 def _edited(path: Path, wanted: Selection, comments: Mapping[str, str]) -> str:

@@ -1,9 +1,11 @@
-"""`import`: make a preset from verbose logs, CMake flags or ONNX models."""
+"""`import`: make a preset from verbose logs, CMake flags, ONNX models or built folders."""
 
 import argparse
 import sys
 from pathlib import Path
 
+from onednn_config import settings
+from onednn_config.cli import selecting
 from onednn_config.errors import InputError
 
 
@@ -17,27 +19,26 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="also record the CPU implementations and data types that the logs used",
     )
     parser.add_argument(
-        "--gpu-isa", metavar="ISA", help="the GPU ISAs, in place of what the files say"
-    )
-    parser.add_argument("--onednn", metavar="VERSION", help="the oneDNN release to ask for")
-    parser.add_argument(
         "--out", type=Path, metavar="FILE", help="write the preset here instead of to stdout"
     )
+    group = parser.add_argument_group("selection", "flags that replace what the files say")
+    selecting.add_flags(group, settings.SELECTING)
 
 
 def run(args: argparse.Namespace) -> int:
     from onednn_config.importers import import_files, streams
-    from onednn_config.presets import writing
 
     out: Path | None = None if args.out == streams.STDIN else args.out
     if out and out.exists() and any(file.exists() and out.samefile(file) for file in args.files):
         raise InputError(f"--out {out} would replace an input", "Give the preset another name.")
-    imported = import_files(args.files, trim=args.trim, gpu_isa=args.gpu_isa, onednn=args.onednn)
+    imported = import_files(args.files, trim=args.trim, **selecting.flags_of(args))
+    from onednn_config.presets import writing  # Only now, to reuse the memory that reading freed.
+
     for note in imported.notes:
         print(f"note: {note}", file=sys.stderr)
     if out:
-        writing.save(imported.selection, out, imported.comments)
+        writing.save(imported.selection, out, imported.comments, imported.notes)
         print(f"Wrote {out}.", file=sys.stderr)
     else:
-        sys.stdout.write(writing.dumps(imported.selection, imported.comments))
+        sys.stdout.write(writing.dumps(imported.selection, imported.comments, imported.notes))
     return 0

@@ -1,12 +1,28 @@
-"""Import build flags: CMake options in any form, a dnnl_config.h, or Bazel substitutions."""
+"""Import build flags: CMake options in any form, a dnnl_config.h, or Bazel substitutions.
+
+Every option that a file mentions is taken, or is named in a note.
+"""
 
 import re
+from collections.abc import Callable
+from functools import partial
 
 from onednn_config import choices
 from onednn_config.errors import InputError
-from onednn_config.importers.finding import Imported, Request
-from onednn_config.importers.flags import defines, options, settings, stock
-from onednn_config.importers.streams import Input
+from onednn_config.importers.finding import Imported, Request, listing
+from onednn_config.importers.flags import (
+    cmake_code,
+    configure_output,
+    defines,
+    names,
+    options,
+    python_code,
+    shell,
+    sorting,
+    stock,
+    tables,
+)
+from onednn_config.importers.flags.found import Found
 from onednn_config.model import Resolution, Selection
 from onednn_config.presets import reading
 from onednn_config.resolve import resolve
@@ -15,34 +31,83 @@ _PRESET_LINE = re.compile(r"^[ \t]*+# onednn-config:([^\n]*+)", re.MULTILINE)
 """An export carries its preset in such comments, for what stock flags cannot say."""
 
 
-def read(source: Input, request: Request) -> Imported | None:
-    text = source.text()
-    notes: list[str] = []
+def _read_leniently(text: str, found: Found) -> None:
+    shell.read(text, found)
+    configure_output.read(text, found)
+
+
+_READERS: tuple[Callable[[str, Found], None], ...] = (
+    tables.read_json,
+    python_code.read,
+    partial(cmake_code.read, argument=shell.argument),
+    tables.read_toml,
+    _read_leniently,
+)
+"""The first that finds an option counts. All but the last read only text that is theirs whole."""
+
+
+def _find(text: str) -> Found | None:
+    if not (names.PREFIXED.search(text) or "BUILD_" in text or "-- Enabled " in text):
+        return None
+    for reader in _READERS:
+        found = Found()
+        try:
+            reader(text, found)
+        except RecursionError:
+            continue
+        if found.has_options:
+            return found
+    return None
+
+
+def read(text: str, request: Request) -> Imported | None:
+    if not (found := _find(text)):
+        return None
+    notes = found.notes
     exported = _exported(text, notes)
     release = exported.selection.onednn if exported else None
-    if macros := defines.find(text):
-        given = defines.as_options(macros)
-        release = release or defines.release(macros)
-        unchanged = exported and _same(given, _as_substitutions(exported))
-    elif settings.OPTION.search(text) and (found := settings.find(text)):
-        before = {options.GROUP_NORM: "OFF"} | exported.cmake if exported else {}
-        given = options.settle(found, before, notes)
-        if not given:
-            return None
-        unchanged = exported and _same({options.GROUP_NORM: "OFF"} | given, before)
-    else:
-        return None
-    if exported and unchanged:
-        selection = exported.selection
-        return Imported(
-            selection, dict.fromkeys(selection.primitives or (), "chosen in the export")
-        )
+    before: dict[str, str] = {}
     if exported:
+        before = _as_substitutions(exported) if found.macros else exported.cmake
+    history = options.history_of([*defines.settings(found.macros, notes), *found.settings])
+    settled = options.settle(history, before, notes)
+    if exported:
+        said = {name: s.value for name, s in settled.items() if sorting.says_something(name, s)}
+        if _same(said, before):
+            selection = exported.selection
+            return Imported(
+                selection, dict.fromkeys(selection.primitives or (), "chosen in the export")
+            )
         notes.append(
             "The flags were edited after the export, so they count, and the preset in the "
             "`# onednn-config:` comments does not."
         )
-    return stock.selection_of(given, release, request, notes)
+    given = sorting.taken(settled, request, notes)
+    sorting.check_platform(history, given, request, notes)
+    known = {*history, *found.macros}
+    if unread := [seen for name, seen in names.mentioned(text).items() if name not in known]:
+        notes.append(
+            "Mentioned but not taken, as in a comment, a test or a form that is not read: "
+            f"{listing(unread)}."
+        )
+    return stock.selection_of(given, release or defines.release(found.macros), request, notes)
+
+
+def notes_beside_a_log(text: str) -> list[str]:
+    """For a log that also shows how the library was built."""
+    shown = [seen for name, seen in names.mentioned(text).items() if name != names.VERBOSE]
+    if not shown:
+        return []
+    return [
+        f"The verbose lines count, not the build options beside them: {listing(shown)}. "
+        "To merge both, put the options in a file of their own."
+    ]
+
+
+def mentions_remark(text: str) -> str:
+    """For the error on a file that sets nothing."""
+    shown = listing(names.mentioned(text).values())
+    return shown and f" set in a form that is read (it mentions {shown})"
 
 
 def _exported(text: str, notes: list[str]) -> Resolution | None:
@@ -57,14 +122,16 @@ def _exported(text: str, notes: list[str]) -> Resolution | None:
 
 
 def _as_substitutions(resolution: Resolution) -> dict[str, str]:
-    also = (options.CPU_RUNTIME, options.GPU_RUNTIME, options.GRAPH)
-    return defines.as_options(resolution.defines) | {name: resolution.cmake[name] for name in also}
+    also = (names.CPU_RUNTIME, names.GPU_RUNTIME, names.GRAPH)
+    on = {name: bool(value) for name, value in resolution.defines.items()}
+    return defines.as_options(on) | {name: resolution.cmake[name] for name in also}
 
 
 def _same(these: dict[str, str], those: dict[str, str]) -> bool:
+    these, those = ({names.GROUP_NORM: "OFF"} | each for each in (these, those))
     return these.keys() == those.keys() and all(
         options.meaning(value) == options.meaning(those[name])
-        if name in options.SELECTING
+        if name in names.SELECTING
         else value == those[name]
         for name, value in these.items()
     )

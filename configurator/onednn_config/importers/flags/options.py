@@ -3,46 +3,20 @@
 import re
 from collections.abc import Iterable, Mapping
 
-from onednn_config import catalog, typed
-from onednn_config.errors import InputError
+from onednn_config import catalog
 from onednn_config.importers.finding import listing
-from onednn_config.importers.flags.settings import Setting
+from onednn_config.importers.flags import names
+from onednn_config.importers.flags.found import Setting
 
-WORKLOAD = "ONEDNN_ENABLE_WORKLOAD"
-PRIMITIVE = "ONEDNN_ENABLE_PRIMITIVE"
-CPU_ISA = "ONEDNN_ENABLE_PRIMITIVE_CPU_ISA"
-GPU_ISA = "ONEDNN_ENABLE_PRIMITIVE_GPU_ISA"
-GEMM = "ONEDNN_ENABLE_GEMM_KERNELS_ISA"
-CPU_RUNTIME = "ONEDNN_CPU_RUNTIME"
-GPU_RUNTIME = "ONEDNN_GPU_RUNTIME"
-GRAPH = "ONEDNN_BUILD_GRAPH"
-GROUP_NORM = catalog.PRIMITIVE["group_normalization"].define
-"""Before 3.8 the list cannot name this primitive, so it is set as a variable of its own."""
-SELECTING = (
-    *(WORKLOAD, PRIMITIVE, CPU_ISA, GPU_ISA, GEMM),
-    *(CPU_RUNTIME, GPU_RUNTIME, GRAPH, GROUP_NORM),
-)
+History = Mapping[str, list[Setting]]
+"""Each name in its ONEDNN_ spelling, with all that is set under any spelling, in order."""
 
-_NOT_ABOUT_CONTENT = re.compile(
-    r"ONEDNN_(LIBRARY_(TYPE|NAME)|BUILD_(TESTS|EXAMPLES|DOC)|INSTALL_MODE|(\w+_)?(DIR|ROOT))"
-)
-_CACHE_DEFAULTS = {
-    "ON": re.compile(
-        r"ONEDNN_(VERBOSE|ENABLE_(PRIMITIVE_CACHE|MAX_CPU_ISA|CPU_ISA_HINTS|JIT_PROFILING"
-        r"|ITT_TASKS))"
-    ),
-    "OFF": re.compile(
-        r"ONEDNN_(ENABLE_CONCURRENT_EXEC|DISABLE_GPU_REF_KERNELS|EXPERIMENTAL(_(?!GRAPH)\w+)?)"
-    ),
-    "HOSTOPTS": re.compile(r"ONEDNN_ARCH_OPT_FLAGS"),
-    "NONE": re.compile(r"ONEDNN_BLAS_VENDOR"),
-}
-"""The options of a cache that change the library, by their default."""
+_MAY_BE_EMPTY = (names.PRIMITIVE, names.GRAPH, names.GROUP_NORM)
 
 
 def words(value: str) -> list[str]:
     """The items of a list, however its semicolons were protected."""
-    return re.findall(r"[^;,\s\\\"'\u201c\u201d\u2018\u2019]+", value.replace("$<SEMICOLON>", ";"))
+    return re.findall(r"[^;,|\s\\\"'\u201c\u201d\u2018\u2019]+", value)
 
 
 def meaning(value: str) -> frozenset[str]:
@@ -57,70 +31,85 @@ def is_on(value: str) -> bool:
     return meaning(value) != {"OFF"}
 
 
-def about_content(options: Mapping[str, str], notes: list[str]) -> dict[str, str]:
-    """`options` without those on how and where the library is built, which `build` decides."""
-    if left := [name for name in options if _NOT_ABOUT_CONTENT.fullmatch(name)]:
-        static = meaning(options.get("ONEDNN_LIBRARY_TYPE", "")) == {"STATIC"}
-        notes.append(
-            f"These options do not belong in a preset, and are left out: {listing(left)}."
-            + (" Use `build --static` for a static library." if static else "")
-        )
-    return {name: value for name, value in options.items() if name not in left}
-
-
-def settle(
-    settings: Iterable[Setting], exported: Mapping[str, str], notes: list[str]
-) -> dict[str, str]:
-    """Each option's value, by its ONEDNN_ name. `exported` is what the file held before edits."""
-    spellings: dict[str, dict[str, Setting]] = {}
-    changed = set()
+def history_of(settings: Iterable[Setting]) -> History:
+    history: dict[str, list[Setting]] = {}
     for setting in settings:
-        name = GROUP_NORM if setting.name == GROUP_NORM else typed.option_name(setting.name)
-        before = spellings.setdefault(name, {}).get(setting.name, setting)
-        if not meaning(before.value) <= meaning(setting.value):
-            changed.add(setting.name)
-        spellings[name][setting.name] = setting
-    if changed:
-        notes.append(f"Set more than once, of which the last counts: {listing(changed)}.")
-    options, unknown = {}, []
-    for name, spelled in spellings.items():
-        setting = _winner(name, spelled, exported, notes)
-        if setting.unknown and name in SELECTING:
-            raise InputError(
-                f"{setting.name} depends on the variable {setting.unknown[:80]}, "
-                "whose value is not in the file",
-                "Write the value out, or import the build's CMakeCache.txt.",
+        history.setdefault(names.canonical(setting.name), []).append(setting)
+    return history
+
+
+def is_hidden(name: str, setting: Setting) -> bool:
+    """An ISA or a runtime that is empty was to be filled in by something that is not in sight."""
+    empty = name in names.SELECTING and name not in _MAY_BE_EMPTY and not words(setting.value)
+    return empty or setting.unknown is not None
+
+
+def why_hidden(setting: Setting) -> str:
+    if setting.unknown:
+        return (
+            f"{setting.name} depends on the variable {setting.unknown}, which the file leaves open"
+        )
+    return f"the value of {setting.name} is computed, or is not in the file"
+
+
+def settle(history: History, exported: Mapping[str, str], notes: list[str]) -> dict[str, Setting]:
+    """The setting that counts for each name. `exported` is what the file held before edits."""
+    settled, conditional = {}, []
+    for name, settings in history.items():
+        spelled = {each.name.startswith("ONEDNN_"): each for each in settings}
+        if name not in names.ALL or name in (*names.PLACEMENT, *names.PLATFORM):
+            settled[name] = settings[-1]
+            continue
+        setting = settled[name] = _winner(name, spelled, exported, notes)
+        if _changes(settings):
+            notes.append(
+                f"{setting.name} is set more than once ({listing(map(_shown, settings))}). "
+                f"What counts is {listing([_shown(setting)])}."
             )
-        if setting.unknown:
-            unknown.append(name)
-        elif name in SELECTING or not setting.cached or _chosen(name, setting.value):
-            options[name] = setting.value
-    if unknown:
-        notes.append(f"Left out, since their values are not in the file: {listing(unknown)}.")
-    return options
+        elif setting.varying and not is_hidden(name, setting):
+            notes.append(
+                f"{setting.name} depends on {setting.varying}, which is set more than once. "
+                f"The last value, {listing([_shown(setting)])}, counts."
+            )
+        elif all(each.conditional for each in settings) and not is_hidden(name, setting):
+            conditional.append(setting.name)
+    if conditional:
+        notes.append(f"Taken, though set under a condition: {listing(conditional)}.")
+    return settled
 
 
-def _chosen(name: str, value: str) -> bool:
-    return any(
-        names.fullmatch(name) and meaning(value) != {default}
-        for default, names in _CACHE_DEFAULTS.items()
-    )
+def _shown(setting: Setting) -> str:
+    return setting.value or "empty" if setting.unknown is None else "a computed value"
+
+
+def _changes(settings: list[Setting]) -> bool:
+    """Whether a spelling is set again, other than to a longer list."""
+    latest: dict[bool, Setting] = {}
+    for setting in settings:
+        is_new = setting.name.startswith("ONEDNN_")
+        before, latest[is_new] = latest.get(is_new, setting), setting
+        lost = words(before.value) and not meaning(before.value) <= meaning(setting.value)
+        if lost or (before.unknown is None) != (setting.unknown is None):
+            return True
+    return False
 
 
 def _winner(
-    name: str, spelled: dict[str, Setting], exported: Mapping[str, str], notes: list[str]
+    name: str, spelled: dict[bool, Setting], exported: Mapping[str, str], notes: list[str]
 ) -> Setting:
     if len(spelled) == 1:
         return next(iter(spelled.values()))
-    new, old = spelled[name], spelled[name.replace("ONEDNN_", "DNNL_", 1)]
-    if meaning(new.value) == meaning(old.value):
-        return new
-    if name in exported and meaning(exported[name]) in (meaning(new.value), meaning(old.value)):
+    new, old = spelled[True], spelled[False]
+    if (meaning(new.value), new.unknown) == (meaning(old.value), old.unknown):
+        return old if new.generated else new
+    if is_hidden(name, new) != is_hidden(name, old):
+        winner, why = old if is_hidden(name, new) else new, "whose value is known"
+    elif name in exported and meaning(exported[name]) in (meaning(new.value), meaning(old.value)):
         winner = new if meaning(old.value) == meaning(exported[name]) else old
         why = "which was edited"
     else:
         # In a newer release's cache the two never differ: the old name is a copy of the new.
-        winner = new if name in (GRAPH, GEMM) else old
+        winner = new if name in (names.GRAPH, names.GEMM) else old
         why = f"as in oneDNN {catalog.DEFAULT_RELEASE}"
     notes.append(f"{new.name} and {old.name} differ. {winner.name} counts, {why}.")
     return winner

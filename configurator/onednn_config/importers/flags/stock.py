@@ -5,35 +5,47 @@ from collections.abc import Mapping
 from onednn_config import catalog, choices
 from onednn_config.importers import merging
 from onednn_config.importers.finding import Imported, Request, listing, with_release
-from onednn_config.importers.flags import options
+from onednn_config.importers.flags import names, options
 from onednn_config.importers.flags.options import words
 from onednn_config.model import Selection
 from onednn_config.resolve import resolve
+
+_REPLACED = ("workload", "cpu_isa", "gemm", "threading", "gpu_isa")
+"""What decides the primitives that are implied, and so must be known before they are left out."""
 
 
 def selection_of(
     given: Mapping[str, str], release: str | None, request: Request, notes: list[str]
 ) -> Imported:
-    given = options.about_content(given, notes)
-    others = {name: value for name, value in given.items() if name not in options.SELECTING}
+    others = {name: value for name, value in given.items() if name not in names.SELECTING}
     if others:
         notes.append(f"These options are passed through as they are: {listing(others)}.")
-    primitives = words(given.get(options.PRIMITIVE, "all"))
-    if options.is_on(given.get(options.GROUP_NORM, "")):
+    primitives = words(given.get(names.PRIMITIVE, "all"))
+    if options.is_on(given.get(names.GROUP_NORM, "")):
         primitives.append("group_normalization")
+    fallback = not primitives and "primitives" not in request.flags
+    if fallback:
+        primitives = ["reorder"]
+        notes.append(
+            f"{names.PRIMITIVE} is empty, which leaves the BLAS functions. reorder is added, "
+            "since a library needs one primitive."
+        )
+    if "primitives" in request.flags:
+        primitives = list(request.asked.primitives or ["all"])
     # Stock oneDNN has the Graph API on by default, but builds no subset with it.
     everything = "all" in map(str.lower, primitives)
     said = {
         "onednn": release,
-        "workload": " ".join(words(given.get(options.WORKLOAD, "training"))),
+        "workload": " ".join(words(given.get(names.WORKLOAD, "training"))),
         "primitives": primitives,
-        "cpu_isa": _top("cpu_isa", given.get(options.CPU_ISA, "")),
-        "gemm": _top("gemm", given.get(options.GEMM, "")),
-        "gpu_isa": _gpu_isa(given, notes) if request.gpu_isa is None else request.gpu_isa,
-        "graph": options.is_on(given.get(options.GRAPH, "ON" if everything else "OFF")),
+        "cpu_isa": _top("cpu_isa", given.get(names.CPU_ISA, "")),
+        "gemm": _top("gemm", given.get(names.GEMM, "")),
+        "gpu_isa": None if "gpu_isa" in request.flags else _gpu_isa(given, notes),
+        "graph": options.is_on(given.get(names.GRAPH, "ON" if everything else "OFF")),
         "blas": True,
         "options": others,
     } | _cpu_runtime(given, notes)
+    said |= {key: request.flags[key] for key in _REPLACED if key in request.flags}
     selection = with_release(choices.apply(Selection(), said), request)
     if selection.primitives is not None:
         selection = merging.leaving_out(selection, catalog.PRIMITIVE)
@@ -43,6 +55,10 @@ def selection_of(
             cause = next(cause for cause in member.causes if cause.forced)
             notes.append(f"{name} is added, since {cause.by} forces it: {cause.reason}.")
     comments = dict.fromkeys(selection.primitives or (), "listed in the build flags")
+    if fallback:
+        comments = {"reorder": "not in the flags, but a library needs one primitive"}
+    elif "primitives" in request.flags:
+        comments = {}
     return Imported(selection, comments, tuple(notes))
 
 
@@ -53,7 +69,7 @@ def _top(key: str, value: str) -> str:
 
 
 def _cpu_runtime(given: Mapping[str, str], notes: list[str]) -> dict[str, object]:
-    runtime = " ".join(words(given.get(options.CPU_RUNTIME, ""))).upper()
+    runtime = " ".join(words(given.get(names.CPU_RUNTIME, ""))).upper()
     if runtime == "NONE":
         return {"cpu_isa": "none"}
     if runtime in ("SYCL", "DPCPP"):
@@ -63,8 +79,12 @@ def _cpu_runtime(given: Mapping[str, str], notes: list[str]) -> dict[str, object
 
 
 def _gpu_isa(given: Mapping[str, str], notes: list[str]) -> list[str]:
-    isas = words(given.get(options.GPU_ISA, "").lower()) or ["all"]
-    runtime = " ".join(words(given.get(options.GPU_RUNTIME, ""))).upper()
+    isas = words(given.get(names.GPU_ISA, "").lower()) or ["all"]
+    runtime = " ".join(words(given.get(names.GPU_RUNTIME, ""))).upper()
+    if isas == ["none"]:
+        if runtime not in ("", "NONE"):
+            notes.append(f"{names.GPU_ISA} is NONE, so the GPU engine is off despite its runtime.")
+        return []
     if runtime == "NONE":
         if isas != ["all"]:
             notes.append("The GPU runtime is NONE, so the GPU ISAs have no effect.")

@@ -1,28 +1,24 @@
 """Import what a program printed under ONEDNN_VERBOSE."""
 
-import re
 from collections.abc import Iterator
-from dataclasses import replace
 
 from onednn_config import catalog, choices
 from onednn_config.importers import merging
 from onednn_config.importers.finding import Imported, Request, listing, with_release
-from onednn_config.importers.streams import Input
-from onednn_config.importers.verbose import devices, lines, scanning
+from onednn_config.importers.verbose import implementations, lines, platform
 from onednn_config.importers.verbose.distinct import Problem, problems
-from onednn_config.importers.verbose.scanning import Tally, Use
+from onednn_config.importers.verbose.scanning import Tally, Use, scan
 from onednn_config.model import Selection
 
-__all__ = ["Problem", "problems", "read"]
+__all__ = ["Problem", "Tally", "problems", "scan", "selection_of"]
 
 _BLAS = "gemm_api"
 _UKERNELS = {"brgemm", "transform", "pack_B"}
 _ALWAYS_BUILT = {"gemm", "zero_pad"}
-_IMPLEMENTATION = re.compile(r"[\w:+.-]+", re.ASCII)
 
 
-def read(source: Input, request: Request) -> Imported | None:
-    tally = scanning.scan(source.chunks(), with_dtypes=request.trim)
+def selection_of(tally: Tally, request: Request) -> Imported | None:
+    """What serves the run of a log. None if nothing ran."""
     by_kind: dict[str, list[Use]] = {}
     for use in tally.uses:
         by_kind.setdefault(use.kind, []).append(use)
@@ -40,7 +36,19 @@ def read(source: Input, request: Request) -> Imported | None:
         "graph": bool(tally.partitions) or None,
         "blas": _BLAS in uses or None,
     }
-    notes = _engines(tally, request, said)
+    notes: list[str] = []
+    said |= platform.engines(tally, request, notes)
+    platform.note_experiments(tally, notes)
+    if torn := implementations.torn_lines(tally):
+        notes.append(
+            f"{'1 line is' if torn == 1 else f'{torn} lines are'} cut, or torn by another writer, "
+            "so the log may lack something. Give each process a log of its own."
+        )
+    if foreign := implementations.other_architecture(tally):
+        notes.append(
+            f"The log is from another architecture ({foreign}), and only x86-64 can be built. "
+            "The preset has its primitives, but none of its implementations."
+        )
     if unknown:
         notes.append(f"These kinds are no known primitive, and are left out: {listing(unknown)}.")
     if _BLAS in uses:
@@ -59,20 +67,10 @@ def read(source: Input, request: Request) -> Imported | None:
         comments["reorder"] = "not in the log, but a library needs one primitive"
     if request.trim and said.get("cpu_isa") != "none":
         said["dtypes"] = list(tally.dtypes) or None
-        said["implementations"] = _implementations(uses, notes)
-    if source.cut_short:
-        notes.append("The gzip data ends early. What comes before the cut was read.")
+        said["implementations"] = {} if foreign else implementations.to_keep(tally, notes)
     selection = with_release(choices.apply(Selection(), said), request)
     if selection.implementations:
-        # Attention, for one, runs matmuls that a log need not show.
-        whole = merging.untrimmed(selection)
-        kept = tuple(entry for entry in selection.implementations if entry[0] not in whole)
-        if lifted := whole & dict(selection.implementations).keys():
-            notes.append(
-                f"Every implementation of {listing(lifted)} is kept, since the log need not show "
-                "which of them other primitives run on."
-            )
-        selection = replace(selection, implementations=kept)
+        selection = merging.with_sound_trim(selection, notes)
     return Imported(selection, comments, tuple(notes))
 
 
@@ -102,34 +100,3 @@ def _trains(tally: Tally, uses: dict[str, list[Use]]) -> bool:
     return any(partition.backward for partition in tally.partitions) or any(
         use.backward and not serves_another(use) for use in tally.uses
     )
-
-
-def _engines(tally: Tally, request: Request, said: dict[str, object]) -> list[str]:
-    """Put the engines and the threading runtime into `said`, and give the notes on them."""
-    notes = []
-    engines = {use.engine for use in tally.uses} | {each.engine for each in tally.partitions}
-    gpus = {engine for engine in engines if "gpu" in engine}
-    if request.gpu_isa is not None:
-        said["gpu_isa"] = request.gpu_isa
-    elif gpus:
-        isas = devices.used_isas(gpus, tally.devices)
-        said["gpu_isa"] = list(isas.values())
-        notes += [f"{listing([name])} is {catalog.GPU_ISA[i].title}." for name, i in isas.items()]
-    if said.get("gpu_isa") and not any("cpu" in engine for engine in engines):
-        said["cpu_isa"] = "none"
-        notes.append("Nothing ran on the CPU, so its engine is off. --cpu-isa all turns it on.")
-    elif len(tally.runtimes) == 1 and Selection().threading not in tally.runtimes:
-        (said["threading"],) = tally.runtimes
-        notes.append(f"The threading runtime is {said['threading']}, as in the log.")
-    return notes
-
-
-def _implementations(uses: dict[str, list[Use]], notes: list[str]) -> dict[str, list[str]]:
-    kept = {}
-    for name in catalog.PRIMITIVE:
-        used = {use.implementation for use in uses.get(name, ()) if "gpu" not in use.engine}
-        if all(map(_IMPLEMENTATION.fullmatch, used)):
-            kept[name] = list(used)
-        else:
-            notes.append(f"A cut line hides an implementation of {name}, so all of them are kept.")
-    return kept

@@ -9,13 +9,13 @@ from onednn_config.importers.finding import listing
 # Product names, then the PCI ids that a driver prints for a part it has no name for. Names that
 # several generations share, such as "Intel Graphics" and "Intel Arc Graphics", are left out.
 _NAMES = {
-    "xe3p": r"crescent island",
-    "xe3": r"arc (pro )?b3\d0\b|panther lake|0xb0[89ab]",
+    "xe3p": r"crescent island|nova lake[ -]p\b|0x674c",
+    "xe3": r"arc (pro )?b3\d0\b|panther lake|nova lake[ -]s\b|0xb0[89ab]|0xfd8[01]|0xd74[0-5]",
     "xe2": r"arc (pro )?b([5-9]\d\d?)\b|arc (pro )?1[34]0v|lunar lake|battlemage|0x64[2ab]|0xe2",
     "xehpc": r"gpu max|ponte vecchio|0x0bd|0x0b6",
     "xehpg": r"arc (pro )?a\d{2,3}|arc (pro )?1[34]0t|gpu flex|meteor lake|0x56|0x4f8|0x7d",
     "xehp": r"0x02[01]",
-    "xelp": r"iris xe|uhd graphics p?7\d0|gen12lp|0x9a|0x46|0x4c8|0x490|0xa7",
+    "xelp": r"iris xe|uhd graphics p?7\d0|sg-18m|gen12lp|0x9a|0x46|0x4c[89]|0x490|0xa7",
     "gen11": r"gen11|iris plus graphics$|0x8a",
     "gen9": r"gen9|(hd|iris( plus| pro)?) graphics p?[56]\d\d\b|0x3e|0x59|0x19|0x9b",
 }

@@ -1,5 +1,6 @@
 """The distinct problems of a log, which a replay runs again."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,11 +10,13 @@ from onednn_config.importers.verbose import lines
 
 MAX_PROBLEMS = 200_000
 
-_LINE = lines.pattern(
-    rb"(?:primitive,|)(?:info,(.{0,400})|(%s),(%s,[a-z](?:[^,\n]{0,8192},){7})"
-    % (lines.OPERATION, lines.ENGINE)
+# Only the start is consumed: where processes share a file, a line can begin inside a cut one.
+_LINE = re.compile(
+    rf"{lines.START}(?=(?:primitive,|)(?:info,(.{{0,400}})|({lines.OPERATION}),"
+    rf"({lines.ENGINE},[a-z](?:[^,\n]{{0,8192}},){{7}})"
     # A time that ends with the file may have been cut, so something must follow it.
-    + rb"(?:(\d{1,20}(?:\.\d{1,20}|)(?:e[-+]\d{1,3}|))(?=[^.e\d])|))"
+    r"(?:(\d{1,20}(?:\.\d{1,20}|)(?:e[-+]\d{1,3}|))(?=[^.e\d])|)))",
+    re.ASCII,
 )
 
 
@@ -44,18 +47,19 @@ def problems(path: Path) -> tuple[Problem, ...]:
 
     Lines that are cut before the end of the problem, and graph partitions, are left out.
     """
-    seen: dict[tuple[bytes, bool], tuple[int, float | None]] = {}
-    with streams.opened(path) as source:
-        for block in lines.blocks(source.chunks()):
+    seen: dict[tuple[str, bool], tuple[int, float | None]] = {}
+
+    def read(source: streams.Input) -> None:
+        for block in lines.blocks(source.decoded()):
             for info, operation, fields, time in _LINE.findall(block):
                 if not operation:
-                    lines.check_template(info.decode(errors="replace"))
+                    lines.check_template(info)
                     continue
                 if lines.MARKER in fields:
                     continue
-                key = fields, operation.startswith(b"create_nested")
+                key = fields, operation.startswith("create_nested")
                 count, least = seen.get(key, (0, None))
-                if operation == b"exec":
+                if operation == "exec":
                     count += 1
                     if time and (least is None or float(time) < least):
                         least = float(time)
@@ -65,12 +69,14 @@ def problems(path: Path) -> tuple[Problem, ...]:
                     f"over {MAX_PROBLEMS} distinct problems, the limit for a replay",
                     "Replay a part of the log, such as its first lines.",
                 )
+
+    streams.read_each(path, read)
     return tuple(_problem(*key, *runs) for key, runs in seen.items())
 
 
-def _problem(fields: bytes, nested: bool, count: int, least: float | None) -> Problem:
+def _problem(fields: str, nested: bool, count: int, least: float | None) -> Problem:
     engine, kind, implementation, prop_kind, memory, attributes, auxiliary, problem, _ = (
-        fields.decode(errors="replace").split(",")
+        fields.split(",")
     )
     return Problem(
         engine=engine.partition(":")[0],

@@ -5,13 +5,16 @@ from collections.abc import Iterable, Iterator
 
 from onednn_config import catalog
 from onednn_config.errors import InputError
+from onednn_config.importers.streams import without_colour
 
 MAX_LINE_BYTES = 1 << 20
 
-MARKER = b"_verbose,"
-OPERATION = rb"(?:exec|(?:create|create_nested|compile)(?::(?!check|dispatch|debug)\w{1,64}|))"
+MARKER = "_verbose,"
+START = MARKER + r"(?:v[0-9],|)(?:[0-9][0-9.,]{0,40}+|)"
+"""The marker, wherever in a line it is, with the format's version and a time stamp."""
+OPERATION = r"(?:exec|(?:create|create_nested|compile)(?::(?!check|dispatch|debug)\w{1,64}|))"
 """A use. Checks and dispatch messages are diagnostics, and name what did not run."""
-ENGINE = rb"[cg]pu[\w:]{0,8}"
+ENGINE = r"[cg]pu[\w:]{0,8}"
 
 COLUMNS = (
     "operation",
@@ -28,26 +31,18 @@ COLUMNS = (
 RECORDING = "Record a log with: ONEDNN_VERBOSE=1 ./your-program > run.log"
 
 
-def pattern(fields: bytes) -> re.Pattern[bytes]:
-    """Match `fields` after the marker, the format's version and a time stamp, wherever they are.
-
-    Only the marker is consumed: where processes share a file, a line can start inside a cut one.
-    """
-    return re.compile(MARKER + rb"(?=(?:v[0-9],|)(?:[0-9][0-9.,]{0,40},|)" + fields + b")")
-
-
-def blocks(chunks: Iterable[bytes]) -> Iterator[bytes]:
-    """Regroup `chunks` so that no verbose line is split, however long other lines are."""
-    rest = b""
-    for chunk in chunks:
-        data = rest + chunk.replace(b"\r", b"\n")
-        end = data.rfind(b"\n") + 1
+def blocks(pieces: Iterable[str]) -> Iterator[str]:
+    """Regroup `pieces` so that no verbose line is split, however long other lines are."""
+    rest = ""
+    for piece in pieces:
+        data = rest + piece.replace("\r", "\n")
+        end = data.rfind("\n") + 1
         if len(data) - end > MAX_LINE_BYTES:
             last = data.rfind(MARKER, len(data) - MAX_LINE_BYTES // 2)
             end = last if last > 0 else len(data) - len(MARKER)
         rest = data[end:]
-        yield data[:end]
-    yield rest
+        yield without_colour(data[:end])
+    yield without_colour(rest)
 
 
 def check_template(info: str) -> None:

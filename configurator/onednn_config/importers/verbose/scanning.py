@@ -19,30 +19,42 @@ from onednn_config.importers.verbose.partitions import Partition, partition_of
 
 MAX_KINDS = 20_000
 _MAX_HEAD = 8192
+_HEADS_HELD = 500
 
-# A partition's line has its id, kind and operations where a primitive's has its kind,
-# implementation and direction. The last comma is kept, to tell a whole field from a cut one.
-# Fields end at a comma alone, which is twice as fast; `_add` cuts off what runs past a newline.
-_HEAD = rb"(?:primitive,|graph,|ukernel,|)(%s,%s,\w{1,64},[^,]*,?[^,]*,?|info,.{0,400})" % (
-    lines.OPERATION,
-    lines.ENGINE,
-)
-_HEADS = lines.pattern(_HEAD)
-_HEADS_AND_TYPES = lines.pattern(_HEAD + rb"([^,]*,?[^,]*)")
-"""Also the two fields with data types: memory and attributes, or a partition's tensors."""
+
+def _pattern(capture_types: bool) -> re.Pattern[str]:
+    """Gives the head of a whole line, or else that of any other. Types follow each if asked for."""
+    # A partition's line has its id, kind and operations where a primitive's has its kind,
+    # implementation and direction. The last comma is kept, to tell a whole field from a cut one.
+    # Fields end at a comma alone, which is twice as fast; `_add` cuts off what runs past a newline.
+    use = rf"{lines.OPERATION},{lines.ENGINE},\w{{1,64}}+,"
+    types = "([^,]*+,?[^,]*+)" if capture_types else ""
+    time = r"\d[\d.,]*+(?:e[-+]\d++|)(?![\w:])"
+    whole = rf"({use}[^,]*+,[^,]*+,){types or '[^,]*+,[^,]*+'},[^,]*+,[^,]*+,{time}"
+    other = rf"({use}[^,]*+,?[^,]*+,?|info,.{{0,400}}|exec,[a-z_]{{1,64}},){types}"
+    # Any other line is not consumed: where processes share a file, the next can start inside it.
+    return re.compile(rf"{lines.START}(?:primitive,|graph,|ukernel,|)(?:{whole}|(?={other}))", re.A)
+
 
 _DEVICE = re.compile(r"gpu,engine,(\d+),(?:backend:[^,]*,)?name:([^,]*)")
-_RUNTIME = re.compile(r"cpu,runtime:(\w+)")
+_FACT = re.compile(r"(cpu,runtime|gpu,runtime|cpu,isa):([\w+]+)")
+_EXPERIMENT = re.compile(r"experimental (?:functionality for )?(\w+)")
+_DIRECTION = re.compile(
+    r"undef|forward(_training|_inference|_scoring)?|backward(_data|_weights|_bias)?"
+)
+_IMPLEMENTATION = re.compile(r"[\w:+-]{1,512}", re.ASCII)
 
 
 class Use(NamedTuple):
     engine: str
     kind: str
     implementation: str
-    """Empty if the line is cut before the field's end."""
+    """Empty unless the line is sound up to the end of the direction."""
     backward: bool
     executed: bool
     nested: bool
+    torn: bool
+    """The line does not have the fields of a primitive's line."""
 
 
 @dataclass
@@ -51,65 +63,94 @@ class Tally:
     partitions: Counter[Partition] = field(default_factory=Counter)
     devices: set[tuple[str, str]] = field(default_factory=set)
     """The index and name of each GPU in the header, used or not."""
-    runtimes: set[str] = field(default_factory=set)
+    facts: set[tuple[str, str]] = field(default_factory=set)
+    """From the header, such as ('cpu,runtime', 'OpenMP') or ('experimental', 'sparse')."""
     dtypes: set[str] = field(default_factory=set)
+    has_header: bool = False
+    ends_within_a_line: bool = False
+    lacks_engines: bool = False
+    """Some line has its primitive where the engine belongs, as before 1.0."""
+
+    def stated(self, topic: str) -> set[str]:
+        return {value for key, value in self.facts if key == topic}
 
 
-def scan(chunks: Iterable[bytes], *, with_dtypes: bool) -> Tally:
+def scan(pieces: Iterable[str], *, with_dtypes: bool) -> Tally:
     tally = Tally()
-    for block in lines.blocks(chunks):
+    pattern = _pattern(with_dtypes)
+    heads: Counter[tuple[str, str]] = Counter()
+    for block in lines.blocks(pieces):
+        found = pattern.findall(block)
         if with_dtypes:
-            pairs = _HEADS_AND_TYPES.findall(block)
-            heads = Counter(map(itemgetter(0), pairs))
-            _add_dtypes(tally.dtypes, b" ".join(set(map(itemgetter(1), pairs))))
+            heads.update(map(itemgetter(0, 2), found))
+            fields = {*map(itemgetter(1), found), *map(itemgetter(3), found)}
+            _add_dtypes(tally.dtypes, " ".join(fields))
         else:
-            heads = Counter(_HEADS.findall(block))
-        for head, count in heads.items():
-            _add(tally, head.decode(errors="replace"), count)
-        if len(tally.uses) + len(tally.partitions) + len(tally.devices) > MAX_KINDS:
-            raise InputError(
-                f"over {MAX_KINDS} different implementations and devices, far more than exist",
-                f"The log is damaged. {lines.RECORDING}",
-            )
+            heads.update(found)
+        if len(heads) > _HEADS_HELD:
+            _drain(heads, tally)
+        # The last block is what follows the last newline.
+        tally.ends_within_a_line = bool(found) and not found[-1][0]
+    _drain(heads, tally)
     return tally
 
 
-def _add(tally: Tally, head: str, count: int) -> None:
+def _drain(heads: Counter[tuple[str, str]], tally: Tally) -> None:
+    for (whole, other), count in heads.items():
+        _add(tally, whole or other, count, whole=bool(whole))
+    heads.clear()
+    if len(tally.uses) + len(tally.partitions) + len(tally.devices) + len(tally.facts) > MAX_KINDS:
+        raise InputError(
+            f"over {MAX_KINDS} different implementations and devices, far more than exist",
+            f"The log is damaged. {lines.RECORDING}",
+        )
+
+
+def _add(tally: Tally, head: str, count: int, *, whole: bool) -> None:
     operation, _, rest = head[:_MAX_HEAD].partition("\n")[0].partition(",")
     if operation == "info":
-        lines.check_template(rest)
-        if device := _DEVICE.match(rest):
-            tally.devices.add((device[1], device[2].strip()))
-        elif (named := _RUNTIME.match(rest)) and (
-            runtime := catalog.find(named[1], catalog.THREADING)
-        ):
-            tally.runtimes.add(runtime.name)
+        _add_info(tally, rest)
         return
-    engine, kind, implementation, *after = rest.split(",")
-    direction = after[0] if after else ""
+    engine, kind, *after = rest.split(",")
+    if not after:
+        tally.lacks_engines |= lines.primitive_name(engine) in catalog.PRIMITIVE
+        return
+    implementation, direction = after[0], after[1] if after[1:] else ""
     if kind.isdigit():
         tally.partitions[partition_of(engine, implementation, direction)] += count
         return
-    whole = after and len(implementation) < 512 and not implementation.endswith("_verbose")
+    sound = bool(after[2:] and _DIRECTION.fullmatch(direction))
     use = Use(
         engine,
         kind,
-        implementation if whole else "",
+        implementation if sound and _IMPLEMENTATION.fullmatch(implementation) else "",
         backward=direction.startswith("backward"),
         executed=operation == "exec",
         nested=operation.startswith("create_nested"),
+        torn=not (whole and sound),
     )
     tally.uses[use] += count
 
 
+def _add_info(tally: Tally, info: str) -> None:
+    lines.check_template(info)
+    tally.has_header = True
+    if device := _DEVICE.match(info):
+        tally.devices.add((device[1], device[2].strip()))
+    elif fact := _FACT.match(info):
+        tally.facts.add((fact[1], fact[2]))
+    elif experiment := _EXPERIMENT.match(info):
+        tally.facts.add(("experimental", experiment[1]))
+
+
 @lru_cache(maxsize=64)
-def _dtype_pattern(known: frozenset[str]) -> re.Pattern[bytes]:
+def _dtype_pattern(known: frozenset[str]) -> re.Pattern[str]:
     # A type stands as in src:f32:, src_f32: or attr-fpmath:bf16.
     names = "|".join(dtype.name for dtype in catalog.DTYPES if dtype.name not in known)
-    return re.compile(f":({names.replace('_', ':') or '(?!)'})(?![a-z0-9])".encode())
+    return re.compile(f":({names.replace('_', ':') or '(?!)'})(?![a-z0-9])")
 
 
-def _add_dtypes(known: set[str], text: bytes) -> None:
+def _add_dtypes(known: set[str], text: str) -> None:
     # With one separator the pattern starts with a literal, which is searched for much faster.
-    found = _dtype_pattern(frozenset(known)).findall(text.replace(b"_", b":"))
-    known.update(name.decode().replace(":", "_") for name in set(found))
+    found = _dtype_pattern(frozenset(known)).findall(text.replace("_", ":"))
+    known.update(name.replace(":", "_") for name in set(found))

@@ -1,0 +1,45 @@
+"""Import this tool's own files, a manifest or a preset, as exactly the selection they hold."""
+
+import json
+import re
+from pathlib import Path
+
+from onednn_config import choices, manifest, presets
+from onednn_config.errors import InputError
+from onednn_config.importers.finding import Imported
+from onednn_config.model import Selection
+from onednn_config.presets import reading
+
+_PRESET_KEY = re.compile(r"^[ \t]*+(?:extends|workload|primitives)[ \t]*+=", re.MULTILINE)
+
+
+def read(name: str, text: str, folder: Path) -> Imported | None:
+    """`folder` is where a preset's `extends` starts from."""
+    if _is_manifest(name, text):
+        return _of(manifest.read_file(Path(name), text).selection, "chosen in the manifest")
+    try:
+        said = reading.parse(text) if len(text) <= reading.MAX_BYTES else {}
+    except InputError:
+        if name.lower().endswith(".toml") and _PRESET_KEY.search(text):
+            raise
+        return None
+    if not said:
+        return None
+    parent = reading.parent_of(folder / Path(name).name, said)
+    said.pop("extends", None)
+    base = presets.load(parent) if parent else Selection()
+    return _of(choices.apply(base, {"description": "", **said}), "chosen in the preset")
+
+
+def _is_manifest(name: str, text: str) -> bool:
+    if not reading.is_json(text):
+        return False
+    try:
+        return {"format", "selection"}.issubset(json.loads(text))
+    except (ValueError, RecursionError):
+        # What is left of a damaged one holds CMake options, which are not its selection.
+        return Path(name).name == manifest.MANIFEST_PATH.name or '"all_primitives"' in text
+
+
+def _of(selection: Selection, why: str) -> Imported:
+    return Imported(selection, dict.fromkeys(selection.primitives or (), why))

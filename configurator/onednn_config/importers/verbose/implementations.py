@@ -1,0 +1,60 @@
+"""The CPU implementations that a log can be trusted to name."""
+
+import re
+from collections import Counter
+
+from onednn_config import catalog
+from onednn_config.importers.finding import listing
+from onednn_config.importers.verbose import lines
+from onednn_config.importers.verbose.scanning import Tally
+
+_OF_ANOTHER_ARCHITECTURE = re.compile(r"(?<![a-z])(acl|sve|asimd|kleidiai|rvv|rv64|ppc64)", re.I)
+
+
+def torn_lines(tally: Tally) -> int:
+    """How many lines are cut or torn. Only those of public primitives have a fixed form."""
+    return sum(
+        count
+        for use, count in tally.uses.items()
+        if use.torn
+        and (primitive := catalog.PRIMITIVE.get(lines.primitive_name(use.kind)))
+        and not primitive.graph_only
+    )
+
+
+def other_architecture(tally: Tally) -> str:
+    """What shows that the log is not from an x86-64 CPU, if anything does."""
+    isas = tally.stated("cpu,isa")
+    if isas:
+        return listing(isa for isa in isas if not isa.startswith(("Intel", "Any")))
+    names = (use.implementation for use in tally.uses if use.engine == "cpu")
+    return listing(filter(_OF_ANOTHER_ARCHITECTURE.search, names))
+
+
+def to_keep(tally: Tally, notes: list[str]) -> dict[str, list[str]]:
+    """For each primitive whose implementations are all known, their names."""
+    seen: Counter[tuple[str, str]] = Counter()
+    for use, count in tally.uses.items():
+        if (
+            "gpu" not in use.engine
+            and (name := lines.primitive_name(use.kind)) in catalog.PRIMITIVE
+        ):
+            seen[name, use.implementation] += count
+    # Two torn lines can join into one that looks sound, but not more often than lines were torn.
+    tears = torn_lines(tally) - tally.ends_within_a_line
+    names_of = Counter(primitive for primitive, _ in seen)
+    hidden = {
+        primitive
+        for (primitive, name), count in seen.items()
+        if not name or (count <= tears and names_of[primitive] > 1)
+    }
+    if hidden:
+        notes.append(
+            f"A cut or torn line may hide an implementation of {listing(hidden)}, "
+            "so all of them are kept."
+        )
+    kept: dict[str, list[str]] = {}
+    for primitive, name in seen:
+        if primitive not in hidden:
+            kept.setdefault(primitive, []).append(name)
+    return kept

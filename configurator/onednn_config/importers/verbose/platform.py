@@ -1,0 +1,60 @@
+"""The engines and runtimes of the library that wrote a log."""
+
+from onednn_config import catalog
+from onednn_config.importers.finding import Request, listing
+from onednn_config.importers.verbose import devices
+from onednn_config.importers.verbose.scanning import Tally
+from onednn_config.model import Selection
+
+_SYCL = {"DPC++", "SYCL"}
+
+
+def engines(tally: Tally, request: Request, notes: list[str]) -> dict[str, object]:
+    """The settings for the engines and the threading runtime."""
+    said: dict[str, object] = {}
+    used = {use.engine for use in tally.uses} | {each.engine for each in tally.partitions}
+    gpus = {engine for engine in used if "gpu" in engine}
+    if "gpu_isa" in request.flags:
+        said["gpu_isa"] = request.asked.gpu_isa
+    elif gpus:
+        isas = devices.used_isas(gpus, tally.devices)
+        said["gpu_isa"] = list(isas.values())
+        notes += [f"{listing([name])} is {catalog.GPU_ISA[i].title}." for name, i in isas.items()]
+    if said.get("gpu_isa") and (others := tally.stated("gpu,runtime") - {"OpenCL", "none"}):
+        notes.append(
+            f"The log's GPU runtime is {'SYCL' if others & _SYCL else listing(others)}, which "
+            "cannot be built. OpenCL takes its place, so that program cannot use the library."
+        )
+    if said.get("gpu_isa") and not any("cpu" in engine for engine in used):
+        if "cpu_isa" not in request.flags:
+            said["cpu_isa"] = "none"
+            notes.append("Nothing ran on the CPU, so its engine is off. --cpu-isa all turns it on.")
+    elif "threading" not in request.flags:
+        said["threading"] = _threading(tally.stated("cpu,runtime"), notes)
+    return said
+
+
+def _threading(stated: set[str], notes: list[str]) -> str | None:
+    known = {each.name for name in stated if (each := catalog.find(name, catalog.THREADING))}
+    if len(known) > 1 or stated & _SYCL:
+        notes.append(
+            f"The log's CPU runtime is {listing(stated)}. OpenMP takes its place; --threading "
+            "gives another."
+        )
+    elif known and Selection().threading not in known:
+        (runtime,) = known
+        notes.append(f"The threading runtime is {runtime}, as in the log.")
+        return runtime
+    return None
+
+
+def note_experiments(tally: Tally, notes: list[str]) -> None:
+    """Name the experimental options that the header shows. It cannot show whether they are used."""
+    if names := [
+        "ONEDNN_EXPERIMENTAL" + ("" if word == "features" else f"_{word.upper()}")
+        for word in tally.stated("experimental")
+    ]:
+        notes.append(
+            f"The log's library was built with {listing(names)}. A program that links to those "
+            f"functions needs them too, as with --option {min(names)[:80]}=ON."
+        )
