@@ -1,11 +1,12 @@
 """The command line: choose a command, run it, and turn errors into exit codes."""
 
 import argparse
+import errno
 import importlib
-import os
 import sys
 from collections.abc import Iterable, Sequence
 
+from onednn_config.cli import terminal
 from onednn_config.errors import CancelledError, Error, InputError, unknown_name
 
 COMMANDS = {
@@ -16,7 +17,7 @@ COMMANDS = {
     "why": "explain a primitive, a define, a macro or a source file",
     "presets": "list the shipped presets",
     "diff": "compare two presets or built folders",
-    "import": "make a preset from verbose logs, CMake flags or ONNX models",
+    "import": "make a preset from verbose logs, CMake flags, ONNX models or built folders",
     "verify": "prove that a built library works",
     "size": "show where a library's bytes go, or estimate them",
     "cache": "show or clean the cache of sources and objects",
@@ -61,25 +62,34 @@ def _dispatch(words: list[str]) -> int:
         words = ["build", *words]
     args = make_parser(words[:1]).parse_args(words)
     code: int = args.run(args)
-    sys.stdout.flush()
     return code
 
 
+def _as_error(error: OSError | UnicodeError) -> Error:
+    if isinstance(error, UnicodeError):
+        return InputError(
+            f"a name or text does not fit the locale's encoding: {error}",
+            "Run it in a UTF-8 locale, as with LC_ALL=C.UTF-8.",
+        )
+    if error.errno == errno.EBADF:
+        return InputError("cannot write the result: stdout is closed", "Send it to /dev/null.")
+    return InputError(str(error), "Check the path, its permissions and the free space.")
+
+
 def main(argv: Sequence[str] | None = None) -> int:
+    terminal.prepare()
     try:
-        return _dispatch(list(sys.argv[1:] if argv is None else argv))
-    except Error as error:
+        code = _dispatch(list(sys.argv[1:] if argv is None else argv))
+        sys.stdout.flush()
+        return code
+    except BrokenPipeError:
+        return 0  # The reader, such as `head`, has gone.
+    except (Error, OSError, UnicodeError) as raised:
+        error = raised if isinstance(raised, Error) else _as_error(raised)
         print(f"error: {error}", file=sys.stderr)
         return error.exit_code
     except KeyboardInterrupt:
         print("\ninterrupted", file=sys.stderr)
         return CancelledError.exit_code
-    except BrokenPipeError:
-        # The reader, such as `head`, has gone. Keep Python's last flush quiet.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 0
-    except OSError as error:
-        print(
-            f"error: {error}\nCheck the path, its permissions and the free space.", file=sys.stderr
-        )
-        return InputError.exit_code
+    finally:
+        terminal.drop_unwritable_output()
