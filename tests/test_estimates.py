@@ -78,8 +78,9 @@ def test_a_preset_is_estimated_unless_its_release_was_not_measured(name):
 
 def test_the_command_needs_no_source(cli, tmp_path):
     env = os.environ | {"ONEDNN_CONFIG_CACHE": str(tmp_path)}
-    shown = json.loads(cli("size", "--preset", "vllm-cpu", "--format", "json", env=env).stdout)
-    assert shown["size_bytes"] == size("vllm-cpu")
+    flags = ("--preset", "vllm-cpu", "--onednn", catalog.DEFAULT_RELEASE)
+    shown = json.loads(cli("size", *flags, "--format", "json", env=env).stdout)
+    assert shown["size_bytes"] == size("vllm-cpu", onednn=catalog.DEFAULT_RELEASE)
     assert shown["at_most"] is True
     assert shown["cpu_seconds"] > 0
     assert "about" in cli("size", "--preset", "inference-matmul", env=env).stdout

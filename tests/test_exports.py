@@ -15,6 +15,7 @@ import pytest
 from onednn_config import exports, presets
 from onednn_config.cli import make_parser, selecting
 from onednn_config.exports import explaining
+from onednn_config.importers import import_files
 from onednn_config.resolve import resolve
 from typed_selections import AWKWARD, resolutions, resolved
 
@@ -60,7 +61,14 @@ def test_stock_onednn_makes_the_promised_header_in_a_used_folder(tree, tmp_path)
         assert ("ONEDNN_BUILD_GRAPH" in made) == resolution.all_primitives
         by_bazel = expand_template(template, exports.render(resolution, "bazel"))
         assert "#cmakedefine" not in by_bazel
-        assert definitions(by_bazel) == made
+        # The substitutions carry no [options], and warn of that.
+        options = {name.replace("ONEDNN", "DNNL") for name, _ in resolution.selection.options}
+        assert made.keys() - definitions(by_bazel).keys() <= options
+        assert definitions(by_bazel).items() <= made.items()
+        for file in ("CMakeCache.txt", "include/oneapi/dnnl/dnnl_config.h"):
+            back = resolve(import_files([tmp_path / "build" / file]).selection)
+            assert back.defines == resolution.defines
+            assert set(back.selection.options) <= set(resolution.selection.options)
 
 
 @pytest.mark.parametrize("format", ["cmake", "args"])

@@ -3,6 +3,7 @@
 import pytest
 
 from onednn_config import presets
+from onednn_config.errors import InputError
 from onednn_config.model import Selection
 from onednn_config.presets import reading
 from onednn_config.resolve import resolve
@@ -41,6 +42,13 @@ def test_the_projects_presets_keep_their_other_settings():
     assert gpu.gpu_isa == ("xehpg", "xehpc", "xe2", "xe3") and not gpu.has_cpu
     assert ctranslate2.blas and not vllm.blas
     assert vllm.cmake["ONEDNN_VERBOSE"] == vllm.cmake["ONEDNN_ENABLE_ITT_TASKS"] == "OFF"
+    assert (vllm.onednn, vllm.selection.exports) == ("3.10.0", "all")
+    assert cpu.cmake["ONEDNN_CPU_RUNTIME"] == "TBB"
+    assert cpu.selection.options == (("ONEDNN_ENABLE_CONCURRENT_EXEC", "ON"),)
+    assert gpu.selection.options == (
+        *cpu.selection.options,
+        ("ONEDNN_EXPERIMENTAL_PROFILING", "ON"),
+    )
 
 
 def test_presets_lists_every_name_with_its_description(cli):
@@ -125,7 +133,7 @@ def test_a_bad_preset_exits_2_with_cause_and_fix(cli, tmp_path, text, words):
 def test_a_missing_or_unreadable_preset_exits_2(cli, tmp_path):
     assert "Did you mean 'inference-xe2'" in cli("resolve", "--preset=inferenc-xe2", code=2).stderr
     assert "No such file" in cli("resolve", "--preset", tmp_path / "none.toml", code=2).stderr
-    assert "Is a directory" in cli("resolve", "--preset", tmp_path, code=2).stderr
+    assert "it is a folder" in cli("resolve", "--preset", tmp_path, code=2).stderr
     (file := tmp_path / "p.toml").write_text(PLAIN, encoding="utf-16")
     assert "Save it as UTF-8" in cli("resolve", "--preset", file, code=2).stderr
 
@@ -135,3 +143,28 @@ def test_a_long_loop_and_a_deep_chain_are_refused(cli, tmp_path):
         for index in range(length):
             (tmp_path / f"{index}.toml").write_text(f'extends = "{(index + 1) % length}.toml"')
         assert cause in cli("resolve", "--preset", tmp_path / "0.toml", code=2).stderr
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("a" + ".a" * 30_000 + " = 1", "limit is 16"),
+        ("[" + " . ".join(["'a'", '"b"'] * 10_000) + "]", "limit is 16"),
+        ("a = {" + "b." * 30_000 + "c = 1}", "limit is 16"),
+        ("with = " + "[" * 17 + "]" * 17, "limit is 16"),
+        ("[options]\n" + "".join(f"O{n} = 1\n" for n in range(1001)), "over 1000 options"),
+        (f"[implementations]\nlrn = {[f'i{n}' for n in range(1001)]}", "over 1000 implem"),
+    ],
+    ids=range(6),
+)
+def test_past_a_limit(tmp_path, text, message):
+    (tmp_path / "mine.toml").write_text(text)
+    with pytest.raises(InputError, match=message):
+        presets.load(tmp_path / "mine.toml")
+
+
+@pytest.mark.parametrize("quote", ['"', "'", '"""', "'''"])
+def test_dots_and_brackets_in_text_are_no_nesting(tmp_path, quote):
+    text = "a.[{" * 50 + ".b" * 50
+    (tmp_path / "mine.toml").write_text(f"# it's {text}\ndescription = {quote}{text}{quote}\n")
+    assert presets.load(tmp_path / "mine.toml").description == text

@@ -58,12 +58,20 @@ class Primitive(Choice):
     group: str
     macro: str
     has_backward: bool = True
+    gpu_backward_since: Version | None = None
+    """For one with no backward pass on the CPU, the release from which a GPU has it."""
     graph_only: bool = False
     """No public header and no CPU list: programs reach it through the Graph API."""
 
     @property
     def define(self) -> str:
         return f"BUILD_{self.name.upper()}"
+
+    @property
+    def passes(self) -> str:
+        if self.gpu_backward_since:
+            return f"forward; backward on a GPU from {show_version(self.gpu_backward_since)}"
+        return "forward and backward" if self.has_backward else "forward only"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -137,7 +145,7 @@ PRIMITIVES = (
     Primitive(name="shuffle", macro="REG_SHUFFLE_P", group=_DATA,
               summary="shuffles channels between groups"),
     Primitive(name="sdpa", macro="REG_SDPA_P", group=_FUSED, aliases=("attention",),
-              since=(3, 6), has_backward=False, graph_only=True,
+              since=(3, 6), gpu_backward_since=(3, 12), has_backward=False, graph_only=True,
               summary="scaled dot-product attention"),
     Primitive(name="gated_mlp", macro="REG_GATED_MLP_P", group=_FUSED, aliases=("mlp",),
               since=(3, 12), has_backward=False, graph_only=True,
@@ -153,9 +161,9 @@ GPU_ISAS = (
     Isa(name="xehpg", title="XeHPG", ngen_core=6, summary="Arc A-series, Flex, Meteor Lake"),
     Isa(name="xehpc", title="XeHPC", ngen_core=7, summary="Data Center GPU Max"),
     Isa(name="xe2", title="Xe2", ngen_core=8, since=(3, 5), summary="Lunar Lake, Battlemage"),
-    Isa(name="xe3", title="Xe3", ngen_core=9, since=(3, 7), summary="Panther Lake"),
+    Isa(name="xe3", title="Xe3", ngen_core=9, since=(3, 7), summary="Panther Lake, Nova Lake S"),
     Isa(name="xe3p", title="Xe3P", ngen_core=10, since=(3, 12),
-        summary="Nova Lake, Crescent Island"),
+        summary="Nova Lake P, Crescent Island"),
 )
 
 CPU_ISAS = (
