@@ -8,6 +8,7 @@ from dataclasses import replace
 from types import SimpleNamespace
 
 import pytest
+from textual import events
 
 from onednn_config import paths, presets
 from onednn_config.editing import Editor
@@ -399,3 +400,36 @@ async def test_any_keys_leave_a_state_that_saves_and_reloads(seed, tmp_path):
 
 def test_without_a_terminal_menu_says_so(cli):
     assert "needs a terminal" in cli("menu", code=2, input="").stderr
+
+
+TINY = (60, 15)
+LONG_PATH = "/no/such/folder" * 9 + "/the-end.log"
+
+
+@pytest.mark.parametrize("size", [SMALL, TINY])
+async def test_long_text_stays_in_sight(size):
+    async with menu(size=size) as user:
+        await user.sees("forward passes only", "? help", "q quit")
+        for key, answer in (("/", "nothing matches"), ("o", "Check the path"), ("s", "write to.")):
+            await user.press(key)
+            user.app.post_message(events.Paste(LONG_PATH))
+            await user.sees("/the-end.log")
+            await user.press("enter")
+            await user.sees(answer)
+            await user.press("escape")
+
+
+async def test_a_long_name_does_not_hide_that_it_is_modified(tmp_path):
+    preset = tmp_path / f"{'long-' * 30}.toml"
+    preset.write_text('workload = "training"\n')
+    async with menu(str(preset), size=TINY) as user:
+        await user.press("space")
+        await user.sees(".toml (modified)")
+
+
+async def test_releases_say_what_they_change_and_fit_a_large_screen():
+    async with menu(size=LARGE) as user:
+        await user.sees("the default; adds Xe3", "drops Gen9, Gen11", "the newest")
+        await user.sees("Workload", "[ ] blas", "3.13.4", "also the internal")
+        await user.go_to("sdpa")
+        await user.sees("backward on a GPU")

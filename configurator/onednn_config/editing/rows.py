@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 from onednn_config import catalog, settings
 from onednn_config.catalog import Choice
@@ -51,23 +52,28 @@ def _listed(kind: str, choices: Iterable[Choice]) -> Iterator[Row]:
         yield Row(kind, choice, choice.title if isinstance(choice, catalog.Isa) else choice.name)
 
 
+def _news(before: str, release: str) -> str:
+    """What `release` gains and loses in this menu, against the pinned release `before` it."""
+    rows = (*_listed("primitives", catalog.PRIMITIVES), *_listed("gpu_isa", catalog.GPU_ISAS))
+    changed = [
+        row for row in rows if row.choice.in_release(release) != row.choice.in_release(before)
+    ]
+    adds = ", ".join(row.title for row in changed if row.choice.in_release(release))
+    drops = ", ".join(row.title for row in changed if not row.choice.in_release(release))
+    return "; ".join(filter(None, (adds and f"adds {adds}", drops and f"drops {drops}")))
+
+
 def _releases(opened: Selection) -> Iterator[Row]:
-    for release in dict.fromkeys((*catalog.RELEASES, opened.onednn or catalog.DEFAULT_RELEASE)):
-        if release == catalog.DEFAULT_RELEASE:
-            yield _row("onednn", release, "the default")
-        elif release in catalog.RELEASES:
-            brings = ", ".join(
-                row.title
-                for row in (
-                    *_listed("primitives", catalog.PRIMITIVES),
-                    *_listed("gpu_isa", catalog.GPU_ISAS),
-                )
-                if row.choice.in_release(release)
-                and not row.choice.in_release(catalog.DEFAULT_RELEASE)
-            )
-            yield _row("onednn", release, f"brings {brings}" if brings else "a pinned release")
-        else:
-            yield _row("onednn", release, "built from a source that you give")
+    roles = {
+        catalog.RELEASES[0]: "the oldest",
+        catalog.RELEASES[-1]: "the newest",
+        catalog.DEFAULT_RELEASE: "the default",
+    }
+    for before, release in pairwise((catalog.RELEASES[0], *catalog.RELEASES)):
+        summary = "; ".join(filter(None, (roles.get(release), _news(before, release))))
+        yield _row("onednn", release, summary)
+    if opened.onednn and opened.onednn not in catalog.RELEASES:
+        yield _row("onednn", opened.onednn, "built from a source that you give")
 
 
 def _of_setting(key: str, opened: Selection) -> Iterator[Row]:

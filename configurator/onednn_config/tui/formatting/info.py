@@ -5,6 +5,7 @@ from itertools import groupby
 
 from rich.text import Text
 
+from onednn_config import catalog
 from onednn_config.editing import Editor, Row
 from onednn_config.editing.facts import facts_of
 from onednn_config.model import Cause
@@ -12,6 +13,7 @@ from onednn_config.tui import theme
 from onednn_config.tui.formatting.rows import standing
 from onednn_config.tui.formatting.words import plain, size_change
 
+_NOTHING_NEW = "the same choices as the release before it"
 _CARRIED = {
     "options": "Passed to oneDNN's CMake, and kept when you save.",
     "implementations": "The CPU kernels to keep, with their fallbacks. Kept when you save.",
@@ -40,11 +42,13 @@ def info_text(editor: Editor, row: Row, cost: int | None, *, roomy: bool) -> Tex
     """With `roomy`, the reasons and short names too."""
     resolution, mark = editor.resolution, editor.mark(row)
     facts = facts_of(row, resolution)
-    lines = [Text(plain(row.choice.summary))]
+    lines = [Text(plain(row.choice.summary or _NOTHING_NEW))]
     if row.kind in _CARRIED:
         lines.append(Text(_CARRIED[row.kind], theme.MUTED))
     if roomy and row.choice.aliases:
         lines.append(Text(f"also: {', '.join(row.choice.aliases)}", theme.MUTED))
+    if roomy and isinstance(row.choice, catalog.Primitive):
+        lines.append(Text(f"passes: {row.choice.passes}", theme.MUTED))
     reason, colour = standing(row, mark, resolution.onednn)
     if mark.state == "missing":
         lines.append(Text(f"{reason}; choosing it offers {row.choice.pinned_release()}", colour))

@@ -12,7 +12,7 @@ from onednn_config.editing.verdict import Verdict
 from onednn_config.errors import Error
 from onednn_config.tui import theme
 from onednn_config.tui.formatting.rows import COLOURS
-from onednn_config.tui.formatting.words import plain, some
+from onednn_config.tui.formatting.words import brief, plain, shortened, some
 
 _ROOM_FOR_OUR_NAME = 100
 _VERDICTS = {
@@ -25,9 +25,10 @@ _VERDICTS = {
 
 def title_text(editor: Editor, width: int) -> Text:
     document = editor.document
+    name = plain(document.path.name if document.path else document.name)
     return Text.assemble(
         ("onednn-config  " if width >= _ROOM_FOR_OUR_NAME else "", f"bold {theme.BLUE}"),
-        (plain(document.path.name if document.path else document.name), "bold"),
+        (shortened(name, max(width // 3, 12)), "bold"),
         (" (modified)" if editor.is_modified else "", theme.AMBER),
         (f"  {plain(editor.selection.description[:300])}", theme.MUTED),
     )
@@ -82,8 +83,8 @@ def command_text(command: str) -> Text:
     return Text.assemble(("$ ", f"bold {theme.VIOLET}"), plain(command))
 
 
-def error_text(error: Error) -> Text:
-    cause = plain(error.cause)
+def error_text(error: Error, *, is_brief: bool = True) -> Text:
+    cause = brief(error.cause) if is_brief else plain(error.cause)
     if error.hint and not cause.endswith("."):
         cause += "."
     return Text.assemble((f"! {cause}", f"bold {theme.RED}"), " ", plain(error.hint))

@@ -2,10 +2,23 @@
 
 from collections.abc import Sequence
 
+_LONGEST_WORD = 50
+
 
 def plain(text: object) -> str:
     """One line, with no control character left for the terminal to obey."""
     return "".join(c if c.isprintable() else " " if c.isspace() else "\ufffd" for c in str(text))
+
+
+def shortened(text: str, most: int) -> str:
+    """`text` with its middle left out, since a path's two ends tell the most."""
+    start = most // 3
+    return text if len(text) <= most else f"{text[:start]}…{text[start + 1 - most :]}"
+
+
+def brief(text: object) -> str:
+    """A message in which no long path pushes the reason out of sight."""
+    return " ".join(shortened(word, _LONGEST_WORD) for word in plain(text).split(" "))
 
 
 def plain_lines(text: object) -> str:

@@ -3,11 +3,12 @@
 from typing import ClassVar, TypeVar
 
 from rich.text import Text
+from textual import on
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Horizontal, Vertical, VerticalScroll
 from textual.screen import ModalScreen
-from textual.widgets import Button
+from textual.widgets import Button, Input
 
 from onednn_config.tui.formatting.words import plain, plain_lines
 from onednn_config.tui.widgets.pane import Label
@@ -22,6 +23,11 @@ class Dialog(ModalScreen[_T]):
         box = Vertical(classes="frame")
         box.border_title, box.border_subtitle = Text(plain(title)), Text(keys)
         return box
+
+    @on(Input.Changed)
+    def _follow_the_cursor(self, event: Input.Changed) -> None:
+        # After a paste, an input scrolls before it knows its new width, and so stops short.
+        self.call_after_refresh(event.input.mutate_reactive, Input.selection)
 
     def finish(self, result: _T | None) -> None:
         # A second Enter may be on its way while the dialog closes.

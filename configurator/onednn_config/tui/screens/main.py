@@ -7,7 +7,6 @@ from rich.text import Text
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.screen import Screen
-from textual.widgets import Footer
 
 from onednn_config.editing import Editor, NeedsRelease, Row
 from onednn_config.editing.rows import ONE_OF
@@ -15,9 +14,10 @@ from onednn_config.errors import Error
 from onednn_config.tui import theme
 from onednn_config.tui.formatting import status
 from onednn_config.tui.formatting.info import info_text
-from onednn_config.tui.formatting.words import plain, plain_lines
+from onednn_config.tui.formatting.words import brief, plain_lines
 from onednn_config.tui.services import Services
 from onednn_config.tui.widgets.dashboard import Dashboard
+from onednn_config.tui.widgets.footer import Keys
 from onednn_config.tui.widgets.menu import Menu
 
 # With priority, each key is acted on before the next is routed, so typing ahead of a dialog works.
@@ -62,13 +62,13 @@ class MainScreen(Screen[None]):
 
     def compose(self) -> ComposeResult:
         yield self.dashboard
-        yield Footer(compact=True)
+        yield Keys(compact=True)
 
     def on_mount(self) -> None:
         self._hint("[*] chosen   -*- forced   [+] implied   [ ] off")
 
     def _hint(self, message: str) -> None:
-        self.dashboard.say(Text(plain(message), theme.MUTED))
+        self.dashboard.say(Text(brief(message), theme.MUTED))
 
     def _changed(self, lead: str, row: Row | None = None) -> None:
         self.dashboard.show_change()
@@ -168,7 +168,7 @@ class MainScreen(Screen[None]):
                 self.app.exit()
             elif saved:
                 self.dashboard.show_state()
-                self.dashboard.say(Text(plain(f"Saved {self.editor.document.path}."), theme.GREEN))
+                self.dashboard.say(Text(brief(f"Saved {self.editor.document.path}."), theme.GREEN))
 
         await self.app.push_screen(Save(self.editor), show)
 

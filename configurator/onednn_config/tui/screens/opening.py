@@ -15,7 +15,7 @@ from onednn_config.errors import Error
 from onednn_config.tui import theme
 from onednn_config.tui.background import in_child
 from onednn_config.tui.formatting.status import error_text
-from onednn_config.tui.formatting.words import plain
+from onednn_config.tui.formatting.words import brief, plain
 from onednn_config.tui.screens.picking import Picker
 from onednn_config.tui.widgets.pane import Label
 
@@ -34,7 +34,7 @@ class Open(Picker[bool]):
 
     def compose(self) -> ComposeResult:
         with self.frame("Open", "Enter opens · Esc closes"):
-            yield from self.fields("a preset, a verbose log, CMake flags or an ONNX model")
+            yield from self.fields("a preset, verbose log, CMake flags or ONNX model")
             yield self._trim
             yield self._outcome
             yield self._gpu_isa
@@ -44,7 +44,7 @@ class Open(Picker[bool]):
 
     def _show_trim(self) -> None:
         mark = "[*]" if self._trims else "[ ]"
-        line = Text(f"{mark} keep only the implementations that a log used (Ctrl-T)", theme.MUTED)
+        line = Text(f"{mark} keep only the implementations a log used (Ctrl-T)", theme.MUTED)
         self._trim.show(line, resizes=True)
 
     def action_trim(self) -> None:
@@ -69,7 +69,7 @@ class Open(Picker[bool]):
 
     @work(exclusive=True)
     async def _open(self, text: str) -> None:
-        self._outcome.show(Text(f"Reading {plain(text)}…", theme.MUTED), resizes=True)
+        self._outcome.show(Text(f"Reading {brief(text)}…", theme.MUTED), resizes=True)
         gpu_isa = self._gpu_isa.value.strip() if self._gpu_isa.display else ""
         try:
             if any(offer.text == text for offer in self._shipped):

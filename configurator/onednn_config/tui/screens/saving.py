@@ -11,7 +11,7 @@ from onednn_config.editing import Editor
 from onednn_config.editing.documents import typed_path
 from onednn_config.errors import Error, InputError
 from onednn_config.tui.formatting.status import error_text
-from onednn_config.tui.formatting.words import plain
+from onednn_config.tui.formatting.words import brief, plain
 from onednn_config.tui.screens.dialogs import Dialog, Question, button
 from onednn_config.tui.widgets.pane import Label
 
@@ -56,7 +56,9 @@ class Save(Dialog[bool]):
         if path == self.editor.document.path or not os.path.lexists(path):
             self._save(path)
             return
-        question = Question("Save", f"{path} exists. Save over it?", yes="Replace", no="Keep")
+        question = Question(
+            "Save", brief(f"{path} exists. Save over it?"), yes="Replace", no="Keep"
+        )
 
         def answered(yes: bool | None) -> None:
             if yes:

@@ -8,7 +8,7 @@ from onednn_config.editing import Row
 
 GUTTER = 2
 _SPLITS: tuple[tuple[int, tuple[str, ...], tuple[int, ...]], ...] = (
-    (140, ("gpu_isa", "dtypes"), (43, 31, 26)),
+    (140, ("gpu_isa", "onednn"), (43, 31, 26)),
     (100, ("gpu_isa",), (55, 45)),
     (0, (), (100,)),
 )

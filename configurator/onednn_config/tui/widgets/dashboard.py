@@ -128,6 +128,6 @@ class Dashboard(Vertical):
         except Error as error:
             from onednn_config.tui.screens.dialogs import Page
 
-            self.app.push_screen(Page("No source", status.error_text(error)))
+            self.app.push_screen(Page("No source", status.error_text(error, is_brief=False)))
         self._is_fetching = False
         self.check()
