@@ -104,6 +104,12 @@ def test_every_form_however_it_is_saved(imported, form):
     assert imported(text).selection == LRN
     assert imported(text.replace("\n", "\r\n"), "utf-16").selection == LRN
     assert imported(textwrap.indent(f"\n{text}\n\n", "    "), "utf-8-sig").selection == LRN
+    assert imported(text.replace(" ", "\u00a0")).selection == LRN
+
+
+def test_json_that_is_not_quite_json(imported):
+    assert imported(FORMS["typed json"][:-1] + ",}").selection == LRN
+    assert imported(f"```json\n{FORMS['json on one line']}\n```").selection == LRN
 
 
 REST = "-DDNNL_ENABLE_WORKLOAD=INFERENCE"
@@ -268,19 +274,19 @@ def test_the_command_takes_flags_and_writes_notes_into_the_preset(cli, tmp_path)
     text = f"cmake -DDNNL_CPU_RUNTIME=$RT -DDNNL_ENABLE_PRIMITIVE=LRN {REST}"
     flags = ("--threading", "tbb", "--with", "shuffle", "--option", "VERBOSE=OFF")
     done = cli("import", "-", *flags, input=text)
-    assert done.stderr.startswith("note: ") and done.stdout.startswith("# note: ")
+    assert done.stderr.startswith("note: ") and done.stdout.startswith("# import note: ")
     assert "DNNL_CPU_RUNTIME" in done.stdout.splitlines()[0]
     preset = tomllib.loads(done.stdout)
     assert (preset["primitives"], preset["cpu"]) == (["lrn", "shuffle"], {"threading": "tbb"})
     assert preset["options"] == {"ONEDNN_VERBOSE": "OFF"}
 
     out = tmp_path / "mine.toml"
-    out.write_text("# mine\nworkload = 'training'\n")
+    out.write_text("# note: mine\nworkload = 'training'\n")
     for _ in range(2):
         cli("import", "-", "--out", out, input=text)
         assert out.read_text().count("DNNL_CPU_RUNTIME") == 1
     cli("import", "-", "--out", out, input=REST)
-    assert out.read_text().startswith("# mine\n")
+    assert out.read_text().startswith("# note: mine\n")
     assert presets.load(out) == Selection(workload="inference")
 
 

@@ -23,7 +23,7 @@ _ENTRY_NAMES: dict[str, Callable[[str], str]] = {
     "implementations": typed.primitive_name,
 }
 
-_NOTES = re.compile(r"\A(?:# note: .*\n(?:#       .*\n)*)*")
+_NOTES = re.compile(r"\A(?:# import note: .*\n(?:# {14}.*\n)*)*")
 
 _Table = MutableMapping[str, Any]
 
@@ -145,8 +145,8 @@ def _with_notes(text: str, notes: Sequence[str]) -> str:
         for line in textwrap.wrap(
             values.comment(note) or "",
             width=100,
-            initial_indent="# note: ",
-            subsequent_indent="#       ",
+            initial_indent="# import note: ",
+            subsequent_indent="#" + " " * 14,
             break_long_words=False,
             break_on_hyphens=False,
         )

@@ -29,6 +29,7 @@ from onednn_config.resolve import resolve
 
 _PRESET_LINE = re.compile(r"^[ \t]*+# onednn-config:([^\n]*+)", re.MULTILINE)
 """An export carries its preset in such comments, for what stock flags cannot say."""
+_TYPESET_SPACE = re.compile(r"[\u00a0\u2000-\u200a\u202f\u3000]")
 
 
 def _read_leniently(text: str, found: Found) -> None:
@@ -49,6 +50,7 @@ _READERS: tuple[Callable[[str, Found], None], ...] = (
 def _find(text: str) -> Found | None:
     if not (names.PREFIXED.search(text) or "BUILD_" in text or "-- Enabled " in text):
         return None
+    text = _TYPESET_SPACE.sub(" ", text)
     for reader in _READERS:
         found = Found()
         try:

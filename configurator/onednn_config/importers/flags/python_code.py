@@ -109,8 +109,7 @@ class _Reader:
             case ast.List(items) | ast.Tuple(items) | ast.Set(items):
                 return self.sequence(items)
             case ast.Dict(keys, values):
-                for key, item in zip(keys, values, strict=True):
-                    self.found.set_by_key(self.read(key) if key else "", self.read(item))
+                return self.table(keys, values)
             case ast.Call():
                 return self.call(node)
             case ast.IfExp():
@@ -119,6 +118,15 @@ class _Reader:
             case _:
                 self.children(node)
         return unknown()
+
+    def table(self, keys: list[ast.expr | None], items: list[ast.expr]) -> str:
+        entries = {}
+        for key, item in zip(keys, items, strict=True):
+            name = self.read(key) if key else ""
+            entries[name] = self.read(item)
+            self.found.set_by_key(name, entries[name])
+        # A CMake preset's typed variable: JSON with a stray comma parses as Python.
+        return entries.get("value", unknown())
 
     def sequence(self, items: list[ast.expr]) -> str:
         values = [self.read(item) for item in items]

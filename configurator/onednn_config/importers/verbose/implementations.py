@@ -26,7 +26,7 @@ def other_architecture(tally: Tally) -> str:
     """What shows that the log is not from an x86-64 CPU, if anything does."""
     isas = tally.stated("cpu,isa")
     if isas:
-        return listing(isa for isa in isas if not isa.startswith(("Intel", "Any")))
+        return listing(isa for isa in isas if not isa.startswith("Intel"))
     names = (use.implementation for use in tally.uses if use.engine == "cpu")
     return listing(filter(_OF_ANOTHER_ARCHITECTURE.search, names))
 
