@@ -9,7 +9,6 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import lru_cache
-from operator import itemgetter
 from typing import NamedTuple
 
 from onednn_config import catalog
@@ -29,7 +28,7 @@ def _pattern(capture_types: bool) -> re.Pattern[str]:
     # Fields end at a comma alone, which is twice as fast; `_add` cuts off what runs past a newline.
     use = rf"{lines.OPERATION},{lines.ENGINE},\w{{1,64}}+,"
     types = "([^,]*+,?[^,]*+)" if capture_types else ""
-    time = r"\d[\d.,]*+(?:e[-+]\d++|)(?![\w:])"
+    time = r"[0-9][0-9.,e+-]*+(?![\w:])"
     whole = rf"({use}[^,]*+,[^,]*+,){types or '[^,]*+,[^,]*+'},[^,]*+,[^,]*+,{time}"
     other = rf"({use}[^,]*+,?[^,]*+,?|info,.{{0,400}}|exec,[a-z_]{{1,64}},){types}"
     # Any other line is not consumed: where processes share a file, the next can start inside it.
@@ -78,27 +77,30 @@ class Tally:
 def scan(pieces: Iterable[str], *, with_dtypes: bool) -> Tally:
     tally = Tally()
     pattern = _pattern(with_dtypes)
-    heads: Counter[tuple[str, str]] = Counter()
+    whole: Counter[str] = Counter()
+    others: Counter[str] = Counter()
     for block in lines.blocks(pieces):
         found = pattern.findall(block)
-        if with_dtypes:
-            heads.update(map(itemgetter(0, 2), found))
-            fields = {*map(itemgetter(1), found), *map(itemgetter(3), found)}
-            _add_dtypes(tally.dtypes, " ".join(fields))
-        else:
-            heads.update(found)
-        if len(heads) > _HEADS_HELD:
-            _drain(heads, tally)
         # The last block is what follows the last newline.
         tally.ends_within_a_line = bool(found) and not found[-1][0]
-    _drain(heads, tally)
+        if not found:
+            continue
+        columns = list(zip(*found, strict=True))
+        whole.update(filter(None, columns[0]))
+        others.update(filter(None, columns[2 if with_dtypes else 1]))
+        if with_dtypes:
+            _add_dtypes(tally.dtypes, " ".join({*columns[1], *filter(None, columns[3])}))
+        if len(whole) + len(others) > _HEADS_HELD:
+            _drain(whole, others, tally)
+    _drain(whole, others, tally)
     return tally
 
 
-def _drain(heads: Counter[tuple[str, str]], tally: Tally) -> None:
-    for (whole, other), count in heads.items():
-        _add(tally, whole or other, count, whole=bool(whole))
-    heads.clear()
+def _drain(whole: Counter[str], others: Counter[str], tally: Tally) -> None:
+    for heads in (whole, others):
+        for head, count in heads.items():
+            _add(tally, head, count, whole=heads is whole)
+        heads.clear()
     if len(tally.uses) + len(tally.partitions) + len(tally.devices) + len(tally.facts) > MAX_KINDS:
         raise InputError(
             f"over {MAX_KINDS} different implementations and devices, far more than exist",
