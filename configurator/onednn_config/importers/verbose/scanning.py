@@ -9,6 +9,7 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import lru_cache
+from operator import itemgetter
 from typing import NamedTuple
 
 from onednn_config import catalog
@@ -83,13 +84,12 @@ def scan(pieces: Iterable[str], *, with_dtypes: bool) -> Tally:
         found = pattern.findall(block)
         # The last block is what follows the last newline.
         tally.ends_within_a_line = bool(found) and not found[-1][0]
-        if not found:
-            continue
-        columns = list(zip(*found, strict=True))
-        whole.update(filter(None, columns[0]))
-        others.update(filter(None, columns[2 if with_dtypes else 1]))
+        whole.update(map(itemgetter(0), found))
+        rest = [groups for groups in found if not groups[0]] if whole.pop("", 0) else []
+        others.update(groups[2 if with_dtypes else 1] for groups in rest)
         if with_dtypes:
-            _add_dtypes(tally.dtypes, " ".join({*columns[1], *filter(None, columns[3])}))
+            fields = {*map(itemgetter(1), found), *map(itemgetter(3), rest)}
+            _add_dtypes(tally.dtypes, " ".join(fields))
         if len(whole) + len(others) > _HEADS_HELD:
             _drain(whole, others, tally)
     _drain(whole, others, tally)
@@ -148,8 +148,12 @@ def _add_info(tally: Tally, info: str) -> None:
 @lru_cache(maxsize=64)
 def _dtype_pattern(known: frozenset[str]) -> re.Pattern[str]:
     # A type stands as in src:f32:, src_f32: or attr-fpmath:bf16.
-    names = "|".join(dtype.name for dtype in catalog.DTYPES if dtype.name not in known)
-    return re.compile(f":({names.replace('_', ':') or '(?!)'})(?![a-z0-9])")
+    names = [dtype.name.replace("_", ":") for dtype in catalog.DTYPES if dtype.name not in known]
+    if not names:
+        return re.compile("(?!)")
+    # Two letters rule out most colons sooner than trying each name does.
+    first, second = ("".join({name[place] for name in names}) for place in (0, 1))
+    return re.compile(f":(?=[{first}][{second}])({'|'.join(names)})(?![a-z0-9])")
 
 
 def _add_dtypes(known: set[str], text: str) -> None:
