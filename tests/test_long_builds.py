@@ -16,7 +16,17 @@ from onednn_config import api, catalog, manifest, presets
 pytestmark = [pytest.mark.compiles, pytest.mark.long]
 
 CPU_PRIMITIVES = [p.name for p in catalog.PRIMITIVES if not p.graph_only]
-CPU_PRESETS = [name for name in presets.shipped() if not presets.load(name).gpu_isa]
+CPU_PRESETS = [
+    name
+    for name in presets.shipped()
+    if not (presets.load(name).gpu_isa or presets.load(name).onednn)
+]
+"""Those of the default release, which is the one that Debian has."""
+
+
+@pytest.fixture(scope="module", autouse=True)
+def tbb():
+    subprocess.run([ROOT / "scripts/setup", "--dev", "libtbb-dev"], check=True)
 
 
 def assert_holds(folder, names):

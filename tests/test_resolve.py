@@ -168,3 +168,11 @@ def test_the_fix_for_a_forced_primitive_works():
             resolved(**said)
         suggested = refusal.value.hint.rpartition("--without ")[2]
         assert said["without"] not in resolved(without=suggested).primitives
+
+
+def test_a_release_without_the_gpu_side_of_a_primitive_says_so():
+    def notes(release):
+        return " ".join(resolved(primitives="gnorm", gpu_isa="xehpg", onednn=release).notes)
+
+    assert "no group_normalization for the GPU" in notes("3.3")
+    assert "for the GPU" not in notes("3.4")

@@ -60,8 +60,12 @@ class Primitive(Choice):
     has_backward: bool = True
     gpu_backward_since: Version | None = None
     """For one with no backward pass on the CPU, the release from which a GPU has it."""
+    gpu_since: Version = OLDEST
     graph_only: bool = False
     """No public header and no CPU list: programs reach it through the Graph API."""
+
+    def on_gpu(self, release: str) -> bool:
+        return self.gpu_since <= parse_version(release)
 
     @property
     def define(self) -> str:
@@ -119,7 +123,8 @@ PRIMITIVES = (
     Primitive(name="layer_normalization", macro="REG_LNORM_P", group=_NORMS,
               aliases=("lnorm", "layernorm"), summary="normalizes over the last dimension"),
     Primitive(name="group_normalization", macro="REG_GNORM_P", group=_NORMS,
-              aliases=("gnorm", "groupnorm"), summary="normalizes groups of channels"),
+              aliases=("gnorm", "groupnorm"), gpu_since=(3, 4),
+              summary="normalizes groups of channels"),
     Primitive(name="lrn", macro="REG_LRN_P", group=_NORMS,
               summary="local response normalization"),
     Primitive(name="softmax", macro="REG_SOFTMAX_P", group=_NORMS, aliases=("logsoftmax",),

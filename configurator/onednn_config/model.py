@@ -106,6 +106,28 @@ class Resolution:
 
 
 @dataclass(frozen=True)
+class Problem:
+    """One problem of a log. Its text fields are as the log prints them, but for the first two."""
+
+    engine: str
+    """'cpu', 'gpu', 'cpu2gpu' or 'gpu2cpu', without a device's index."""
+    primitive: str
+    """The catalog's name, or a kind that has none, such as 'gemm_api' or 'zero_pad'."""
+    implementation: str
+    prop_kind: str
+    memory: str
+    attributes: str
+    auxiliary: str
+    problem: str
+    nested: bool
+    """Another primitive created it for its own use."""
+    count: int
+    """How often it ran; 0 if it was only created."""
+    milliseconds: float | None
+    """The least time that a run took."""
+
+
+@dataclass(frozen=True)
 class BuildOptions:
     source: Path | None = None
     out: Path | None = None

@@ -58,8 +58,9 @@ def list_mismatches(resolution: Resolution, lists: Sequence[ImplList]) -> Iterat
         for primitive in map(catalog.PRIMITIVE.__getitem__, resolution.primitives):
             if engine == "cpu":
                 expected = not primitive.graph_only
-            else:  # Old releases lack the GPU side of some primitives.
-                expected = is_pinned or (engine, primitive.name) in listed
+            else:  # An unknown release may lack the GPU side of some primitives.
+                is_known = is_pinned and primitive.on_gpu(resolution.onednn)
+                expected = is_known or (engine, primitive.name) in listed
             if expected and (engine, primitive.name) not in filled:
                 yield (
                     f"{primitive.macro} should be on, but {primitive.name} keeps no "

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from onednn_config.importers.verbose import Problem
 from onednn_config.loading.capi import AbsentError, Api, RefusedError
 from onednn_config.loading.child import Outcome, Step
 from onednn_config.loading.primitives import Engine
+from onednn_config.model import Problem
 from onednn_config.replay import verdicts
 from onednn_config.trials import blas_trial
 from onednn_config.trials.notation import UnreadableError

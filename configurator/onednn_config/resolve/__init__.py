@@ -115,5 +115,9 @@ def _notes(
             f"GEMM kernels above {selection.cpu_isa} can never run in this library. "
             f"--gemm {selection.cpu_isa} leaves them out."
         )
+    release = selection.onednn or catalog.DEFAULT_RELEASE
+    for name in primitives if selection.gpu_isa else ():
+        if not catalog.PRIMITIVE[name].on_gpu(release):
+            yield f"oneDNN {release} has no {name} for the GPU."
     if selection.gpu_isa and (selection.dtypes or selection.implementations):
         yield "Data types and implementations trim the CPU engine only."

@@ -4,8 +4,8 @@ import ctypes
 
 import numpy as np
 
-from onednn_config.importers.verbose import Problem
 from onednn_config.loading.capi import Api
+from onednn_config.model import Problem
 from onednn_config.trials import arrays, describing, notation, trial
 from onednn_config.trials.arrays import Array
 from onednn_config.trials.notation import UnreadableError

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from onednn_config.importers.verbose import Problem
+from onednn_config.model import Problem
 from onednn_config.trials import notation
 from onednn_config.trials.notation import Attributes, Dims, Spec, UnreadableError
 

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from functools import partial
 
-from onednn_config.importers.verbose import Problem
 from onednn_config.loading.capi import Api
 from onednn_config.loading.child import Outcome, Step
+from onednn_config.model import Problem
 from onednn_config.trials.blas_trial import FUNCTIONS, KIND, BlasTrial
 from onednn_config.verify.primitive_steps import expect_unimplemented
 from onednn_config.verify.promise import TOLERANCE, Promise, judged

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from functools import partial
 
+from onednn_config import catalog
 from onednn_config.loading.capi import Api, RefusedError
 from onednn_config.loading.child import FAILED, Outcome, Step
 from onednn_config.loading.primitives import Engine
@@ -17,7 +18,8 @@ def steps(api: Api, promise: Promise, engine: str, trouble: str = FAILED) -> Ite
     for case in CASES:
         name = f"{engine} {case.title}"
         create = partial(_create, api, engine, case)
-        if case.primitive not in promise.primitives:
+        exists = engine == "cpu" or catalog.PRIMITIVE[case.primitive].on_gpu(promise.version)
+        if case.primitive not in promise.primitives or not exists:
             yield Step(name, partial(expect_unimplemented, create))
             continue
         if engine == "gpu":

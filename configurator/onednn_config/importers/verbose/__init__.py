@@ -6,9 +6,9 @@ from onednn_config import catalog, choices
 from onednn_config.importers import merging
 from onednn_config.importers.finding import Imported, Request, listing, with_release
 from onednn_config.importers.verbose import implementations, lines, platform
-from onednn_config.importers.verbose.distinct import Problem, problems
+from onednn_config.importers.verbose.distinct import problems
 from onednn_config.importers.verbose.scanning import Tally, Use, scan
-from onednn_config.model import Selection
+from onednn_config.model import Problem, Selection
 
 __all__ = ["Problem", "Tally", "problems", "scan", "selection_of"]
 

@@ -1,12 +1,12 @@
 """The distinct problems of a log, which a replay runs again."""
 
 import re
-from dataclasses import dataclass
 from pathlib import Path
 
 from onednn_config.errors import InputError
 from onednn_config.importers import streams
 from onednn_config.importers.verbose import lines
+from onednn_config.model import Problem
 
 MAX_PROBLEMS = 200_000
 
@@ -18,28 +18,6 @@ _LINE = re.compile(
     r"(?:(\d{1,20}(?:\.\d{1,20}|)(?:e[-+]\d{1,3}|))(?=[^.e\d])|)))",
     re.ASCII,
 )
-
-
-@dataclass(frozen=True)
-class Problem:
-    """One problem. The text fields are as the log prints them, but for the first two."""
-
-    engine: str
-    """'cpu', 'gpu', 'cpu2gpu' or 'gpu2cpu', without a device's index."""
-    primitive: str
-    """The catalog's name, or a kind that has none, such as 'gemm_api' or 'zero_pad'."""
-    implementation: str
-    prop_kind: str
-    memory: str
-    attributes: str
-    auxiliary: str
-    problem: str
-    nested: bool
-    """Another primitive created it for its own use."""
-    count: int
-    """How often it ran; 0 if it was only created."""
-    milliseconds: float | None
-    """The least time that a run took."""
 
 
 def problems(path: Path) -> tuple[Problem, ...]:
