@@ -107,7 +107,7 @@ def test_a_built_folder_is_replaced_unless_something_was_added(tmp_path, monkeyp
         with zipfile.ZipFile(tmp_path / "a.whl", "w") as wheel:
             for path in (MANIFEST_PATH, name):
                 wheel.writestr(f"onednn_config/onednn/{path}", name)
-        publishing.publish_folder(tmp_path / "a.whl", out, "libdnnl.so")
+        publishing.publish_folder(tmp_path / "a.whl", out, "lib/libdnnl.so.3", "libdnnl.so")
 
     publish("first")
     publish("second")

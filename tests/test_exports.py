@@ -115,6 +115,8 @@ def test_json_has_the_documented_keys():
         "dtypes": ["f32", "bf16"],
         "graph": True,
         "blas": False,
+        "soname": "libdnnl.so.3",
+        "stubs": [],
     }
 
 

@@ -403,3 +403,11 @@ def test_command_with_bad_input(cli, save, tmp_path):
         assert message in done.stderr
         assert file.name in done.stderr
     assert not out.exists()
+
+
+def test_experimental_apis_in_a_header_reach_the_preset(tmp_path):
+    header = "onednn_verbose,v1,info,experimental functionality for {} domain is enabled\n"
+    use = "onednn_verbose,v1,primitive,exec,cpu,reorder,jit:uni,undef,,,,2x3,0.1\n"
+    (log := tmp_path / "a.log").write_text(header.format("sparse") + use)
+    assert import_files([log]).selection.options == (("ONEDNN_EXPERIMENTAL_SPARSE", "ON"),)
+    assert import_files([log], onednn="3.10").selection.options == ()

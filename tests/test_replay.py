@@ -134,9 +134,15 @@ def test_each_verdict(matmul, log, cli):
         line("matmul", AB, "99999999x8:8x16"),
         line("sdpa", AB, "4x8"),
     ]
-    path = log(MATMUL, slower.replace("ref:any", "brg_matmul:avx2"), *skipped)
+    unread = (
+        MATMUL[:90] + "\n",
+        "onednn_verbose,v1,graph,exec,cpu,100002,sdp,a;b,,,strict,k,0.1\n",
+    )
+    path = log(MATMUL, slower.replace("ref:any", "brg_matmul:avx2"), *skipped, *unread)
     report = cli("verify", matmul, "--replay", path).stdout
-    assert report.endswith("passed: 8 distinct problems: 1 ok, 1 slower, 6 not replayed\n")
+    assert report.endswith(
+        "8 distinct problems: 1 ok, 1 slower, 6 not replayed; lines not replayed: 8\n"
+    )
     assert "6 not replayed" in cli("verify", matmul, "--replay", log(*skipped), code=1).stdout
     absent = [
         Lines(0).softmax(),
@@ -145,6 +151,7 @@ def test_each_verdict(matmul, log, cli):
     ]
     report = cli("verify", matmul, "--replay", log(MATMUL, *absent), code=1).stdout
     assert "UNIMPLEMENTED softmax" in report
+    assert all(f"add --{flag}" in report for flag in ("with softmax", "gpu-isa", "with blas"))
     assert report.endswith("1 ok, 3 unimplemented\n")
 
 
@@ -202,3 +209,13 @@ def test_every_primitive_replays_in_both_directions(built, log):
         (verdicts.NOT_REPLAYED, "group_normalization", "flags:CH")
     }
     assert all("exact gradient of src" in result.detail for result in found)
+
+
+@compiles
+@pytest.mark.long
+def test_a_binary_operation_with_scales_replays(built, log):
+    tensors = [md("src", "ab"), md("src", "ab"), md("dst", "ab")]
+    scaled = line(
+        "binary", tensors, "2x9:1x9", attributes="attr-scales:src1:0", aux="alg:binary_add"
+    )
+    assert not troubles(replay(built("--preset", "inference-attention"), log(scaled)))

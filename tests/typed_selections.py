@@ -43,6 +43,8 @@ def any_selection(rng):
         "graph": rng.random() < 0.5,
         "blas": rng.random() < 0.5,
         "exports": "all",
+        "soname": "libdnnl.so.3.6",
+        "stubs": "graph,ukernel",
         "options": {rng.choice(["VERBOSE", "ARCH_OPT_FLAGS"]): rng.choice(AWKWARD)},
         "implementations": {rng.choice(["matmul", "softmax"]): rng.sample(["jit:avx2", "ref"], 1)},
     }

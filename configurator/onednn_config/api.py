@@ -35,12 +35,18 @@ def _path(name: _Path | None) -> Path | None:
     return None if name is None else Path(name)
 
 
-def select(preset: _Path | None = None, **settings: object) -> Selection:
+def select(
+    preset: _Path | None = None, *, like: _Path | None = None, **settings: object
+) -> Selection:
     """A preset with `settings` laid over it. They are named as the flags are; `with` is `with_`."""
     if preset is None:
         base = Selection()
     else:
         base = presets.load(preset if isinstance(preset, str) else Path(preset))
+    if like is not None:
+        from onednn_config.like import apply
+
+        base = apply(base, Path(like))
     return choices.apply(base, {key.removesuffix("_"): value for key, value in settings.items()})
 
 

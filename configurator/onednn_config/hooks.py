@@ -19,7 +19,7 @@ from onednn_config.pipeline import backend, request
 Settings = Mapping[str, str | list[str]]
 
 _TO_VERIFY = {"numpy": "numpy>=1.26", "ml_dtypes": "ml-dtypes>=0.5"}
-_NEEDS = tuple(_TO_VERIFY.values())
+_NEEDS = (*_TO_VERIFY.values(), "pyelftools>=0.31")
 _NO_BUILD_ALONE = {"jobs", "use_cache"}
 
 
@@ -56,6 +56,10 @@ def _prepare(said: dict[str, Any]) -> request.Request:
     selection, given = Selection(), None
     if preset := said.pop("preset", None):
         selection = presets.load(presets.locate(preset, _users_folder(preset)))
+    if name := said.pop("like", None):
+        from onednn_config import like
+
+        selection = like.apply(selection, _users_folder(name) / Path(name).expanduser())
     if name := said.pop("source", None):
         given = _users_folder(name) / Path(name).expanduser()
     how: dict[str, Any] = {

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from onednn_config import paths, target
+from onednn_config import paths
 from onednn_config.errors import InputError
 
 
@@ -19,8 +19,8 @@ def _folder() -> Path:
 
 def library_path() -> Path:
     """The shared library, or the archive of a static build."""
-    lib = _folder() / "lib"
-    return next(lib.glob(f"{target.DEFAULT.link_name}.*"), lib / target.DEFAULT.static_name)
+    files = (file for file in (_folder() / "lib").iterdir() if file.is_file())
+    return max(files, key=lambda file: file.stat().st_size)  # Beside it is a linker script.
 
 
 def include_dir() -> Path:

@@ -49,7 +49,7 @@ class Manifest:
     @property
     def library(self) -> Path:
         """The one real library file. InputError if it has gone."""
-        name = self.resolution.target.library_name(self.version, self.static)
+        name = self.resolution.library_name(self.static)
         path = self.folder / "lib" / name
         if not path.is_file():
             raise InputError(f"{self.folder} has a manifest but no lib/{name}", _REBUILD)

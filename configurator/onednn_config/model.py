@@ -36,6 +36,9 @@ class Selection:
     blas: bool | None = None
     """None leaves it to the primitives: on with all of them."""
     exports: str = "public"
+    soname: str = DEFAULT.shared_name
+    stubs: tuple[str, ...] = ()
+    """Optional APIs whose functions are exported even if they are left out, and then refuse."""
     options: tuple[tuple[str, str], ...] = ()
     """Other oneDNN CMake options, named with the ONEDNN_ prefix."""
     implementations: tuple[tuple[str, tuple[str, ...]], ...] = ()
@@ -103,6 +106,20 @@ class Resolution:
     @property
     def has_gpu(self) -> bool:
         return bool(self.gpu_isa)
+
+    @property
+    def optional_apis(self) -> set[str]:
+        """Those that are really built."""
+        ukernel = dict(self.selection.options).get("ONEDNN_EXPERIMENTAL_UKERNEL", "")
+        is_built = {
+            "graph": self.graph is not None,
+            "ukernel": self.has_cpu and ukernel.upper() in ("ON", "1", "TRUE", "YES", "Y"),
+            "opencl": self.has_gpu,
+        }
+        return {name for name in is_built if is_built[name]}
+
+    def library_name(self, static: bool) -> str:
+        return self.target.static_name if static else self.selection.soname
 
 
 @dataclass(frozen=True)

@@ -62,6 +62,13 @@ def started(
                 end_tree(child.pid)
 
 
+def piped(
+    command: Sequence[str], env: Mapping[str, str | None]
+) -> contextlib.AbstractContextManager[Any]:
+    """`started`, with the process's stdout to read as bytes."""
+    return started(command, env=env, stdout=subprocess.PIPE)
+
+
 def wait(child: "subprocess.Popen[Any]", seconds: float) -> int:
     try:
         return child.wait(seconds)

@@ -6,7 +6,7 @@ A row gives a setting its flag, preset key, -C key, menu rows, API argument, com
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from onednn_config import catalog, typed
+from onednn_config import catalog, optional_apis, target, typed
 from onednn_config.catalog import Choice
 
 CONFIG_PREFIX = "onednn."
@@ -75,6 +75,15 @@ SELECTING = (
             preset=("exports",), flag="--exports", metavar="public|all",
             help="all also keeps the internal symbols that upstream exports",
             choices=catalog.EXPORTS, section="Exported symbols", menu_place=9),
+    Setting(key="soname", parse=typed.file_name, preset=("soname",), flag="--soname",
+            metavar="NAME", help="the shared library's name, which programs load it by",
+            choices=(_word(target.DEFAULT.shared_name, "as upstream names it"),
+                     _word("libdnnl.so.3.6", "as Debian 13 names it")),
+            section="Library name", menu_place=10),
+    Setting(key="stubs", parse=typed.stubs, preset=("stubs",), flag="--stubs", metavar="A,B",
+            many=True, help="APIs whose functions, if left out, are there and return unimplemented",
+            choices=optional_apis.STUBBABLE, other_words=("none",),
+            section="Stubs for APIs left out", menu_place=11),
     Setting(key="cpu_isa", parse=typed.one_of("CPU ISA", catalog.CPU_ISAS, "all", "none"),
             preset=("cpu", "isa"), flag="--cpu-isa", metavar="ISA",
             help="sse41, avx2, avx512, amx, all, or none for no CPU engine",
@@ -97,14 +106,16 @@ SELECTING = (
             other_words=("none",), section="GPU ISAs", menu_place=3),
     Setting(key="options", parse=typed.options, preset=("options",), flag="--option",
             metavar="NAME=VALUE", many=True, help="pass another oneDNN CMake option",
-            section="CMake options", menu_place=10),
+            section="CMake options", menu_place=12),
     Setting(key="implementations", parse=typed.implementations, preset=("implementations",),
-            many=True, section="Trimmed implementations", menu_place=11),
+            many=True, section="Trimmed implementations", menu_place=13),
 )
 """What a Selection is made of, in the order of a preset."""
 
 PRESET = Setting(key="preset", parse=typed.text, flag="--preset", metavar="NAME|FILE",
                  help="see `onednn-config presets`")
+LIKE = Setting(key="like", parse=typed.path, flag="--like", metavar="LIBRARY",
+               help="take the release, name, threading and optional APIs from this oneDNN")
 SOURCE = Setting(key="source", parse=typed.path, flag="--source", metavar="DIR|ARCHIVE",
                  help="use this oneDNN source instead")
 
@@ -118,4 +129,5 @@ BUILDING = (
 """How a selection is built. They are not part of a preset."""
 # fmt: on
 
-BY_CONFIG_KEY = {row.config_key: row for row in (PRESET, *SELECTING, SOURCE, *BUILDING) if row.flag}
+OF_SELECTION = (PRESET, LIKE, *SELECTING, SOURCE)
+BY_CONFIG_KEY = {row.config_key: row for row in (*OF_SELECTION, *BUILDING) if row.flag}

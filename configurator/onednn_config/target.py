@@ -26,15 +26,10 @@ class Target:
     """What most CPU sources include, and is worth precompiling."""
     link_name: str
     """What -ldnnl finds."""
+    shared_name: str
     static_name: str
     slow_words: tuple[frozenset[str], ...]
     """The words in the names of reference loops, then of plain C++ implementations."""
-
-    def shared_name(self, release: str) -> str:
-        return f"{self.link_name}.{release.partition('.')[0]}"
-
-    def library_name(self, release: str, static: bool) -> str:
-        return self.static_name if static else self.shared_name(release)
 
     def require_native(self) -> None:
         """Its programs are run directly, so they are built and verified where it is native."""
@@ -56,6 +51,7 @@ LINUX_X86_64 = Target(
     generator_words="Xbyak|generate|Xmm|Vmm|Zmm",
     heavy_headers=("src/cpu/x64/jit_generator.hpp", "src/common/primitive.hpp"),
     link_name="libdnnl.so",
+    shared_name="libdnnl.so.3",
     static_name="libdnnl.a",
     slow_words=(frozenset({"ref"}), frozenset({"simple", "ncsp", "nspc"})),
 )

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 
-from onednn_config import catalog
+from onednn_config import catalog, optional_apis
 from onednn_config.catalog import Choice
 from onednn_config.errors import InputError
 
@@ -86,6 +86,21 @@ def version(key: str, value: object) -> str:
     said = text(key, value).strip().lower().removeprefix("v")
     catalog.parse_version(said)
     return said
+
+
+def file_name(key: str, value: object) -> str:
+    name = text(key, value).strip()
+    if not re.fullmatch(r"\w[\w+.-]{0,200}\.so(\.[\w.]{1,40})?", name, re.ASCII):
+        raise InputError(
+            f"{name[:80]!r} is not a name for a shared library",
+            "Give a file's name with no folder, as in libdnnl.so.3.6.",
+        )
+    return name
+
+
+def stubs(key: str, value: object) -> tuple[str, ...]:
+    parse = one_of("optional API", optional_apis.STUBBABLE, "none")
+    return in_order((parse(key, word) for word in words(key, value)), optional_apis.STUBBABLE)
 
 
 def path(key: str, value: object) -> Path:

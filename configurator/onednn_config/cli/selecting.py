@@ -32,7 +32,7 @@ def add_flags(parser: "argparse._ActionsContainer", rows: Iterable[Setting]) -> 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("selection", "a preset, then flags that override it")
-    add_flags(group, (settings.PRESET, *settings.SELECTING, settings.SOURCE))
+    add_flags(group, settings.OF_SELECTION)
 
 
 def flags_of(args: argparse.Namespace) -> dict[str, Any]:
@@ -50,8 +50,13 @@ def selection_of(args: argparse.Namespace) -> Selection:
     """The preset and flags, with the release of the source if one is given or vendored."""
     from onednn_config import source
 
-    selection = overridden(Selection() if args.preset is None else presets.load(args.preset), args)
-    return source.with_release(selection, args.source, args.onednn)
+    selection, release = Selection() if args.preset is None else presets.load(args.preset), None
+    if args.like:
+        from onednn_config import like
+
+        selection = like.apply(selection, args.like)
+        release = selection.onednn
+    return source.with_release(overridden(selection, args), args.source, args.onednn or release)
 
 
 def preset_name(args: argparse.Namespace) -> str:

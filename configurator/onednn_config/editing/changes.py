@@ -95,6 +95,9 @@ def _edited(resolution: Resolution, row: Row, on: bool) -> Selection:
             return _with_feature(resolution, row, on)
         case "gpu_isa":
             return _with_gpu_isa(resolution, name, on)
+        case "stubs":
+            others = [each for each in selection.stubs if each != name]
+            return choices.apply(selection, {"stubs": [*others, name] if on else others})
         case "dtypes":
             return _with_dtype(selection, name, on)
     return _set(selection, row.kind, name)

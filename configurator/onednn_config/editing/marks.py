@@ -97,6 +97,9 @@ def mark_of(row: Row, resolution: Resolution) -> Mark:
             return _plain(resolution.blas)
         case "gpu_isa":
             return _plain(name in (*selection.gpu_isa, *resolution.gpu_isa))
+        case "stubs":
+            is_built = name in resolution.optional_apis
+            return _plain(name in selection.stubs, "it is really built" if is_built else "")
         case "dtypes":
             return _plain(selection.dtypes is None) if name == ALL else _of_dtype(name, selection)
     if name == ALL:

@@ -92,6 +92,8 @@ def _of_setting(key: str, opened: Selection) -> Iterator[Row]:
         yield from _listed("feature", catalog.FEATURES)
     else:
         yield from _listed(key, _IN_MENU[key].choices)
+        if key in ONE_OF and (typed := getattr(opened, key)) not in _IN_MENU[key].words:
+            yield _row(key, typed, "as it was opened")
 
 
 def rows_for(opened: Selection) -> tuple[Row, ...]:

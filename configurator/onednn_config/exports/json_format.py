@@ -21,6 +21,8 @@ def render(resolution: Resolution) -> str:
         "dtypes": resolution.dtypes,
         "graph": resolution.graph is not None,
         "blas": resolution.blas,
+        "soname": selection.soname,
+        "stubs": selection.stubs,
         "defines": resolution.defines,
         "macros": resolution.macros,
         "cmake": resolution.cmake,

@@ -47,6 +47,8 @@ def warnings(resolution: Resolution) -> Iterator[str]:
         "every implementation": bool(selection.implementations),
         "the BLAS functions": selection.blas is False and resolution.has_cpu,
     }
+    if selection.stubs or selection.soname != resolution.target.shared_name:
+        yield "stock oneDNN has no option for `soname` or `stubs`: only `onednn-config build` has."
     for what, asked in untrimmed.items():
         if asked:
             yield f"stock oneDNN keeps {what}: only `onednn-config build` can trim that."

@@ -21,6 +21,10 @@ def settings(resolution: Resolution) -> dict[str, str]:
     rows["Graph API"] = "on" if resolution.graph else "off"
     rows["BLAS"] = "on" if resolution.blas else "off"
     rows["exports"] = selection.exports
+    if selection.soname != resolution.target.shared_name:
+        rows["name"] = selection.soname
+    if selection.stubs:
+        rows["stubs"] = ", ".join(selection.stubs)
     rows |= dict(selection.options)
     rows |= {f"{name} keeps": ", ".join(kept) for name, kept in selection.implementations}
     return rows

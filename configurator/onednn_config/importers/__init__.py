@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from onednn_config import catalog, choices
 from onednn_config.errors import InputError
-from onednn_config.importers import merging, onnx_model, streams, verbose
+from onednn_config.importers import binary, merging, onnx_model, streams, verbose
 from onednn_config.importers.finding import Imported, Request, listing, missing_from, with_release
 from onednn_config.importers.verbose.lines import RECORDING
 from onednn_config.presets import reading
@@ -58,6 +58,14 @@ def _inputs(file: Path, request: Request, notes: list[str]) -> list[tuple[str, I
     """What one argument holds, each with the name that notes call it by."""
     if file != streams.STDIN and file.is_dir():
         file = reading.manifest_of(file)
+    if file != streams.STDIN and binary.is_elf(file):
+        found_in = binary.read(file, request)
+        return [
+            (
+                listing([file.name]),
+                replace(found_in, selection=with_release(found_in.selection, request)),
+            )
+        ]
     results = streams.read_each(file, partial(_import, request=request, folder=file.parent))
     found = [(listing([name]), each) for name, each in results if isinstance(each, Imported)]
     nothing = {name: each for name, each in results if isinstance(each, _Nothing)}

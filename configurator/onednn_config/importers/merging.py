@@ -109,6 +109,7 @@ def _union(parts: list[Resolution], notes: list[str]) -> Selection:
         )
     # OpenMP is also what an input has when it says nothing, so it yields to any other runtime.
     special = [name for name in runtimes if name != Selection().threading]
+    names = [each.soname for each in every if each.soname != Selection().soname]
     said = {
         "onednn": max(releases, key=catalog.parse_version, default=None),
         "workload": "training" if any(e.workload == "training" for e in every) else "inference",
@@ -121,6 +122,8 @@ def _union(parts: list[Resolution], notes: list[str]) -> Selection:
         "graph": any(part.graph for part in parts),
         "blas": any(part.blas for part in parts),
         "exports": "all" if any(each.exports == "all" for each in every) else None,
+        "soname": _first("the library's name", names, notes) if names else None,
+        "stubs": [name for each in every for name in each.stubs],
         "options": {name: _first(name, values, notes) for name, values in options.items()},
         "implementations": implementations,
     }

@@ -28,6 +28,15 @@ def dims_array(values: Sequence[int]) -> ctypes.Array[ctypes.c_int64]:
     return (ctypes.c_int64 * 12)(*values)
 
 
+class Version(ctypes.Structure):
+    _fields_ = (
+        ("numbers", ctypes.c_int * 3),
+        ("hash", ctypes.c_char_p),
+        ("cpu_runtime", ctypes.c_uint),
+        ("gpu_runtime", ctypes.c_uint),
+    )
+
+
 class Api:
     """One loaded library. Functions and constants are named without their dnnl_ prefix."""
 
@@ -86,6 +95,9 @@ class Api:
         """Call a function. A str argument stands for the constant of that name."""
         given = (self.constant(item) if isinstance(item, str) else item for item in arguments)
         return int(self.function(function)(*given))
+
+    def version(self) -> Version:
+        return Version.from_address(self.value("version"))
 
     def text(self, function: str, *arguments: object) -> str:
         return ctypes.string_at(self.value(function, *arguments)).decode()

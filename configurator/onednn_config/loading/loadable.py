@@ -30,6 +30,17 @@ def loadable(manifest: Manifest) -> Iterator[dict[str, str]]:
         yield {"library": str(library), "include": str(include)}
 
 
+def stock(library: Path) -> dict[str, str]:
+    """The same for a oneDNN that is installed under some prefix, in lib or lib/<architecture>."""
+    for prefix in (*library.absolute().parents[1:3], *library.resolve().parents[1:3]):
+        if (prefix / "include/oneapi/dnnl/dnnl_config.h").is_file():
+            return {"library": str(library.resolve()), "include": str(prefix / "include")}
+    raise InputError(
+        f"{library} has no include/oneapi/dnnl beside its lib folder",
+        "Install its headers too (Debian: libdnnl-dev), or give a folder that `build` made.",
+    )
+
+
 def link_flags(pc_file: Path) -> list[str]:
     """What a pkg-config file's Libs asks for, but for the library itself."""
     if not pc_file.is_file():

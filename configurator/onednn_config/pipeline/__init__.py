@@ -53,14 +53,13 @@ def build(
     with tempfile.TemporaryDirectory(prefix="onednn-config-") as scratch:
         stop = cancel or threading.Event()
         wheel, verification = frontend.build_wheel(request, Path(scratch), report, stop)
-        target = request.resolution.target
-        name = f"lib/{target.library_name(request.resolution.onednn, request.static)}"
+        name = f"lib/{request.resolution.library_name(request.static)}"
         with zipfile.ZipFile(wheel) as archive:
             entry = next(each for each in archive.infolist() if each.filename.endswith(name))
         if options.wheel:
             out = library = publishing.publish_wheel(wheel, out)
         else:
-            publishing.publish_folder(wheel, out, target.link_name)
+            publishing.publish_folder(wheel, out, name, request.resolution.target.link_name)
             library = out / name
     seconds = time.monotonic() - started
     return Built(out, library, entry.file_size, seconds, request.log, verification)

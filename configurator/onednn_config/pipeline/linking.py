@@ -25,7 +25,7 @@ def _ordered(objects: Mapping[str, Unit]) -> list[str]:
 def link(request: Request, plan: Plan, objects: Mapping[str, Unit], journal: Journal) -> list[str]:
     """Link LINKED. If that lacks symbols, return them instead."""
     tools, resolution = request.toolchain, request.resolution
-    soname = resolution.target.shared_name(resolution.onednn)
+    soname = resolution.selection.soname
     command = [*tools.compiler, "-shared", *plan.link_flags, *tools.linker_flags, "-o", LINKED]
     command += [f"-Wl,-soname,{soname},-z,defs,--gc-sections,-O2,-Map={MAP}", *tools.linker.flags]
     if resolution.selection.exports == "public":

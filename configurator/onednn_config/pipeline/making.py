@@ -134,7 +134,7 @@ def _build_stage(request: Request, key: str, journal: Journal) -> dict[str, obje
     journal.note(*sorted(compiler.notes))
     journal.begin("laying out")
     shutil.rmtree(folder / _STAGE, ignore_errors=True)
-    library = Path(_STAGE, "lib", resolution.target.library_name(resolution.onednn, request.static))
+    library = Path(_STAGE, "lib", resolution.library_name(request.static))
     (folder / library.parent).mkdir(parents=True)
     if request.static:
         linking.archive(request, objects, library, journal)

@@ -62,6 +62,6 @@ def lay_out(stage: Path, library: Path, resolution: Resolution, tree: Tree, plan
         folder = stage / ("lib/pkgconfig" if template.stem == "dnnl.pc" else "lib/cmake/dnnl")
         folder.mkdir(parents=True, exist_ok=True)
         (folder / template.stem).write_text(_Template(template.read_text()).substitute(values))
-    if not is_static:
+    if not is_static and library.name != resolution.target.link_name:
         # A wheel cannot hold a link, and would hold a second copy instead.
         (stage / "lib" / resolution.target.link_name).write_text(f"INPUT({library.name})\n")

@@ -7,8 +7,8 @@ from functools import cache
 
 from onednn_config.check import ImplList
 from onednn_config.model import Resolution
-from onednn_config.plan import components, repair, rewrites, units
-from onednn_config.plan.commands import Command, Upstream
+from onednn_config.plan import components, repair, rewrites, stubs, units
+from onednn_config.plan.commands import GENERATED, Command, Upstream
 from onednn_config.plan.components import CORE
 from onednn_config.plan.corrections import Corrections
 from onednn_config.plan.index import Index
@@ -26,6 +26,10 @@ class Planner:
     def __init__(
         self, resolution: Resolution, tree: Tree, upstream: Upstream, lists: Sequence[ImplList]
     ) -> None:
+        if stubbed := stubs.text(tree.root, resolution):
+            flags = next(command.flags for command in upstream.commands if command.is_scanned)
+            command = Command(GENERATED + stubs.SOURCE, flags, stubbed)
+            upstream = replace(upstream, commands=(*upstream.commands, command))
         self._upstream, self._target = upstream, resolution.target
         trimmed, trim_notes = trim(lists, resolution, tree)
         self._lists = {one.path: one for one in trimmed}
@@ -65,7 +69,9 @@ class Planner:
         }
 
     def _component(self, path: str) -> str:
-        if path in self._lists and not self._lists[path].entries:
+        if path == GENERATED + stubs.SOURCE or (
+            path in self._lists and not self._lists[path].entries
+        ):
             return CORE
         default = frozenset() if path.endswith(".cpp") else frozenset({CORE})
         return components.component(path, self._owners.get(path, default), self._target)

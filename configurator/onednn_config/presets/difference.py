@@ -16,7 +16,7 @@ def spelling(selection: Selection, field: str) -> object:
     value = getattr(selection, field)
     if value is None:
         return _UNSET[field]
-    if field == "gpu_isa" and value in ((), ("all",)):
+    if value in ((), ("all",)):
         return "all" if value else "none"
     return list(value) if isinstance(value, tuple) else value
 

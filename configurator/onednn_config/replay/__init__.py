@@ -2,15 +2,18 @@
 
 import importlib.util
 from collections import Counter
-from dataclasses import dataclass
+from collections.abc import Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from onednn_config import manifest
 from onednn_config.errors import FailedError, InputError
-from onednn_config.importers.verbose import Problem, problems
+from onednn_config.importers.verbose.distinct import survey
 from onednn_config.loading import child
-from onednn_config.loading.loadable import loadable
-from onednn_config.replay import verdicts
+from onednn_config.loading.loadable import loadable, stock
+from onednn_config.model import Problem
+from onednn_config.replay import remedies, verdicts
 
 __all__ = ["Replay", "Result", "replay"]
 
@@ -27,11 +30,14 @@ class Result:
     status: str
     detail: str
     implementation: str = ""
+    remedy: str = ""
 
 
 @dataclass(frozen=True)
 class Replay:
     results: tuple[Result, ...]
+    left_out: int = 0
+    """Lines that are cut, or that run a graph partition."""
 
     @property
     def counts(self) -> Counter[str]:
@@ -49,7 +55,11 @@ class Replay:
         counts = self.counts
         listed = ", ".join(f"{counts[status]} {status}" for status in order if counts[status])
         total = f"{len(self.results)} distinct problem{'s' if self.results[1:] else ''}"
-        return f"replay {'passed' if self.ok else 'failed'}: {total}: {listed}"
+        skipped = self.left_out + sum(
+            max(r.problem.count, 1) for r in self.results if r.status == verdicts.NOT_REPLAYED
+        )
+        lines = f"; lines not replayed: {skipped}" if skipped else ""
+        return f"replay {'passed' if self.ok else 'failed'}: {total}: {listed}{lines}"
 
     def text(self) -> str:
         """The implementations that gave right numbers, then each problem that needs a look."""
@@ -71,35 +81,47 @@ class Replay:
                     f"{status:14}{p.primitive} {p.problem}: {result.detail}"
                     + (f"  [{name}]" if name else ""),
                     f"{'':14}{','.join(fields)}",
+                    *([f"{'':14}{result.remedy}"] if result.remedy else []),
                 ]
         shown = ("".join(c if c.isprintable() else "?" for c in line) for line in lines)
         return "\n".join([*shown, self.summary()])
 
 
-def replay(folder: Path, log: Path) -> Replay:
-    built = manifest.read(folder)
-    found = problems(log)
-    if not found:
-        raise InputError(
-            f"{log} has no oneDNN primitive to replay",
-            "Record a log with: ONEDNN_VERBOSE=1 ./your-program > run.log",
-        )
+def _of_all(logs: Sequence[Path]) -> tuple[list[Problem], int]:
+    """The distinct problems with their runs added up, and the lines that give no problem."""
+    runs: Counter[Problem] = Counter()
+    left_out = 0
+    for log in dict.fromkeys(logs):
+        own, others = survey(log)
+        if not own:
+            raise InputError(
+                f"{log} has no oneDNN primitive to replay",
+                "Record a log with: ONEDNN_VERBOSE=1 ./your-program > run.log",
+            )
+        left_out += others
+        for problem in own:
+            runs[replace(problem, count=0, milliseconds=None)] += problem.count
+    return [replace(problem, count=count) for problem, count in runs.items()], left_out
+
+
+def replay(library: Path, *logs: Path) -> Replay:
+    """`library` is a built folder, or any oneDNN with its headers installed beside it."""
+    built = None if library.is_file() else manifest.read(library)
+    found, left_out = _of_all(logs)
     if missing := [name for name in ("numpy", "ml_dtypes") if not importlib.util.find_spec(name)]:
         raise InputError(
             f"a replay needs {' and '.join(missing)}", f"Run: pip install {' '.join(missing)}"
         )
     own = [problem for problem in found if not problem.nested]
-    has = {"cpu": built.resolution.has_cpu, "gpu": built.resolution.has_gpu}
-    engines = [kind for kind in has if has[kind]]
-    with loadable(built) as files:
-        job = {**files, "engines": engines, "problems": [vars(problem) for problem in own]}
+    with loadable(built) if built else nullcontext(stock(library)) as files:
+        job = {**files, "problems": [vars(problem) for problem in own]}
         # numpy's threads and the library's would otherwise spin against each other.
         variables = {"OMP_WAIT_POLICY": "passive", "OPENBLAS_THREAD_TIMEOUT": "4"}
         findings = child.run(f"{__name__}.probe", job, patience=PATIENCE, variables=variables)
     if findings and findings[-1].name == child.LOADING:
         raise FailedError(
-            f"cannot load {built.library}: {findings[-1].detail}",
-            f"Run `onednn-config verify {folder}` first.",
+            f"cannot load {files['library']}: {findings[-1].detail}",
+            f"Run `onednn-config verify {library}` first." if built else "Check it with ldd.",
         )
     results = [
         Result(
@@ -111,4 +133,8 @@ def replay(folder: Path, log: Path) -> Replay:
         Result(p, verdicts.NOT_REPLAYED, "an earlier one hung") for p in own[len(results) :]
     ]
     results += [Result(p, verdicts.NESTED, "another primitive runs it") for p in found if p.nested]
-    return Replay(tuple(results))
+    if built:
+        results = [
+            replace(r, remedy=remedies.of(r.problem, r.status, built.resolution)) for r in results
+        ]
+    return Replay(tuple(results), left_out)

@@ -20,9 +20,11 @@ from onednn_config.trials.trial import Trial
 
 def steps(job: Mapping[str, Any]) -> list[Step]:
     api = Api(Path(job["library"]), Path(job["include"]))
+    runtimes = api.version()
+    engines = [kind for kind in ("cpu", "gpu") if getattr(runtimes, f"{kind}_runtime")]
     np.seterr(all="ignore")  # Results that are not finite are left out of the comparison.
     return [
-        Step(str(index), partial(_judge, api, job["engines"], Problem(**fields)), verdicts.WRONG)
+        Step(str(index), partial(_judge, api, engines, Problem(**fields)), verdicts.WRONG)
         for index, fields in enumerate(job["problems"])
     ]
 

@@ -5,6 +5,8 @@ apt works in a private folder, so this needs no root and changes nothing on the 
 
 import platform
 import shutil
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from onednn_config import process
@@ -24,15 +26,13 @@ Acquire::http::Timeout "20";
 """
 
 
-def download(pin: DebianPin, folder: Path) -> Path:
-    """The pinned file, in `folder`. Raises OSError with the reason if apt cannot get it."""
+def private_apt(kind: str, suite: str, folder: Path) -> Callable[..., str]:
+    """apt-get for one suite's `deb` or `deb-src` packages, with its lists and files in `folder`."""
     mirror = _mirror(folder)
     for name in ("lists/partial", "cache/archives/partial"):
         (folder / name).mkdir(parents=True)
     (folder / "apt.conf").write_text(_SETTINGS)
-    (folder / "sources.list").write_text(
-        f"deb-src [signed-by={_KEYRING}] {mirror} {pin.suite} main\n"
-    )
+    (folder / "sources.list").write_text(f"{kind} [signed-by={_KEYRING}] {mirror} {suite} main\n")
     private = [
         f"-c={folder / 'apt.conf'}",
         f"-o=Dir::Etc::sourcelist={folder / 'sources.list'}",
@@ -41,7 +41,13 @@ def download(pin: DebianPin, folder: Path) -> Path:
         f"-o=Dir::Cache={folder / 'cache'}",
     ]
     _apt(folder, *private, "-o=APT::Update::Error-Mode=any", "update")
-    _apt(folder, *private, "source", "--download-only", "--only-source", pin.package)
+    return partial(_apt, folder, *private)
+
+
+def download(pin: DebianPin, folder: Path) -> Path:
+    """The pinned file, in `folder`. Raises OSError with the reason if apt cannot get it."""
+    apt = private_apt("deb-src", pin.suite, folder)
+    apt("source", "--download-only", "--only-source", pin.package)
     if not (folder / pin.file).is_file():
         raise OSError(f"Debian {pin.suite} no longer has {pin.file}")
     return folder / pin.file

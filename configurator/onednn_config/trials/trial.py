@@ -67,6 +67,8 @@ class Trial:
         for name in (*self._specs, *more, "workspace", "scratchpad"):
             spec = self._specs.get(name)
             if spec and (spec.runtime or name.startswith("attr_") or name.endswith("|weights")):
+                if name.startswith("attr_") and math.prod(spec.dims) == max(spec.dims):
+                    spec = replace(spec, dims=(max(spec.dims),))  # binary takes only a vector.
                 layout = describing.descriptor(self.engine, replace(spec, runtime=0, free=False))
             elif chosen := primitive.descriptor(name):
                 layout = chosen

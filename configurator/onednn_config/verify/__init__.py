@@ -1,6 +1,6 @@
 """Prove that a built folder's library is what its manifest promises."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from onednn_config import manifest
@@ -21,16 +21,24 @@ _THREADS = {"OMP_NUM_THREADS": "2", "OMP_WAIT_POLICY": "passive"}
 """Enough to use the threading runtime, without spinning on a busy machine."""
 
 
-def verify(folder: Path) -> Verification:
-    """Check the library in `folder`, on a GPU too if it has that engine and there is one."""
+def verify(folder: Path, binaries: Sequence[Path] = ()) -> Verification:
+    """Check the library in `folder`, on a GPU too if it has that engine and there is one.
+
+    It must also serve each of `binaries`.
+    """
     built = manifest.read(folder)
+    served: list[child.Finding] = []
+    if binaries:
+        from onednn_config.verify.binaries import findings as of_binaries
+
+        served += of_binaries(built, binaries)
     with loadable(built) as files:
         findings = _probe(built, files, "cpu", {})
         if built.resolution.has_gpu:
             findings.append(gpu_evidence.compiled_isas(built))
             if findings[0].name != child.LOADING:
                 findings += _probe(built, files, "gpu", {})
-    return Verification(folder, tuple(findings))
+    return Verification(folder, (*findings, *served))
 
 
 def simulate(folder: Path, product: str | None = None) -> Verification:
@@ -79,6 +87,7 @@ def _probe(
         gpu_isa=resolution.gpu_isa,
         graph=resolution.graph is not None,
         blas=resolution.blas,
+        stubs=[name for name in resolution.selection.stubs if name not in resolution.optional_apis],
     )
     job = {**files, "part": part, "promise": vars(promise)}
     return child.run(

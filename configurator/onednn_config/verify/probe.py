@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from onednn_config import optional_apis
 from onednn_config.loading.capi import Api
 from onednn_config.loading.child import FAILED, NOTED, Outcome, Step
 from onednn_config.verify import attention, blas, devices, primitive_steps
@@ -14,17 +15,9 @@ from onednn_config.verify.promise import GPU_JIT, NOT_RUN, OK, Promise
 GPU_DEVICE = "gpu device"
 
 
-class _Version(ctypes.Structure):
-    _fields_ = (
-        ("numbers", ctypes.c_int * 3),
-        ("hash", ctypes.c_char_p),
-        ("cpu_runtime", ctypes.c_uint),
-        ("gpu_runtime", ctypes.c_uint),
-    )
-
-
 def steps(job: Mapping[str, Any]) -> list[Step]:
-    api = Api(Path(job["library"]), Path(job["include"]))
+    library = Path(job["library"])
+    api = Api(library, Path(job["include"]))
     promise = Promise(**job["promise"])
     if job["part"] == "gpu":
         return list(_gpu_steps(api, promise))
@@ -32,6 +25,7 @@ def steps(job: Mapping[str, Any]) -> list[Step]:
         Step("release and runtimes", partial(_identity, api, promise)),
         Step("exports", partial(_exports, api, promise)),
     ]
+    found += (Step(f"{name} stubs", partial(_stubs, api, library, name)) for name in promise.stubs)
     if promise.cpu_runtime != "NONE":
         found += primitive_steps.steps(api, promise, "cpu")
         if promise.attention:
@@ -63,7 +57,7 @@ def _gpu_steps(api: Api, promise: Promise) -> Iterator[Step]:
 
 
 def _identity(api: Api, promise: Promise) -> Outcome:
-    version = _Version.from_address(api.value("version"))
+    version = api.version()
     release = ".".join(map(str, version.numbers))
     if not f"{release}.".startswith(f"{promise.version}."):
         return FAILED, f"the library is oneDNN {release}, not {promise.version}", ""
@@ -73,6 +67,23 @@ def _identity(api: Api, promise: Promise) -> Outcome:
             name = api.text("runtime2str", real).upper()
             return FAILED, f"its {engine.upper()} runtime is {name}, not {runtime}", ""
     return OK, f"oneDNN {release}, CPU {runtimes['cpu']}, GPU {runtimes['gpu']}", ""
+
+
+def _stubs(api: Api, library: Path, name: str) -> Outcome:
+    from onednn_config import elf
+
+    (prefixes,) = (each.prefixes for each in optional_apis.STUBBABLE if each.name == name)
+    with elf.opened(library) as binary:
+        exported = binary.exports
+    functions = sorted(symbol for symbol in exported if symbol.startswith(prefixes))
+    if not functions:
+        return FAILED, "none is exported: this release may not have that API", ""
+    for function in functions:
+        if ctypes.CFUNCTYPE(ctypes.c_int)(api.address(function) or 0)() != api.constant(
+            "unimplemented"
+        ):
+            return FAILED, f"{function} does not give unimplemented", ""
+    return OK, f"{len(functions)} functions give unimplemented", ""
 
 
 def _exports(api: Api, promise: Promise) -> Outcome:
@@ -93,7 +104,10 @@ def _exports(api: Api, promise: Promise) -> Outcome:
     if missing := [name for name in declared if not api.address(name)]:
         listed = ", ".join(missing[:5]) + (", ..." if missing[5:] else "")
         return FAILED, f"{len(missing)} declared functions are not exported: {listed}", ""
-    if promise.graph != bool(api.address("dnnl_graph_graph_create")):
+    if (
+        promise.graph != bool(api.address("dnnl_graph_graph_create"))
+        and "graph" not in promise.stubs
+    ):
         state = "promises the Graph API, but the library lacks it"
         if not promise.graph:
             state = "leaves the Graph API out, but the library has it"

@@ -30,6 +30,7 @@ class Promise:
     gpu_isa: Sequence[str]
     graph: bool
     blas: bool
+    stubs: Sequence[str]
 
     @property
     def attention(self) -> bool:

@@ -12,11 +12,25 @@ def configure(parser: argparse.ArgumentParser) -> None:
         nargs="?",
         type=Path,
         metavar="DIR",
-        help="a built folder (default: the library that pip installed with this tool)",
+        help="a built folder (default: the one that pip installed), or for --replay any libdnnl.so",
+    )
+    parser.add_argument(
+        "--for",
+        dest="binaries",
+        type=Path,
+        nargs="+",
+        action="extend",
+        metavar="BINARY",
+        help="also require the name and the symbols that these programs or libraries need",
     )
     instead = parser.add_mutually_exclusive_group()
     instead.add_argument(
-        "--replay", type=Path, metavar="LOG", help="run each distinct problem of a verbose log"
+        "--replay",
+        type=Path,
+        nargs="+",
+        action="extend",
+        metavar="LOG",
+        help="run each distinct problem of these verbose logs",
     )
     instead.add_argument(
         "--simulate",
@@ -30,19 +44,23 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     if args.folder is None and args.simulate and Path(args.simulate).is_dir():
         args.folder, args.simulate = Path(args.simulate), ""  # As in `verify --simulate DIR`.
+    for paths in (args.replay, args.binaries):  # As in `verify --replay LOG DIR`.
+        if args.folder is None and paths and paths[1:] and paths[-1].is_dir():
+            args.folder = paths.pop()
     folder = args.folder or _installed()
-    if args.replay is not None:
-        from onednn_config.replay import replay
 
-        replayed = replay(folder, args.replay)
-        print(replayed.text())
-        return 0 if replayed.ok else FailedError.exit_code
+    from onednn_config.replay import Replay, replay
+    from onednn_config.verify import Verification, simulate, verify
 
-    from onednn_config.verify import simulate, verify
-
-    result = verify(folder) if args.simulate is None else simulate(folder, args.simulate)
-    print(result.text())
-    return 0 if result.ok else FailedError.exit_code
+    results: list[Verification | Replay] = []
+    if args.binaries or (args.replay is None and args.simulate is None):
+        results.append(verify(folder, args.binaries or ()))
+    if args.replay:
+        results.append(replay(folder, *args.replay))
+    if args.simulate is not None:
+        results.append(simulate(folder, args.simulate))
+    print("\n".join(result.text() for result in results))
+    return 0 if all(result.ok for result in results) else FailedError.exit_code
 
 
 def _installed() -> Path:

@@ -38,7 +38,6 @@ def selection_of(tally: Tally, request: Request) -> Imported | None:
     }
     notes: list[str] = []
     said |= platform.engines(tally, request, notes)
-    platform.note_experiments(tally, notes)
     if torn := implementations.torn_lines(tally):
         notes.append(
             f"{'1 line is' if torn == 1 else f'{torn} lines are'} cut, or torn by another writer, "
@@ -56,6 +55,7 @@ def selection_of(tally: Tally, request: Request) -> Imported | None:
     if _UKERNELS & uses.keys():
         said["options"] = {"EXPERIMENTAL_UKERNEL": True}
         notes.append("The program calls the microkernel API, so it is turned on.")
+    platform.experiments(tally, request.onednn or catalog.DEFAULT_RELEASE, said, notes)
     if not tally.uses and not all(partition.primitives for partition in tally.partitions):
         said["primitives"] = "all"
         notes.append(

@@ -21,14 +21,22 @@ _LINE = re.compile(
 
 
 def problems(path: Path) -> tuple[Problem, ...]:
+    return survey(path)[0]
+
+
+def survey(path: Path) -> tuple[tuple[Problem, ...], int]:
     """The problems that a log executes or creates, in order of first appearance.
 
-    Lines that are cut before the end of the problem, and graph partitions, are left out.
+    With them comes the number of executions that are left out: graph partitions, and lines that
+    are cut before the end of the problem.
     """
     seen: dict[tuple[str, bool], tuple[int, float | None]] = {}
+    executions = 0
 
     def read(source: streams.Input) -> None:
+        nonlocal executions
         for block in lines.blocks(source.decoded()):
+            executions += block.count(",exec,")
             for info, operation, fields, time in _LINE.findall(block):
                 if not operation:
                     lines.check_template(info)
@@ -49,7 +57,8 @@ def problems(path: Path) -> tuple[Problem, ...]:
                 )
 
     streams.read_each(path, read)
-    return tuple(_problem(*key, *runs) for key, runs in seen.items())
+    found = tuple(_problem(*key, *runs) for key, runs in seen.items())
+    return found, executions - sum(problem.count for problem in found)
 
 
 def _problem(fields: str, nested: bool, count: int, least: float | None) -> Problem:

@@ -1,6 +1,8 @@
 """The engines and runtimes of the library that wrote a log."""
 
-from onednn_config import catalog
+from typing import Any
+
+from onednn_config import catalog, optional_apis
 from onednn_config.importers.finding import Request, listing
 from onednn_config.importers.verbose import devices
 from onednn_config.importers.verbose.scanning import Tally
@@ -48,13 +50,11 @@ def _threading(stated: set[str], notes: list[str]) -> str | None:
     return None
 
 
-def note_experiments(tally: Tally, notes: list[str]) -> None:
-    """Name the experimental options that the header shows. It cannot show whether they are used."""
-    if names := [
-        "ONEDNN_EXPERIMENTAL" + ("" if word == "features" else f"_{word.upper()}")
-        for word in tally.stated("experimental")
-    ]:
-        notes.append(
-            f"The log's library was built with {listing(names)}. A program that links to those "
-            f"functions needs them too, as with --option {min(names)[:80]}=ON."
-        )
+def experiments(tally: Tally, release: str, said: dict[str, Any], notes: list[str]) -> None:
+    """Match the sparse API if the header shows it, since the program may link to it."""
+    stated = tally.stated("experimental")
+    if "sparse" in stated and catalog.parse_version(release) < optional_apis.SPARSE_UNTIL:
+        said["options"] = said.get("options", {}) | {optional_apis.SPARSE: True}
+        notes.append(f"The log's library has {optional_apis.SPARSE} on, and so has this one.")
+    if others := stated - {"sparse"}:
+        notes.append(f"The log's library has experimental {listing(others)} on. This one has not.")

@@ -1,0 +1,53 @@
+"""`fit`: a drop-in library for a real program."""
+
+import argparse
+import signal
+import sys
+from pathlib import Path
+
+from onednn_config import settings
+from onednn_config.cli import selecting
+from onednn_config.errors import FailedError, InputError
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.usage = "%(prog)s [selection] --out DIR -- COMMAND..."
+    parser.epilog = (
+        "The command runs twice: on its own oneDNN, and then on the new library. "
+        "A --preset is added to, and other flags override what was recorded."
+    )
+    parser.add_argument("words", nargs="+", metavar="COMMAND", help="the program and its arguments")
+    parser.add_argument(
+        "--out", type=Path, required=True, metavar="DIR", help="for the library and its preset.toml"
+    )
+    selecting.add_arguments(parser)
+    selecting.add_flags(parser, (row for row in settings.BUILDING if row.key != "static"))
+
+
+def run(args: argparse.Namespace) -> int:
+    from onednn_config import fit, pipeline, presets, source
+    from onednn_config.cli.progress import showing_progress
+    from onednn_config.model import BuildOptions, Selection
+
+    def override(selection: Selection) -> Selection:
+        selection = selecting.overridden(selection, args)
+        return source.with_release(selection, args.source, args.onednn or selection.onednn)
+
+    def build(selection: Selection, options: BuildOptions) -> pipeline.Built:
+        with showing_progress() as report:
+            return pipeline.build(selection, options, report)
+
+    if args.like:
+        raise InputError("fit finds the program's library itself", "Leave out --like.")
+    selecting.overridden(Selection(), args)  # A mistyped flag should not wait for the first run.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    fitted = fit.fit(
+        args.words,
+        BuildOptions(source=args.source, out=args.out, jobs=args.jobs, use_cache=args.use_cache),
+        earlier=None if args.preset is None else presets.load(args.preset),
+        override=override,
+        build=build,
+        say=lambda line: print(line, file=sys.stderr, flush=True),
+    )
+    print(fitted.text())
+    return FailedError.exit_code if fitted.faults else 0

@@ -1,0 +1,29 @@
+"""The settings that make a library take the place of an existing oneDNN."""
+
+from pathlib import Path
+
+from onednn_config import catalog, choices, elf, optional_apis
+from onednn_config.errors import InputError
+from onednn_config.model import Selection
+
+_THREADING = {0: None, 1: "sequential", 2: "openmp", 4: "tbb", 8: "threadpool"}
+"""By DNNL_RUNTIME_ value. A library with no CPU engine leaves it open."""
+
+
+def apply(base: Selection, library: Path) -> Selection:
+    """`base` with the release, name, threading runtime and optional APIs of `library`."""
+    with elf.opened(library) as original:
+        release, cpu_runtime, _ = original.identity()
+        if cpu_runtime not in _THREADING:
+            raise InputError(
+                f"{library} runs its CPU engine on SYCL, which cannot be built",
+                "Give --soname and --threading in place of --like.",
+            )
+        said = {
+            "onednn": release,
+            "soname": original.soname,
+            "threading": _THREADING[cpu_runtime],
+            "stubs": [*base.stubs, *optional_apis.among(original.exports)],
+            "options": optional_apis.options_for(original.exports, catalog.parse_version(release)),
+        }
+    return choices.apply(base, said)
