@@ -161,6 +161,13 @@ GROUPED = {
         "a.cpp": A + inside("x y", 'extern "C" int first() { return pick(0); }'),
         "b.cpp": B + inside("x y", 'extern "C" int second() { return pick(0); }'),
     }),
+    "a macro writes the nearer overload": (2, {
+        "a.hpp": ONCE + inside("x", "inline int pick(int) { return 1; }"),
+        "b.hpp": ONCE + "#define DEF(t) inline int pick(t) { return 2; }\n"
+        + inside("x y", "DEF(long);"),
+        "a.cpp": A + inside("x y", 'extern "C" int first() { return pick(0); }'),
+        "b.cpp": B + inside("x y", 'extern "C" int second() { return pick(0); }'),
+    }),
     "one source's using namespace would reach the next": (2, {
         "a.hpp": ONCE + inside("p", "const int value = 1;") + inside("q", "const int value = 2;"),
         "a.cpp": A + "using namespace p;\nint first() { return value; }\n",

@@ -5,6 +5,7 @@ namespace, or bring in by `using namespace`, can hide the one that the source me
 is an error, and at worst another overload.
 """
 
+import re
 from collections.abc import Iterator
 from functools import cache
 from typing import NamedTuple
@@ -12,6 +13,7 @@ from typing import NamedTuple
 from onednn_config.plan.index import Index
 from onednn_config.plan.scan import Facts, Scope
 
+_INLINE_FUNCTION = re.compile(r"\binline [\w:]+ (\w+)\(")
 _EVERYWHERE = ("#",)
 """The scope of what conflicts with any other meaning of its word."""
 
@@ -37,6 +39,12 @@ class Lookups:
         self.declares = cache(self._declares)
         self._threats = cache(self._threats_to)
         self._brought = cache(self._brought_by)
+        self._written_by = {
+            macro: functions
+            for path in index.files
+            for macro, text in index.facts(path).definitions.items()
+            if (functions := _INLINE_FUNCTION.findall(text))
+        }
         own = {path: set(self._own(path)) for path in index.files}
         homes: dict[str, set[Scope]] = {}
         for name in set().union(*own.values()):
@@ -62,6 +70,11 @@ class Lookups:
             (item.path[0], item.scope, item.is_type)
             for item in facts.items
             if not (item.path[1:] or item.is_pasted or item.path[0].isupper())
+        )
+        named += (
+            (function, item.scope, False)
+            for item in facts.items
+            for function in self._written_by.get(item.path[0], ())
         )
         for word, scope, has_members in named:
             yield Name(word, scope, scope)
