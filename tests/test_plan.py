@@ -55,6 +55,7 @@ def test_code_for_another_target_needs_nothing(index):
     [
         ("template <int n>\nstatus_t conv_t<n, f<2>>::pd_t::init(int a) {}", "conv_t pd_t init"),
         ("struct DNNL_API bf16_t final : public base_t {};", "bf16_t"),
+        ("template <HW hw>\nclass Generator : public BASE(hw) {};", "Generator"),
         ("template struct conv_t<avx2>;", "conv_t"),
         ("using f32_t = conv_t<f32>;", "f32_t"),
         ("static const bool is_windows = false;", "is_windows"),

@@ -60,6 +60,7 @@ def _prepare(said: dict[str, Any]) -> request.Request:
         from onednn_config import like
 
         selection = like.apply(selection, _users_folder(name) / Path(name).expanduser())
+        said.setdefault("onednn", selection.onednn)
     if name := said.pop("source", None):
         given = _users_folder(name) / Path(name).expanduser()
     how: dict[str, Any] = {
@@ -115,6 +116,4 @@ prepare_metadata_for_build_wheel = _passing_on(scikit.prepare_metadata_for_build
 prepare_metadata_for_build_editable = _passing_on(scikit.prepare_metadata_for_build_editable)
 get_requires_for_build_sdist = _passing_on(scikit.get_requires_for_build_sdist)
 get_requires_for_build_wheel = _passing_on(scikit.get_requires_for_build_wheel, *_NEEDS)
-get_requires_for_build_editable = _passing_on(
-    scikit.get_requires_for_build_editable, *_TO_VERIFY.values()
-)
+get_requires_for_build_editable = _passing_on(scikit.get_requires_for_build_editable, *_NEEDS)

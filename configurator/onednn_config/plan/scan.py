@@ -99,7 +99,9 @@ def _item(chunk: str) -> Item | None:
     head = _DECORATION.sub("", without_templates(_WRAPPER.sub("", head)))
     if alias := _ALIAS.match(head):
         name, is_type = alias[1] or alias[2], True
-    elif (kind := _TYPE.match(head)) and not head[kind.end() :].startswith(("(", "*", "&")):
+    elif (kind := _TYPE.match(head)) and (
+        " : " in kind[1] or not head[kind.end() :].startswith(("(", "*", "&"))
+    ):
         name, is_type = re.split(r"(?<!:):(?!:)|\bfinal\b", kind[1])[0], True
     elif declarator := _DECLARATOR.search(head):
         name, is_type = declarator[1], False
