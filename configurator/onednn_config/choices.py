@@ -62,4 +62,7 @@ def apply(base: Selection, said: Mapping[str, object]) -> Selection:
                     raise typed.too_many(setting.key)
                 value = tuple(sorted(item for item in merged.items() if item[1] != ()))
             changes[setting.key] = value
+    if whole := some_of("primitive", catalog.PRIMITIVES, "untrim", said.get("untrim", ())):
+        trims = changes.get("implementations", base.implementations)
+        changes["implementations"] = tuple(t for t in trims if not whole & {t[0], "all"})
     return replace(base, **changes)

@@ -74,6 +74,10 @@ class Binary:
         table = self._section("SHT_DYNSYM")
         return bool(table) and table.num_symbols() > 5000
 
+    def content_of(self, name: str) -> bytes | None:
+        section = self._file.get_section_by_name(name)
+        return None if section is None else bytes(section.data())
+
     def _definition(self, name: str) -> Any:
         if hashed := self._section("SHT_GNU_HASH"):
             symbol = hashed.get_symbol(name)

@@ -1,8 +1,9 @@
 """The record that a built folder keeps of what it is."""
 
 import json
+import zlib
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
@@ -14,6 +15,8 @@ FORMAT = 1
 """Raised only when an older tool would misread the file. New keys do not raise it."""
 MANIFEST_PATH = Path("share/onednn-config/manifest.json")
 MAX_BYTES = 16_000_000
+SECTION = ".onednn_config"
+"""A shared library's own copy, compressed by zlib."""
 
 _T = TypeVar("_T")
 _REBUILD = "Build the library again with `onednn-config build`."
@@ -41,6 +44,8 @@ class Manifest:
     compiler: str
     static: bool
     extra: dict[str, Any] = field(default_factory=dict)
+    carrier: Path | None = None
+    """The library that it was read from, if that came without its folder."""
 
     @property
     def selection(self) -> Selection:
@@ -49,6 +54,8 @@ class Manifest:
     @property
     def library(self) -> Path:
         """The one real library file. InputError if it has gone."""
+        if self.carrier:
+            return self.carrier
         name = self.resolution.library_name(self.static)
         path = self.folder / "lib" / name
         if not path.is_file():
@@ -80,8 +87,35 @@ def write(
     paths.write_atomic(path, json.dumps(data, indent=2) + "\n")
 
 
+def packed(folder: Path) -> bytes:
+    """The content of SECTION."""
+    data = json.loads((folder / MANIFEST_PATH).read_bytes())
+    return zlib.compress(json.dumps(data, separators=(",", ":")).encode(), 9)
+
+
+def carried_by(library: Path) -> Manifest | None:
+    """None if the library has none."""
+    from onednn_config import elf
+
+    with elf.opened(library) as binary:
+        if (data := binary.content_of(SECTION)) is None:
+            return None
+    try:
+        text = zlib.decompressobj().decompress(data, MAX_BYTES + 1).decode()
+    except (zlib.error, UnicodeError) as error:
+        raise InputError(f"the manifest in {library} is damaged: {error}", _REBUILD) from None
+    return replace(read_file(library, text, library.parent), carrier=library)
+
+
 def read(folder: Path) -> Manifest:
-    """The manifest of a built folder, or InputError."""
+    """The manifest of a built folder or of a shared library taken from one, or InputError."""
+    if folder.is_file():
+        if carried := carried_by(folder):
+            return carried
+        raise InputError(
+            f"{folder} does not say what it holds: it is stock oneDNN, or an older build",
+            "Give the built folder. `verify --replay` and --like take a stock library.",
+        )
     path = folder / MANIFEST_PATH
     if not path.is_file():
         why = f"it has no {MANIFEST_PATH}" if folder.is_dir() else "there is no such folder"

@@ -43,6 +43,8 @@ class Selection:
     """Other oneDNN CMake options, named with the ONEDNN_ prefix."""
     implementations: tuple[tuple[str, tuple[str, ...]], ...] = ()
     """For each CPU primitive to trim, the implementations to keep, as verbose logs name them."""
+    fallback: str = "fast"
+    """What stands behind those: 'fast' general implementations, or only the 'reference' loops."""
 
 
 @dataclass(frozen=True)

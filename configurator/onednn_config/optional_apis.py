@@ -12,16 +12,18 @@ class OptionalApi(Choice):
     """Its headers have this word in their names."""
     prefixes: tuple[str, ...]
     """How its functions' names begin."""
+    flag: str = ""
+    """What builds it, if this tool can."""
 
 
 # fmt: off
 STUBBABLE = (
     OptionalApi(name="graph", header_word="graph", prefixes=("dnnl_graph_",),
-                summary="the Graph API"),
+                summary="the Graph API", flag="--with graph"),
     OptionalApi(name="ukernel", header_word="ukernel", prefixes=("dnnl_brgemm_", "dnnl_transform_"),
-                summary="the microkernel API"),
+                summary="the microkernel API", flag="--option EXPERIMENTAL_UKERNEL=ON"),
     OptionalApi(name="opencl", header_word="ocl", prefixes=("dnnl_ocl_interop_",), aliases=("ocl",),
-                summary="the OpenCL interop functions"),
+                summary="the OpenCL interop functions", flag="--gpu-isa all"),
     OptionalApi(name="sycl", header_word="sycl", prefixes=("dnnl_sycl_interop_",),
                 summary="the SYCL interop functions"),
     OptionalApi(name="level_zero", header_word="ze", prefixes=("dnnl_ze_interop_",),

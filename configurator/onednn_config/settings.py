@@ -47,6 +47,10 @@ def _word(name: str, summary: str) -> Choice:
 
 
 _MEMBERS = (*catalog.PRIMITIVES, *catalog.FEATURES)
+_FALLBACKS = (
+    _word("fast", "general f32 implementations, such as GEMM's"),
+    _word("reference", "only the reference loops, which are far slower"),
+)
 
 # fmt: off
 SELECTING = (
@@ -99,6 +103,10 @@ SELECTING = (
             preset=("cpu", "threading"), flag="--threading", metavar="RUNTIME",
             help="openmp, sequential, threadpool or tbb",
             choices=catalog.THREADING, section="Threading", menu_place=6),
+    Setting(key="fallback", parse=typed.one_of("fallback", _FALLBACKS),
+            preset=("cpu", "fallback"), flag="--fallback", metavar="fast|reference",
+            help="what a trimmed primitive keeps for the problems that were not recorded",
+            choices=_FALLBACKS, section="Behind trimmed implementations", menu_place=14),
     Setting(key="gpu_isa", parse=typed.gpu_isa, preset=("gpu", "isa"), flag="--gpu-isa",
             metavar="A,B", many=True,
             help="xelp, xehp, xehpg, xehpc, xe2, xe3, xe3p, all, or none for no GPU engine",
@@ -109,6 +117,8 @@ SELECTING = (
             section="CMake options", menu_place=12),
     Setting(key="implementations", parse=typed.implementations, preset=("implementations",),
             many=True, section="Trimmed implementations", menu_place=13),
+    Setting(key="untrim", flag="--untrim", metavar="A,B", many=True, choices=catalog.PRIMITIVES,
+            help="keep every implementation of these primitives, whatever the preset names"),
 )
 """What a Selection is made of, in the order of a preset."""
 

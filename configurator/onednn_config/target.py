@@ -6,6 +6,9 @@ from dataclasses import dataclass
 from onednn_config import catalog
 from onednn_config.errors import InputError
 
+REFERENCE_LOOP, PLAIN_CODE, GENERATED_KERNEL = range(3)
+"""The classes of implementation, slowest first."""
+
 
 @dataclass(frozen=True, kw_only=True)
 class Target:
@@ -30,6 +33,21 @@ class Target:
     static_name: str
     slow_words: tuple[frozenset[str], ...]
     """The words in the names of reference loops, then of plain C++ implementations."""
+
+    def speed_class(self, implementation: str) -> int | None:
+        """A name such as conv:any+ref:any is as slow as its slowest part."""
+        ranks = []
+        loops, plain = self.slow_words
+        for part in implementation.split("+"):
+            words = part.replace("_", ":").split(":")
+            if loops & {*words}:
+                ranks.append(REFERENCE_LOOP)
+            elif plain & {*words} or ("gemm" in words and words[0] != "jit"):
+                ranks.append(PLAIN_CODE)
+            elif any(word.startswith(("jit", "brg")) for word in words):
+                ranks.append(GENERATED_KERNEL)
+        # A wrapper called ref does its work in the parts that follow it.
+        return min(ranks[1:] if ranks[1:] and ranks[0] == REFERENCE_LOOP else ranks, default=None)
 
     def require_native(self) -> None:
         """Its programs are run directly, so they are built and verified where it is native."""

@@ -43,11 +43,11 @@ def estimate(resolution: Resolution) -> Estimate | None:
 
 def _holders(resolution: Resolution, engine: Engine, data: Measurements) -> int:
     """A bit for each root and each implementation that the library would have."""
-    kept, _ = trim.kept_entries(engine.registered(resolution), resolution, lambda: data.classes)
+    kept = trim.kept_entries(engine.registered(resolution), resolution, lambda: data.classes)
     holders = {
         entries[entry].holder
         for each, entries in engine.lists.items()
-        for entry in kept.get(each.path, ())
+        for entry in kept.entries.get(each.path, ())
     }
     holders.add(measurements.ALWAYS)
     if resolution.blas:

@@ -23,6 +23,7 @@ def render(resolution: Resolution) -> str:
         "blas": resolution.blas,
         "soname": selection.soname,
         "stubs": selection.stubs,
+        "fallback": selection.fallback,
         "defines": resolution.defines,
         "macros": resolution.macros,
         "cmake": resolution.cmake,

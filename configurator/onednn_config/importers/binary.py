@@ -4,7 +4,7 @@ import os
 import re
 from pathlib import Path
 
-from onednn_config import catalog, choices, optional_apis
+from onednn_config import catalog, choices, manifest, optional_apis
 from onednn_config.errors import InputError
 from onednn_config.importers.finding import Imported, Request
 from onednn_config.model import Selection
@@ -23,6 +23,9 @@ def is_elf(file: Path) -> bool:
 def read(file: Path, request: Request) -> Imported:
     from onednn_config import elf
 
+    if built := manifest.carried_by(file):
+        why = dict.fromkeys(built.selection.primitives or (), "chosen when it was built")
+        return Imported(built.selection, why)
     with elf.opened(file) as binary:
         functions, needed = binary.imports, binary.needed
         if binary.holds_onednn:

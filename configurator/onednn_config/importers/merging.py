@@ -126,6 +126,8 @@ def _union(parts: list[Resolution], notes: list[str]) -> Selection:
         "stubs": [name for each in every for name in each.stubs],
         "options": {name: _first(name, values, notes) for name, values in options.items()},
         "implementations": implementations,
+        # A log says nothing of this, so the default yields.
+        "fallback": None if all(e.fallback == "fast" for e in on_cpu) else "reference",
     }
     return choices.apply(Selection(), said)
 

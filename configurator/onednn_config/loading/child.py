@@ -28,7 +28,7 @@ _START = (
 _DISTURBING = {
     prefix + name
     for prefix in ("ONEDNN_", "DNNL_")
-    for name in ("VERBOSE", "DEFAULT_FPMATH_MODE", "JIT_DUMP", "JIT_PROFILE")
+    for name in ("VERBOSE", "DEFAULT_FPMATH_MODE", "JIT_DUMP", "JIT_PROFILE", "CONFIG_MISSES")
 }
 """oneDNN's variables that would change the numbers, or write beside them."""
 

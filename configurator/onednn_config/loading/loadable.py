@@ -5,10 +5,11 @@ import re
 import shlex
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from onednn_config import process
+from onednn_config import catalog, cpp, process
+from onednn_config import manifest as manifests
 from onednn_config.errors import FailedError, InputError
 from onednn_config.loading.capi import ADDRESS_PREFIX
 from onednn_config.loading.headers import Headers
@@ -21,13 +22,39 @@ _REBUILD = "Build the library again with `onednn-config build`."
 def loadable(manifest: Manifest) -> Iterator[dict[str, str]]:
     """The absolute `library` and `include` paths. A static library is linked for the occasion."""
     library, include = manifest.library.absolute(), manifest.folder.absolute() / "include"
-    for name in ("dnnl.h", "dnnl_config.h"):
-        if not (include / "oneapi/dnnl" / name).is_file():
-            raise InputError(f"{manifest.folder} has no include/oneapi/dnnl/{name}", _REBUILD)
     with tempfile.TemporaryDirectory(prefix="onednn-config-") as scratch:
+        if manifest.carrier:
+            include = _headers_for(manifest, Path(scratch))
+        for name in ("dnnl.h", "dnnl_config.h"):
+            if not (include / "oneapi/dnnl" / name).is_file():
+                raise InputError(f"{manifest.folder} has no include/oneapi/dnnl/{name}", _REBUILD)
         if manifest.static:
             library = _link(library, include, Path(scratch))
         yield {"library": str(library), "include": str(include)}
+
+
+def _headers_for(bare: Manifest, scratch: Path) -> Path:
+    """Those of the built folder that the library lies in, or else from its release's source."""
+    from onednn_config import source
+    from onednn_config.check import config_header
+
+    folder = bare.library.resolve().parent.parent
+    with suppress(InputError):
+        if manifests.read(folder).resolution == bare.resolution:
+            return folder / "include"
+    if bare.version not in catalog.RELEASES:
+        raise InputError(
+            f"{bare.library} has no headers beside it, and oneDNN {bare.version} is not pinned",
+            "Give the built folder.",
+        )
+    root, headers = source.obtain(bare.version).root, scratch / "oneapi/dnnl"
+    headers.mkdir(parents=True)
+    for file in root.glob("include/oneapi/dnnl/*.h"):
+        if bare.resolution.graph or "dnnl_graph" not in file.name:
+            (headers / file.name).symlink_to(file)
+    text = config_header.render(cpp.read(root / config_header.TEMPLATE), bare.resolution)
+    (headers / "dnnl_config.h").write_text(text)
+    return scratch
 
 
 def stock(library: Path) -> dict[str, str]:

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Mapping
 from pathlib import Path
 
-from onednn_config import paths, process
+from onednn_config import manifest, paths, process
 from onednn_config.errors import FailedError
 from onednn_config.pipeline.journal import Journal
 from onednn_config.pipeline.request import Request
@@ -63,6 +63,14 @@ def archive(request: Request, objects: Mapping[str, Unit], out: Path, journal: J
     journal.run(joining, folder)
     journal.run([tools.strip, "--strip-unneeded", "dnnl.o"], folder)
     journal.run([tools.ar, "rcsD", str(out), "dnnl.o"], folder)
+
+
+def add_manifest(request: Request, built: Path, journal: Journal) -> None:
+    """So that the library is still known once it has left its folder."""
+    (request.folder / "manifest.z").write_bytes(manifest.packed(built))
+    library = built.absolute() / "lib" / request.resolution.selection.soname
+    adding = [request.toolchain.objcopy, f"--add-section={manifest.SECTION}=manifest.z"]
+    journal.run([*adding, str(library)], request.folder)
 
 
 def bytes_by_object(request: Request) -> Counter[str]:

@@ -56,7 +56,7 @@ def _locked(folder: Path, report: Reporter) -> Iterator[None]:
 def _tool_digest() -> str:
     """What another version of this tool finished or learned is not used."""
     files = [*(paths.data_dir() / "cmake/package").iterdir()]
-    for pattern in (*_MAKES_LIBRARIES, "plan/**/*.py"):
+    for pattern in (*_MAKES_LIBRARIES, "plan/**/*.py", "plan/*.cpp"):
         files += paths.PACKAGE_DIR.glob(pattern)
     return paths.digest(sorted(map(Path.read_bytes, files)))
 
@@ -182,6 +182,8 @@ def make(request: Request, destination: Path, report: Reporter) -> str:
                 static=request.static,
                 extra=facts,
             )
+            if not request.static:
+                linking.add_manifest(request, destination, journal)
             journal.begin("verifying")
             verification = verify(destination)
             for line in verification.text().splitlines():

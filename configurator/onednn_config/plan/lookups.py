@@ -6,7 +6,7 @@ is an error, and at worst another overload.
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache
 from typing import NamedTuple
 
@@ -26,6 +26,10 @@ class Name(NamedTuple):
     """Where it is declared. For a macro, its text."""
     is_late: bool = False
     """A source brings it, so the group's headers and its earlier sources do not see it."""
+
+
+_GLOBAL_USING = Name("using namespace", _EVERYWHERE, (), is_late=True)
+"""After one, Xbyak's headers would find oneDNN's free and fopen beside the C library's."""
 
 
 def _used(facts: Facts, named: Scope) -> set[Scope]:
@@ -94,7 +98,9 @@ class Lookups:
         seen = (n for p in self._index.closure(path) if lasting for n in self._contested[p])
         used = (n._replace(scope=at) for n in seen for at, homes in lasting if n.home in homes)
         is_late = path.endswith(".cpp")
-        return frozenset(n._replace(is_late=is_late) for n in (*self._contested[path], *used))
+        marks = [_GLOBAL_USING] if is_late and any(at == () for at, _ in lasting) else []
+        names = (*self._contested[path], *used, *marks)
+        return frozenset(name._replace(is_late=is_late) for name in names)
 
     def _declares(self, path: str) -> frozenset[Name]:
         return frozenset[Name]().union(*map(self._brought, self._index.closure(path)))
@@ -118,7 +124,13 @@ class Lookups:
         is_source = path.endswith(".cpp")
         return frozenset(n for n in threats if n[:3] not in known and (is_source or not n.is_late))
 
-    def misled_by(self, source: str) -> frozenset[Name]:
-        """What `source` must not see, for its own sake or for that of a header."""
-        threats = map(self._threats, self._index.closure(source))
-        return frozenset[Name]().union(*threats) - self.declares(source)
+    def misled_by(self, source: str, hoisted: Iterable[str]) -> frozenset[Name]:
+        """What `source` must not see, for its own sake or for that of a header.
+
+        The `hoisted` headers are read ahead of every source of a group.
+        """
+        closure = self._index.closure
+        threats = frozenset[Name]().union(*map(self._threats, closure(source)))
+        late = closure(source).difference([source], *map(closure, hoisted))
+        is_foreign = any(("Xbyak",) in self._index.facts(header).scopes for header in late)
+        return (threats - self.declares(source)).union([_GLOBAL_USING] if is_foreign else [])

@@ -7,7 +7,7 @@ from functools import cache
 
 from onednn_config.check import ImplList
 from onednn_config.model import Resolution
-from onednn_config.plan import components, repair, rewrites, stubs, units
+from onednn_config.plan import components, misses, repair, rewrites, stubs, trim, units
 from onednn_config.plan.commands import GENERATED, Command, Upstream
 from onednn_config.plan.components import CORE
 from onednn_config.plan.corrections import Corrections
@@ -15,7 +15,6 @@ from onednn_config.plan.index import Index
 from onednn_config.plan.plan import Link, Plan, Unit
 from onednn_config.plan.rewrites.gpu import REGISTERS
 from onednn_config.plan.sources import Describer
-from onednn_config.plan.trim import trim
 from onednn_config.plan.units import Group, Source
 from onednn_config.source import Tree
 
@@ -26,19 +25,23 @@ class Planner:
     def __init__(
         self, resolution: Resolution, tree: Tree, upstream: Upstream, lists: Sequence[ImplList]
     ) -> None:
-        if stubbed := stubs.text(tree.root, resolution):
-            flags = next(command.flags for command in upstream.commands if command.is_scanned)
-            command = Command(GENERATED + stubs.SOURCE, flags, stubbed)
-            upstream = replace(upstream, commands=(*upstream.commands, command))
-        self._upstream, self._target = upstream, resolution.target
-        trimmed, trim_notes = trim(lists, resolution, tree)
+        trimmed, kept = trim.trim(lists, resolution, tree)
         self._lists = {one.path: one for one in trimmed}
-        texts, rewrite_notes = rewrites.apply(tree, resolution)
-        self._notes = (*trim_notes, *rewrite_notes)
+        own = {
+            misses.SOURCE: misses.text(resolution, trim.losses(lists, kept, resolution)),
+            stubs.SOURCE: stubs.text(tree.root, resolution),
+        }
+        flags = next(command.flags for command in upstream.commands if command.is_scanned)
+        commands = (Command(GENERATED + name, flags, own[name]) for name in own if own[name])
+        upstream = replace(upstream, commands=(*upstream.commands, *commands))
+        self._upstream, self._target = upstream, resolution.target
+        texts, notes = rewrites.apply(tree, resolution, compact_gemm=kept.has_compact_gemm)
+        self._notes = (*kept.notes, *notes)
         scanned = {command.source for command in upstream.commands if command.is_scanned}
         undefined = upstream.undefined_macros.union(self._target.foreign_macros)
         self._index = Index(tree.root, scanned, upstream.include_folders, texts, undefined)
-        self._describer = Describer(self._index, upstream.config_header, self._target, texts)
+        fixed = rewrites.fixed_paths(tree.version)
+        self._describer = Describer(self._index, upstream.config_header, self._target, texts, fixed)
         self._source = cache(self._describe)
         roots = self._core()
         for path in scanned.intersection(REGISTERS.paths(tree.version)):
@@ -69,7 +72,7 @@ class Planner:
         }
 
     def _component(self, path: str) -> str:
-        if path == GENERATED + stubs.SOURCE or (
+        if path.removeprefix(GENERATED) in (misses.SOURCE, stubs.SOURCE) or (
             path in self._lists and not self._lists[path].entries
         ):
             return CORE
@@ -104,7 +107,7 @@ class Planner:
         needs = {
             (owner[source], owner[needed])
             for source in links.keys() & set(self._index.sources)
-            for needed in self._graph.needs(source)
+            for needed in self._graph.needs(source).keys() & links.keys()
         }
         return Plan(
             units=tuple(sorted(made, key=lambda unit: -unit.size)),

@@ -38,6 +38,7 @@ _ALIAS = re.compile(r"\s*using\s+(\w+)\s*=|\s*typedef\b[^;{(]*?(\w+)\s*;")
 _DECLARATOR = re.compile(r"((?:\w+\s*::\s*)*(?:operator\b[^(]*|~?\w+))\s*[(=\[;{]")
 _PASTED = re.compile(r"\n([A-Z_]+)\((?:[\w *]+, )?([a-z]\w+)\)")
 """A macro that makes a name out of one word, both to declare and to define it."""
+_REPEATABLE = re.compile(r"^using (\w+) =|^extern +\w+ (\w+)\([^{;]*;", re.M)
 _QUALIFIED = re.compile(r"\w+(?:::\w+)+")
 
 
@@ -210,7 +211,7 @@ def read(text: str, undefined: frozenset[str] = frozenset()) -> Facts:
         definitions={name: rest for name, rest in dict(changes).items() if rest is not None},
         undefines=frozenset(name for name, rest in changes if rest is None),
         is_guarded=_GUARD.search("\n".join(directives)) is not None,
-        aliases=frozenset(re.findall(r"\nusing (\w+) =", body)),
+        aliases=frozenset(map("".join, _REPEATABLE.findall(body))),
         words=words_in(tokens),
         code_size=len(code) - code.count(" "),
         defines_before_includes=defines_before_includes,

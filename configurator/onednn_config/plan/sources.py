@@ -1,6 +1,6 @@
 """Describe each source for grouping: its role, its view of the configuration, its names."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
 from dataclasses import replace
 
 from onednn_config.check import ImplList
@@ -21,8 +21,14 @@ _ENTRY_SIZE = 1500
 
 class Describer:
     def __init__(
-        self, index: Index, config_header: str, target: Target, texts: Mapping[str, str]
+        self,
+        index: Index,
+        config_header: str,
+        target: Target,
+        texts: Mapping[str, str],
+        fixed: Set[str],
     ) -> None:
+        self._changing = texts.keys() - fixed
         self._index, self._target, self._texts = index, target, texts
         self._views = Views(index, config_header)
         self._lookups = Lookups(index)
@@ -49,22 +55,23 @@ class Describer:
         facts, closure = index.facts(path), index.closure(path)
         alone = facts.defines_before_includes or len(index.parts(path)) > 1
         role = roles.role_of(index, path, self._target)
-        misled_by = self._lookups.misled_by(path)
+        included = filter(None, (index.locate(path, name) for name in facts.sure_includes))
+        hoisted = tuple(header for header in included if index.facts(header).is_guarded)
+        misled_by = self._lookups.misled_by(path, hoisted)
         # The tables make too few groups to pay for a precompiled header of their own.
         headers = () if alone or role == TABLE else self._precompiled(path)
         if any(misled_by & self._lookups.declares(header) for header in headers):
             headers = ()
         local_names, renamable = index.local_names(path)
-        included = filter(None, (index.locate(path, name) for name in facts.sure_includes))
         return Source(
             path=path,
             component=component,
             settings=Settings(command.flags, role, self._views.of(path, expanded=False), headers),
-            # A rewritten file changes with the selection, and would take its group along.
-            cell=(path,) if alone or path in self._texts else cell,
+            # A file that changes with the selection would take its group along.
+            cell=(path,) if alone or path in self._changing else cell,
             size=sum(index.facts(part).code_size for part in index.parts(path)),
             text=self._texts.get(path),
-            headers=tuple(header for header in included if index.facts(header).is_guarded),
+            headers=hoisted,
             unguarded=index.unguarded(path),
             macros=facts.undefines.union(facts.macros),
             header_macros=frozenset[str]().union(*map(self._lookups.lasting_macros, closure)),

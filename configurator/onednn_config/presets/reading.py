@@ -19,7 +19,7 @@ MAX_NESTING = 16
 DEFAULT_PRESET = 'primitives = "all"\n'
 """How upstream's default is written. An empty file is more often what a failed command left."""
 
-SETTINGS = {each.preset: each.key for each in settings.SELECTING if each.key != "with"}
+SETTINGS = {each.preset: each.key for each in settings.SELECTING if each.key in vars(Selection())}
 """Where each field of a Selection stands in a preset."""
 
 _KEYS = {("extends",): "extends", ("with",): "with", **SETTINGS}

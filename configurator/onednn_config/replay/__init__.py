@@ -106,7 +106,7 @@ def _of_all(logs: Sequence[Path]) -> tuple[list[Problem], int]:
 
 def replay(library: Path, *logs: Path) -> Replay:
     """`library` is a built folder, or any oneDNN with its headers installed beside it."""
-    built = None if library.is_file() else manifest.read(library)
+    built = manifest.carried_by(library) if library.is_file() else manifest.read(library)
     found, left_out = _of_all(logs)
     if missing := [name for name in ("numpy", "ml_dtypes") if not importlib.util.find_spec(name)]:
         raise InputError(

@@ -16,6 +16,8 @@ _OPTIMISATION = {
     # Kernel generators and descriptors run once for each primitive that is created.
     SMALL: ("-Os",),
 }
+_IN_PLACE_OF = {"-std=c++11": ("-std=c++14", "-fno-sized-deallocation")}
+"""In C++14 Xbyak's registers are constants. Before, each object has 5 kB of code to set them."""
 _ALWAYS = ("-pipe", "-ffunction-sections", "-fdata-sections", "-Winvalid-pch")
 
 
@@ -64,6 +66,7 @@ class Toolchain:
     """What chooses the linker, unless the user's flags do, and makes it work."""
     nm: str = "nm"
     strip: str = "strip"
+    objcopy: str = "objcopy"
     ar: str = "ar"
     ld: str = "ld"
     """GNU ld, which joins the objects of a static library."""
@@ -80,4 +83,5 @@ class Toolchain:
         """Upstream's compiler and flags, optimised for `role`."""
         own = self.family.table_flags if role == TABLE else _OPTIMISATION[role]
         kept = (flag for flag in upstream if not (own and flag.startswith("-O")))
-        return [*kept, *own, *_ALWAYS, *self.family.flags]
+        modern = (each for flag in kept for each in _IN_PLACE_OF.get(flag, (flag,)))
+        return [*modern, *own, *_ALWAYS, *self.family.flags]

@@ -17,7 +17,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         nargs="?",
         type=Path,
         metavar="DIR",
-        help="a built folder; without one, the selection is estimated",
+        help="a built folder or its library; without one, the selection is estimated",
     )
     parser.add_argument(
         "--format",

@@ -12,7 +12,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         nargs="?",
         type=Path,
         metavar="DIR",
-        help="a built folder (default: the one that pip installed), or for --replay any libdnnl.so",
+        help="a built folder or its library (default: pip's), or for --replay any libdnnl.so",
     )
     parser.add_argument(
         "--for",

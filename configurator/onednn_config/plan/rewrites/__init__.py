@@ -2,18 +2,24 @@
 
 from onednn_config.errors import FailedError, InputError
 from onednn_config.model import Resolution
-from onednn_config.plan.rewrites import core, gpu, graph_api
+from onednn_config.plan.rewrites import core, gpu, graph_api, watching
 from onednn_config.plan.rewrites.rewrite import Original
 from onednn_config.source import Tree
 
-REWRITES = (*core.REWRITES, *gpu.REWRITES, graph_api.REWRITE)
+REWRITES = (*core.REWRITES, *gpu.REWRITES, graph_api.REWRITE, watching.REWRITE)
 
 
-def apply(tree: Tree, resolution: Resolution) -> tuple[dict[str, str], list[str]]:
+def fixed_paths(release: str) -> set[str]:
+    return {path for each in REWRITES if each.is_fixed for path in each.paths(release)}
+
+
+def apply(
+    tree: Tree, resolution: Resolution, *, compact_gemm: bool = False
+) -> tuple[dict[str, str], list[str]]:
     """The texts to compile in place of the tree's files, and a note for each that is missing."""
     texts: dict[str, str] = {}
     notes = []
-    for rewrite in REWRITES:
+    for rewrite in (*REWRITES, core.COMPACT_GEMM) if compact_gemm else REWRITES:
         for path in rewrite.paths(tree.version) if rewrite.is_wanted(resolution) else ():
             changed = None
             if (file := tree.root / path).is_file():

@@ -30,6 +30,8 @@ class Rewrite:
     change: Callable[[Original], dict[str, str] | None]
     """New texts by path, or None if the file lacks what the rewrite looks for."""
     is_wanted: Callable[[Resolution], bool] = lambda resolution: True
+    is_fixed: bool = False
+    """Its texts are the same in every selection, so they can stay in their unity groups."""
     way_out: str = ""
     """If the library would be wrong without it: what to do where it does not match."""
 

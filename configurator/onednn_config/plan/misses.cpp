@@ -1,0 +1,181 @@
+// Tells the user when the library refuses a problem, or runs it slowly, because it was trimmed.
+// It uses only the public API, so that it serves every release.
+
+#include <atomic>
+#include <cerrno>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <string>
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include "oneapi/dnnl/dnnl.h"
+#include "oneapi/dnnl/dnnl_debug.h"
+
+namespace {
+
+enum speed_t { reference_loop, plain_code, generated_kernel };
+
+struct primitive_t {
+    const char *name;
+    bool is_built;
+    bool lost_types;
+    int fastest_cut; // A speed_t, of the implementations that were cut by name.
+    const char *recorded;
+    const char *lifting_flags;
+};
+
+// SELECTION
+
+bool is_verbose() {
+    const char *level = getenv("ONEDNN_VERBOSE");
+    if (!level) level = getenv("DNNL_VERBOSE");
+    return level && *level && strcmp(level, "0") && strcmp(level, "none");
+}
+
+const char *misses_file() {
+    // A setuid program must not append to a file of its caller's choosing.
+    const char *path = secure_getenv("ONEDNN_CONFIG_MISSES");
+    return path && *path ? path : nullptr;
+}
+
+bool is_watched() {
+    static const bool watched = is_verbose() || misses_file();
+    return watched;
+}
+
+// Each word of a list stands between spaces.
+bool lists(const char *list, const std::string &word) {
+    return strstr(list, (" " + word + " ").c_str());
+}
+
+// It takes no lock, which a fork could leave held.
+bool is_new(const std::string &line) {
+    static std::atomic<size_t> seen[1024];
+    const size_t hash = std::hash<std::string>()(line) | 1;
+    for (auto &slot : seen) {
+        size_t held = 0;
+        if (slot.compare_exchange_strong(held, hash)) return true;
+        if (held == hash) return false;
+    }
+    return true;
+}
+
+bool append_once(const char *path, const std::string &line) {
+    const int file = open(path, O_RDWR | O_APPEND | O_CREAT | O_CLOEXEC, 0666);
+    if (file < 0) return false;
+    // Where the file cannot be locked or read back, a line may stand twice, and is still whole.
+    while (flock(file, LOCK_EX) && errno == EINTR) {}
+    const off_t size = lseek(file, 0, SEEK_END), most = 1 << 22;
+    std::string known(size > 0 && size < most ? size : 0, '\0');
+    const bool is_there = pread(file, &known[0], known.size(), 0) > 0
+            && known.find(line) != std::string::npos;
+    const bool is_written
+            = is_there || write(file, line.data(), line.size()) == ssize_t(line.size());
+    flock(file, LOCK_UN);
+    close(file);
+    return is_written;
+}
+
+struct miss_t {
+    std::string cut, flags;
+
+    void blame(const std::string &what, const std::string &remedy) {
+        cut += (cut.empty() ? "" : " and ") + what;
+        flags += (flags.empty() ? "" : " ") + remedy;
+    }
+
+    void tell(const std::string &event) const {
+        if (cut.empty()) return;
+        const std::string line = "onednn_verbose,info,onednn-config: " + event
+                + ". The library was built without " + cut
+                + (flags.empty() ? ". No flag adds it.\n" : ". Add `" + flags + "`.\n");
+        if (!is_new(line)) return;
+        if (is_verbose()) {
+            fputs(line.c_str(), stdout);
+            fflush(stdout);
+        }
+        const char *path = misses_file();
+        if (path && !append_once(path, line))
+            fprintf(stderr, "onednn-config: cannot append to %s: %s\n", path, strerror(errno));
+    }
+};
+
+// Of conv:any+jit:avx2, the last part does the work.
+speed_t speed_of(const char *implementation) {
+    const char *plus = strrchr(implementation, '+');
+    std::string words = std::string(" ") + (plus ? plus + 1 : implementation) + " ";
+    speed_t speed = generated_kernel;
+    for (size_t start = 1, end; (end = words.find_first_of(":_ ", start)) != words.npos;
+            start = end + 1) {
+        const std::string word = words.substr(start, end - start);
+        if (lists(reference_words, word)) return reference_loop;
+        if (lists(plain_words, word) || (word == "gemm" && words.find(" jit") != 0))
+            speed = plain_code;
+    }
+    return speed;
+}
+
+std::string cut_types_among(const void *const *descriptors, int count) {
+    std::string found;
+    for (int i = 0; i < count; ++i) {
+        dnnl_data_type_t type = dnnl_data_type_undef;
+        const auto descriptor = static_cast<const_dnnl_memory_desc_t>(descriptors[i]);
+        if (descriptor) dnnl_memory_desc_query(descriptor, dnnl_query_data_type, &type);
+        const std::string name = dnnl_dt2str(type);
+        if (lists(cut_types, name) && (found + ",").find("," + name + ",") == found.npos)
+            found += "," + name;
+    }
+    return found;
+}
+
+void judge(const primitive_t &primitive, bool is_backward, bool is_on_cpu,
+        const char *implementation, const std::string &types) {
+    const std::string name = primitive.name;
+    const bool is_refused = !implementation;
+    const int speed = is_refused ? -1 : speed_of(implementation);
+    miss_t miss;
+    if (is_refused && !primitive.is_built) miss.blame(name, "--with " + name);
+    if (is_refused && is_backward && !has_backward)
+        miss.blame("backward passes", "--workload training");
+    if (is_on_cpu && (is_refused || (speed < generated_kernel && primitive.lost_types))
+            && !types.empty())
+        miss.blame("the kernels for " + types.substr(1), "--dtypes " + (kept_types + types));
+    if (is_on_cpu && *primitive.lifting_flags && speed < primitive.fastest_cut
+            && (is_refused || !lists(primitive.recorded, implementation)))
+        miss.blame("some " + name + " implementations", primitive.lifting_flags);
+    if (is_on_cpu && is_refused && miss.cut.empty() && *cpu_isa_limit)
+        miss.blame(std::string("the ISAs above ") + cpu_isa_limit, "--cpu-isa all");
+    miss.tell((is_backward ? "backward " : "") + name
+            + (is_refused ? " was refused" : std::string(" fell to ") + implementation));
+}
+
+} // namespace
+
+extern "C" dnnl_status_t onednn_config_left_out(const char *what, const char *flags) {
+    if (is_watched()) {
+        miss_t miss;
+        miss.blame(what, flags);
+        miss.tell("a call was refused");
+    }
+    return dnnl_unimplemented;
+}
+
+extern "C" dnnl_status_t onednn_config_created(dnnl_status_t status, const char *name,
+        bool is_backward, dnnl_primitive_desc_t *made, dnnl_engine_t engine,
+        const void *const *descriptors, int count) {
+    if (!is_watched() || (status != dnnl_success && status != dnnl_unimplemented)) return status;
+    const char *implementation = nullptr;
+    if (status == dnnl_success)
+        dnnl_primitive_desc_query(*made, dnnl_query_impl_info_str, 0, &implementation);
+    dnnl_engine_kind_t kind = dnnl_any_engine;
+    if (engine) dnnl_engine_get_kind(engine, &kind);
+    for (const primitive_t &primitive : primitives)
+        if (!strcmp(primitive.name, name))
+            judge(primitive, is_backward, kind == dnnl_cpu, implementation,
+                    cut_types_among(descriptors, count));
+    return status;
+}

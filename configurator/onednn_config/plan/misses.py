@@ -1,0 +1,70 @@
+"""The source through which a library explains its misses: misses.cpp, told what was cut."""
+
+import json
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from onednn_config import catalog
+from onednn_config.model import Resolution
+from onednn_config.plan.trim import Losses
+
+SOURCE = "misses.cpp"
+LEFT_OUT = 'extern "C" dnnl_status_t onednn_config_left_out(const char *, const char *);'
+CREATED = (
+    'extern "C" dnnl_status_t onednn_config_created(dnnl_status_t, const char *, bool, '
+    "dnnl_primitive_desc_t *, dnnl_engine_t, const void *const *, int);"
+)
+
+
+def _literal(value: object) -> str:
+    if not isinstance(value, str):
+        return json.dumps(value)
+    # A preset's names are the user's text. Octal escapes end by themselves, and hide trigraphs.
+    shown = (chr(b) if 32 <= b < 127 and b not in b'"\\?' else f"\\{b:03o}" for b in value.encode())
+    return f'"{"".join(shown)}"'
+
+
+def _spaced(words: Iterable[str]) -> str:
+    return f" {' '.join(sorted(words))} "
+
+
+def declaring(prototype: str, source: str) -> str:
+    """`source` after one of those two prototypes, with its lines numbered as before."""
+    return f'#include "oneapi/dnnl/dnnl_types.h"\n{prototype}\n#line 1\n{source}'
+
+
+def refusal(what: str, flags: str) -> str:
+    """The body of a function that was left out."""
+    return f"{{ return onednn_config_left_out({_literal(what)}, {_literal(flags)}); }}"
+
+
+def _rows(resolution: Resolution, losses: Losses) -> Iterator[str]:
+    recorded = dict(resolution.selection.implementations)
+    for name in (each.name for each in catalog.PRIMITIVES if not each.graph_only):
+        member, lifting = resolution.primitives.get(name), []
+        if member and name in losses.fastest:
+            lifting += [] if member.state == "chosen" else ["--with", name]
+            lifting += ["--untrim", name] if name in recorded else []
+        row = (
+            *(name, member is not None, name in losses.of_types, losses.fastest.get(name, 0)),
+            *(_spaced(recorded.get(name, ())), " ".join(lifting)),
+        )
+        yield f"    {{{', '.join(map(_literal, row))}}},"
+
+
+def text(resolution: Resolution, losses: Losses) -> str:
+    kept = resolution.dtypes or [dtype.name for dtype in catalog.DTYPES]
+    isa, (reference, plain) = resolution.selection.cpu_isa, resolution.target.slow_words
+    words = {
+        "kept_types": ",".join(kept),
+        "cut_types": _spaced(dtype.name for dtype in catalog.DTYPES if dtype.name not in kept),
+        "cpu_isa_limit": "" if isa in ("all", resolution.target.cpu_isas[-1].name) else isa,
+        "reference_words": _spaced(reference),
+        "plain_words": _spaced(plain),
+    }
+    lines = (
+        *(f"const char {name}[] = {_literal(value)};" for name, value in words.items()),
+        f"const bool has_backward = {_literal(resolution.workload == 'training')};",
+        *("const primitive_t primitives[] = {", *_rows(resolution, losses), "};"),
+    )
+    return Path(__file__).with_name(SOURCE).read_text().replace("// SELECTION", "\n".join(lines))
