@@ -1,6 +1,6 @@
 """Regenerate third_party/onednn/measurements.json, from which sizes and times are estimated.
 
-    python benchmarks/measure_sizes.py
+    python benchmarks/measure_sizes.py [--keep-gpu]
 
 The linker keeps a section exactly if an exported function or a registered implementation
 reaches it. So this builds everything once for each engine, follows the references in those two
@@ -9,6 +9,7 @@ in the build cache, so the objects must have been compiled there. check_estimate
 result.
 """
 
+import argparse
 import json
 import tempfile
 from dataclasses import replace
@@ -43,6 +44,16 @@ def measure(engine, tree, cpu_sections):
     holder_of = {gate: len(measurements.ROOTS) + place for place, gate in enumerate(gates)}
     roots = pieces.public_roots(graph) | {holder: {gate} for gate, holder in holder_of.items()}
     held = pieces.holders(graph, roots, set(gates))
+    using_gemm = {
+        graph.node(creators[entry.cls])
+        for each in lists
+        for entry in each.entries
+        if engine == "cpu" and entry.cls.startswith("gemm_")
+    }
+    first = len(measurements.ROOTS) + len(gates)
+    twin_of = {gate: first + place for place, gate in enumerate(sorted(using_gemm))}
+    for node, mask in pieces.holders_with_compact_gemm(graph, twin_of, set(gates)).items():
+        held[node] |= mask
     found = pieces.pieces(graph, held, set(gates), pieces.kinds(graph, tree, cpu_sections))
     # What no reference leads to: headers, symbol tables and padding.
     internal = sum(size for holders, size, *_ in found if holders == [measurements.EXPORTS])
@@ -64,7 +75,9 @@ def measure(engine, tree, cpu_sections):
         ]
         for each in lists
     }
-    return {"lists": rows, "pieces": found}, {name for name, _, _ in graph.sections.values()}
+    twins = [[holder_of[gate], twin] for gate, twin in twin_of.items()]
+    data = {"lists": rows, "pieces": found, "with_compact_gemm": twins}
+    return data, {name for name, _, _ in graph.sections.values()}
 
 
 def least_graph():
@@ -76,9 +89,15 @@ def least_graph():
 
 
 def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--keep-gpu", action="store_true", help="measure only the CPU engine again")
+    keep_gpu, file = parser.parse_args().keep_gpu, paths.data_dir() / measurements.FILE
     tree = source.obtain(catalog.DEFAULT_RELEASE)
     cpu, cpu_sections = measure("cpu", tree, set())
-    gpu, _ = measure("gpu", tree, cpu_sections)
+    if keep_gpu:
+        gpu = json.loads(file.read_bytes())["engines"]["gpu"]
+    else:
+        gpu, _ = measure("gpu", tree, cpu_sections)
     classes = read_classes(tree.root, api.check(WHOLE["cpu"]).lists)
     data = {
         "onednn": tree.version,
@@ -88,7 +107,7 @@ def main():
     }
     # A row on each line, so that a new measurement can be read as a diff.
     text = json.dumps(data, separators=(",", ":")).replace("],[", "],\n[")
-    paths.write_atomic(paths.data_dir() / measurements.FILE, text + "\n")
+    paths.write_atomic(file, text + "\n")
 
 
 if __name__ == "__main__":

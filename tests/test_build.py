@@ -10,6 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import pytest
+from elftools.elf.elffile import ELFFile
 
 from examples import compile_example, implementations, run_example
 from onednn_config import api, cache, manifest, process
@@ -122,8 +123,13 @@ def test_a_wrong_guess_is_repaired_by_the_link(built, tmp_path, monkeypatch):
     fractions = [progress.fraction for progress in seen]
     assert fractions == sorted(fractions)
     assert (fractions[0], fractions.index(1)) == (0, len(fractions) - 1)
-    repaired = (tmp_path / "out/lib/libdnnl.so.3").read_bytes()
-    assert repaired == (built(*MATMUL) / "lib/libdnnl.so.3").read_bytes()
+    assert loaded_bytes(tmp_path / "out") == loaded_bytes(built(*MATMUL))
+
+
+def loaded_bytes(folder):
+    """A library without the manifest that it carries."""
+    with (folder / "lib/libdnnl.so.3").open("rb") as file:
+        return [segment.data()[64:] for segment in ELFFile(file).iter_segments("PT_LOAD")]
 
 
 def contents(folder):
@@ -152,10 +158,10 @@ def test_damage_to_a_finished_build_is_mended_with_no_more_work_than_it_needs(bu
 
 
 def test_an_edit_of_a_source_in_any_folder_costs_one_unit(tree, built, tmp_path):
-    wanted = (built(*MATMUL) / "lib/libdnnl.so.3").read_bytes()
+    wanted = loaded_bytes(built(*MATMUL))
     root = shutil.copytree(tree.root, tmp_path / 'a $b;"c" [d]', symlinks=True)
     selection = api.select("inference-matmul")
-    assert api.build(selection, tmp_path / "out", source=root).library.read_bytes() == wanted
+    assert loaded_bytes(api.build(selection, tmp_path / "out", source=root).path) == wanted
     with (root / "src/cpu/x64/brgemm/brgemm_containers.cpp").open("a") as file:
         file.write('extern "C" DNNL_API int dnnl_edited() { return 7; }\n')
     (root / "LICENSE").write_text("another")

@@ -174,6 +174,13 @@ GROUPED = {
         "a.cpp": A + "using namespace p;\nint first() { return value; }\n",
         "b.cpp": A + "using namespace q;\nint second() { return value; }\n",
     }),
+    "Xbyak, included under a condition, would see a using namespace": (2, {
+        "a.hpp": ONCE + inside("x", "inline int abs(int) { return 1; }"),
+        "b.hpp": ONCE + "#include <stdlib.h>\n"
+        + inside("Xbyak", "inline int f() { return abs(2); }"),
+        "a.cpp": A + "using namespace x;\nint first() { return 1; }\n",
+        "b.cpp": "#if __x86_64__ > 0\n" + B + "#endif\nint second() { return Xbyak::f(); }\n",
+    }),
     "a farther name hides nothing": (1, {
         "a.hpp": ONCE + inside("x y", "inline int pick() { return 1; }"),
         "b.hpp": ONCE + inside("x", "inline int pick() { return 2; }"),
@@ -278,7 +285,10 @@ def test_roles(matmul):
 def test_adding_a_primitive_leaves_the_other_groups_as_they_were(matmul):
     wider, _ = pipeline.plan(api.select("inference-matmul", with_="softmax"))
     changed = [unit for unit in matmul.units if unit not in wider.units]
-    assert [any("softmax_list" in path for path in unit.sources) for unit in changed] == [True]
+    assert [unit.label for unit in changed if "softmax_list" not in unit.text] == [
+        "generated/misses.cpp"
+    ]
+    assert len(changed) == 2
 
 
 def test_every_unit_of_a_library_sees_the_same_engine_class(matmul):

@@ -52,7 +52,8 @@ def test_both_generations_keep_every_cost_model(tree):
 
 
 def test_the_gpus_sources_are_left_alone_without_a_gpu(tree):
-    assert list(rewritten(tree, "none")) == ["src/common/memory_zero_pad.cpp"]
+    changed = rewritten(tree, "none").keys() - rewrites.fixed_paths(tree.version)
+    assert changed == {"src/common/memory_zero_pad.cpp"}
 
 
 def test_every_type_can_still_be_zero_padded_when_types_are_trimmed(tree):
@@ -62,6 +63,16 @@ def test_every_type_can_still_be_zero_padded_when_types_are_trimmed(tree):
     assert ours.keys() == dict(cases.findall((tree.root / path).read_text())).keys()
     assert (ours["u8"], ours["s32"]) == ("u8", "f32")
     assert set(ours.values()) == {"u8", "bf16", "f32"}
+
+
+def test_every_public_function_that_creates_a_descriptor_is_watched_on_its_own_lines(tree):
+    texts = {path: text for path, text in rewritten(tree, "none").items() if "_created(" in text}
+    header = (tree.root / "include/oneapi/dnnl/dnnl.h").read_text()
+    public = set(re.findall(r"\bdnnl_\w+_primitive_desc_create\w*(?=\()", header))
+    assert "".join(texts.values()).count("return onednn_config_created(") == len(public) > 40
+    for path, text in texts.items():
+        lines = (tree.root / path).read_text().count("\n")
+        assert text.partition("#line 1\n")[2].count("\n") == lines
 
 
 def applied(root, release, files, isas="xehpc", sha256=""):
@@ -77,7 +88,7 @@ def test_a_rewrite_that_does_not_match_is_a_note_and_on_a_pinned_release_a_failu
     assert texts == {}
     assert {note.split("'")[1] for note in notes} == {
         *("zero padding", "GPU registers", "GPU trial kernel"),
-        *("GPU cost models", "GPU GEMM catalogs"),
+        *("GPU cost models", "GPU GEMM catalogs", "misses"),
     }
     with pytest.raises(api.FailedError, match=r"'zero padding' does not match.*pinned"):
         applied(tmp_path, "3.13.4", {}, sha256=pins.load()["3.13.4"][0].sha256)

@@ -38,21 +38,22 @@ def kept(lists, tree):
 
     def run(implementations, **said):
         resolved = resolution(
-            **{"primitives": list(implementations), "dtypes": "f32"} | said,
+            **{"primitives": list(implementations), "dtypes": "f32", "fallback": "reference"}
+            | said,
             implementations=implementations,
         )
-        trimmed, notes = trim(lists, resolved, tree)
+        trimmed, result = trim(lists, resolved, tree)
         found = {name: set() for name in resolved.primitives}
         for each in trimmed:
             if each.engine == "cpu" and each.primitive in found:
                 found[each.primitive] |= {entry.cls for entry in each.entries}
-        return found, notes
+        return found, result.notes
 
     return run
 
 
 def test_nothing_is_cut_unless_asked(lists, tree):
-    assert trim(lists, resolution(), tree) == (lists, ())
+    assert trim(lists, resolution(), tree)[0] == lists
 
 
 @pytest.mark.parametrize(
@@ -110,6 +111,31 @@ def test_a_name_keeps_its_family_and_the_reference_but_no_gemm(kept):
     assert found["matmul"] == {"ref_matmul_t"}
     assert "x64::jit_uni_reorder_direct_copy_t" in found["reorder"]
     assert [cls for each in found.values() for cls in each if re.match("gemm|rnn_w", cls)] == []
+
+
+def test_the_fast_fallback_adds_general_f32_code_behind_recorded_primitives(kept):
+    small, fast = (kept(CNN, dtypes="all", fallback=word)[0] for word in ("reference", "fast"))
+    assert {cls for name in fast for cls in fast[name] - small[name] if "_fwd" in cls} == {
+        *("gemm_convolution_fwd_t", "gemm_inner_product_fwd_t<f32>"),
+        *("nchw_pooling_fwd_t<f32>", "nhwc_pooling_fwd_t<f32>"),
+        *("ncsp_batch_normalization_fwd_t<f32>", "nspc_batch_normalization_fwd_t<f32>"),
+    }
+
+
+@pytest.mark.parametrize(
+    ("said", "is_compact"),
+    [
+        ({}, True),
+        ({"fallback": "reference"}, False),
+        ({"implementations": CNN | {"convolution": ["x64:gemm:jit"]}}, False),
+        *(({"with": name}, False) for name in ("blas", "rnn", "matmul")),
+        ({"exports": "all"}, False),
+    ],
+)
+def test_gemm_is_compact_only_if_nothing_but_the_fallback_calls_it(tree, said, is_compact):
+    resolved = resolution(**{"primitives": list(CNN), "implementations": CNN} | said)
+    own = check.check_tree(resolved, tree).lists
+    assert trim(own, resolved, tree)[1].has_compact_gemm == is_compact
 
 
 def test_an_isa_that_the_family_lacks_gets_its_own_kernels(kept):

@@ -48,6 +48,17 @@ def holders(graph, roots, gates):
     return graph.holders(roots, gates | hooks)
 
 
+def holders_with_compact_gemm(graph, holder_of, gates):
+    """What each gate of `holder_of` holds once GEMM's driver has given way to two kernels."""
+
+    def named(pattern):
+        return {n for n, (name, _, _) in graph.sections.items() if re.search(pattern, name)}
+
+    kernels = named(r"^\.text.*\d\d(jit_avx|jit_avx512_common)_gemm_f32E")
+    roots = {holder: {gate} | kernels for gate, holder in holder_of.items()}
+    return graph.holders(roots, gates | named(r"11gemm_driverI")) if roots else {}
+
+
 def _needing(parts):
     """The holders that need an object, from the (holders, bytes) of its parts."""
     reached = Counter()

@@ -49,6 +49,8 @@ def _holders(resolution: Resolution, engine: Engine, data: Measurements) -> int:
         for each, entries in engine.lists.items()
         for entry in kept.entries.get(each.path, ())
     }
+    if kept.has_compact_gemm:
+        holders = {engine.with_compact_gemm.get(holder, holder) for holder in holders}
     holders.add(measurements.ALWAYS)
     if resolution.blas:
         holders.add(measurements.BLAS)

@@ -41,6 +41,8 @@ class Engine:
     lists: dict[ImplList, dict[Entry, Registration]]
     """The lists have no text."""
     pieces: list[Piece]
+    with_compact_gemm: dict[int, int]
+    """For the holders that call GEMM, those that stand for them when it is compact."""
 
     def registered(self, resolution: Resolution) -> list[ImplList]:
         """The lists as the preprocessor would leave them."""
@@ -76,7 +78,7 @@ def _engine(name: catalog.Engine, data: dict[str, Any]) -> Engine:
         Piece(sum(1 << holder for holder in holders), size, seconds, kind)
         for holders, size, seconds, kind in data["pieces"]
     ]
-    return Engine(lists, pieces)
+    return Engine(lists, pieces, dict(data.get("with_compact_gemm", ())))
 
 
 @cache

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from onednn_config import like, manifest, pipeline, presets
 from onednn_config.errors import InputError
+from onednn_config.estimates import costly
 from onednn_config.fit import origin, running
 from onednn_config.fit.comparing import Fitted
 from onednn_config.importers import import_files, merging
@@ -61,10 +62,11 @@ def fit(
         if any(name.startswith("_Z") for names in found.users.values() for name in names):
             selection = replace(selection, exports="all")
         selection = override(selection)
+        for note in costly.notes(selection, recorded.runs):
+            say(f"note: {note}")
         out.mkdir(parents=True, exist_ok=True)
-        writing.save(
-            selection, preset, recorded.comments, recorded.notes
-        )  # First, so that a failure keeps it.
+        # First, so that a failure keeps it.
+        writing.save(selection, preset, recorded.comments, recorded.notes)
         twin = build(selection, replace(options, out=out)).library
         needs = binaries.findings(manifest.read(out), list(found.users))
         say("running the command on the twin")

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from onednn_config import catalog, choices
 from onednn_config.errors import InputError
-from onednn_config.importers import binary, merging, onnx_model, streams, verbose
+from onednn_config.importers import binary, merging, misses, onnx_model, streams, verbose
 from onednn_config.importers.finding import Imported, Request, listing, missing_from, with_release
 from onednn_config.importers.verbose.lines import RECORDING
 from onednn_config.presets import reading
@@ -36,8 +36,15 @@ def import_files(files: Sequence[Path], *, trim: bool = False, **flags: object) 
         raise InputError("no file to import", RECORDING)
     request = Request.of(trim, flags)
     notes: list[str] = []
-    inputs = [each for file in dict.fromkeys(files) for each in _inputs(file, request, notes)]
+    missed: set[str] = set()
+    inputs = [one for file in dict.fromkeys(files) for one in _inputs(file, request, notes, missed)]
+    if not inputs:
+        raise InputError(
+            "misses only add to a selection, and none is given",
+            "Name the library's preset or built folder too: import mine.toml misses.txt",
+        )
     result = inputs[0][1] if len(inputs) == 1 else merging.merge(inputs, request)
+    result = misses.widened(result, missed)
     selection = with_release(choices.apply(result.selection, request.flags), request)
     notes += result.notes
     if selection != result.selection:
@@ -51,11 +58,13 @@ def import_files(files: Sequence[Path], *, trim: bool = False, **flags: object) 
             f"oneDNN {catalog.DEFAULT_RELEASE} has no {' or '.join(lacking)}, so the preset asks "
             f"for {selection.onednn}."
         )
-    return Imported(selection, result.comments, tuple(notes))
+    return replace(result, selection=selection, notes=tuple(notes))
 
 
-def _inputs(file: Path, request: Request, notes: list[str]) -> list[tuple[str, Imported]]:
-    """What one argument holds, each with the name that notes call it by."""
+def _inputs(
+    file: Path, request: Request, notes: list[str], missed: set[str]
+) -> list[tuple[str, Imported]]:
+    """What one argument holds, each with the name that notes call it by. Misses go to `missed`."""
     if file != streams.STDIN and file.is_dir():
         file = reading.manifest_of(file)
     if file != streams.STDIN and binary.is_elf(file):
@@ -66,10 +75,10 @@ def _inputs(file: Path, request: Request, notes: list[str]) -> list[tuple[str, I
                 replace(found_in, selection=with_release(found_in.selection, request)),
             )
         ]
-    results = streams.read_each(file, partial(_import, request=request, folder=file.parent))
+    results = streams.read_each(file, partial(_import, request, file.parent, missed))
     found = [(listing([name]), each) for name, each in results if isinstance(each, Imported)]
     nothing = {name: each for name, each in results if isinstance(each, _Nothing)}
-    if not found:
+    if not found and len(nothing) == len(results):
         why = _Nothing("no file in the zip is a verbose log, build flags or an ONNX model")
         cause, hint = next(iter(nothing.values())) if len(nothing) == 1 else why
         raise InputError(f"{streams.name_of(file)}: nothing to import: {cause}", hint)
@@ -79,10 +88,10 @@ def _inputs(file: Path, request: Request, notes: list[str]) -> list[tuple[str, I
 
 
 def _import(
-    source: streams.Input, request: Request, folder: Path
-) -> tuple[str, Imported | _Nothing]:
-    found = onnx_model.read(source, request) or _from_text(source, request, folder)
-    if isinstance(found, _Nothing):
+    request: Request, folder: Path, missed: set[str], source: streams.Input
+) -> tuple[str, Imported | _Nothing | None]:
+    found = onnx_model.read(source, request) or _from_text(source, request, folder, missed)
+    if not isinstance(found, Imported):
         return source.name, found
     selection = found.selection
     if "gpu_isa" in request.flags:
@@ -94,9 +103,15 @@ def _import(
     return source.name, replace(found, selection=selection)
 
 
-def _from_text(source: streams.Input, request: Request, folder: Path) -> Imported | _Nothing:
+def _from_text(
+    source: streams.Input, request: Request, folder: Path, missed: set[str]
+) -> Imported | _Nothing | None:
+    """None if it holds only misses."""
     tally = verbose.scan(source.decoded(), with_dtypes=request.trim)
     ran = verbose.selection_of(tally, request)
+    missed |= tally.misses
+    if tally.misses and not ran:
+        return None
     if ran and source.cut_short:
         cut = "The compressed data ends early. What comes before the cut was read."
         ran = replace(ran, notes=(cut, *ran.notes))

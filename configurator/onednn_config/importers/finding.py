@@ -1,5 +1,6 @@
 """What an importer is asked, and what it answers."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 
@@ -34,6 +35,8 @@ class Imported:
     selection: Selection
     comments: dict[str, str] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
+    runs: Counter[tuple[str, str]] = field(default_factory=Counter, compare=False)
+    """How often each primitive ran on each CPU implementation."""
 
 
 def missing_from(release: str, selection: Selection) -> list[str]:

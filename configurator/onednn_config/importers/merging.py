@@ -1,5 +1,6 @@
 """One selection that serves every input. Where they differ, it keeps more."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
@@ -85,7 +86,8 @@ def merge(inputs: Sequence[tuple[str, Imported]], request: Request) -> Imported:
             ]
         )
     }
-    return Imported(minimal(leaving_out(selection, unwanted)), comments, tuple(notes))
+    runs = sum((one.runs for _, one in inputs), Counter[tuple[str, str]]())
+    return Imported(minimal(leaving_out(selection, unwanted)), comments, tuple(notes), runs)
 
 
 def _union(parts: list[Resolution], notes: list[str]) -> Selection:

@@ -26,7 +26,7 @@ class Describer:
         config_header: str,
         target: Target,
         texts: Mapping[str, str],
-        fixed: Set[str],
+        fixed: Set[str] = frozenset(),
     ) -> None:
         self._changing = texts.keys() - fixed
         self._index, self._target, self._texts = index, target, texts

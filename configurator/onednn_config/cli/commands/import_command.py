@@ -1,12 +1,14 @@
-"""`import`: make a preset from verbose logs, CMake flags, ONNX models or built folders."""
+"""`import`: make a preset from verbose logs, CMake flags, ONNX models, builds or misses."""
 
 import argparse
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 from onednn_config import settings
 from onednn_config.cli import selecting
 from onednn_config.errors import InputError
+from onednn_config.model import Selection
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -25,15 +27,35 @@ def configure(parser: argparse.ArgumentParser) -> None:
     selecting.add_flags(group, settings.SELECTING)
 
 
+def _is_preset(file: Path) -> bool:
+    """Such an input may be widened in place, since the result holds all that it says."""
+    from onednn_config import presets
+
+    try:
+        return file.suffix.lower() == ".toml" and presets.load(file) != Selection()
+    except InputError:
+        return False
+
+
 def run(args: argparse.Namespace) -> int:
     from onednn_config.importers import import_files, streams
 
     out: Path | None = None if args.out == streams.STDIN else args.out
-    if out and out.exists() and any(file.exists() and out.samefile(file) for file in args.files):
+    if (
+        out
+        and out.exists()
+        and any(file.exists() and out.samefile(file) for file in args.files)
+        and not _is_preset(out)
+    ):
         raise InputError(f"--out {out} would replace an input", "Give the preset another name.")
     imported = import_files(args.files, trim=args.trim, **selecting.flags_of(args))
     from onednn_config.presets import writing  # Only now, to reuse the memory that reading freed.
 
+    if imported.selection.implementations:
+        from onednn_config.estimates import costly
+
+        more = costly.notes(imported.selection, imported.runs)
+        imported = replace(imported, notes=(*imported.notes, *more))
     for note in imported.notes:
         print(f"note: {note}", file=sys.stderr)
     if out:

@@ -9,6 +9,7 @@ from pathlib import Path
 from onednn_config import paths
 from onednn_config.cli import selecting
 from onednn_config.errors import InputError
+from onednn_config.model import Selection
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -40,8 +41,15 @@ def run(args: argparse.Namespace) -> int:
     return 0
 
 
+def _say_what_is_costly(selection: Selection) -> None:
+    from onednn_config.estimates import costly
+
+    for note in costly.notes(selection):
+        print(f"note: {note}", file=sys.stderr)
+
+
 def _measured(args: argparse.Namespace, form: str) -> str:
-    from onednn_config import sizes
+    from onednn_config import manifest, sizes
     from onednn_config.sizes import treemap
 
     flags = argparse.ArgumentParser()
@@ -52,6 +60,7 @@ def _measured(args: argparse.Namespace, form: str) -> str:
             "Give the folder to measure it, or the selection to estimate it.",
         )
     found = sizes.breakdown(args.folder)
+    _say_what_is_costly(manifest.read(args.folder).selection)
     if form == "text":
         block = "█" if args.out or sys.stdout.encoding.lower() == "utf-8" else "#"
         return sizes.as_bars(found, min(shutil.get_terminal_size().columns, 100), block)
@@ -74,6 +83,7 @@ def _estimated(args: argparse.Namespace, form: str) -> str:
             f"oneDNN {resolution.onednn} was not measured, so there is no estimate",
             "Build it, then run `onednn-config size DIR`.",
         )
+    _say_what_is_costly(resolution.selection)
     if form == "json":
         data = {"size_bytes": guess.size_bytes, "cpu_seconds": round(guess.cpu_seconds)}
         return json.dumps(data | {"at_most": guess.at_most}, indent=2) + "\n"

@@ -71,7 +71,7 @@ def selection_of(tally: Tally, request: Request) -> Imported | None:
     selection = with_release(choices.apply(Selection(), said), request)
     if selection.implementations:
         selection = merging.with_sound_trim(selection, notes)
-    return Imported(selection, comments, tuple(notes))
+    return Imported(selection, comments, tuple(notes), implementations.lines_by_name(tally))
 
 
 def _comments(tally: Tally, uses: dict[str, list[Use]]) -> Iterator[tuple[str, str]]:

@@ -31,8 +31,8 @@ def other_architecture(tally: Tally) -> str:
     return listing(filter(_OF_ANOTHER_ARCHITECTURE.search, names))
 
 
-def to_keep(tally: Tally, notes: list[str]) -> dict[str, list[str]]:
-    """For each primitive whose implementations are all known, their names."""
+def lines_by_name(tally: Tally) -> Counter[tuple[str, str]]:
+    """By primitive and CPU implementation."""
     seen: Counter[tuple[str, str]] = Counter()
     for use, count in tally.uses.items():
         if (
@@ -40,6 +40,12 @@ def to_keep(tally: Tally, notes: list[str]) -> dict[str, list[str]]:
             and (name := lines.primitive_name(use.kind)) in catalog.PRIMITIVE
         ):
             seen[name, use.implementation] += count
+    return seen
+
+
+def to_keep(tally: Tally, notes: list[str]) -> dict[str, list[str]]:
+    """For each primitive whose implementations are all known, their names."""
+    seen = lines_by_name(tally)
     # Two torn lines can join into one that looks sound, but not more often than lines were torn.
     tears = torn_lines(tally) - tally.ends_within_a_line
     names_of = Counter(primitive for primitive, _ in seen)

@@ -36,6 +36,7 @@ def _pattern(capture_types: bool) -> re.Pattern[str]:
     return re.compile(rf"{lines.START}(?:primitive,|graph,|ukernel,|)(?:{whole}|(?={other}))", re.A)
 
 
+_MISS = "onednn-config: "
 _DEVICE = re.compile(r"gpu,engine,(\d+),(?:backend:[^,]*,)?name:([^,]*)")
 _FACT = re.compile(r"(cpu,runtime|gpu,runtime|cpu,isa):([\w+]+)")
 _EXPERIMENT = re.compile(r"experimental (?:functionality for )?(\w+)")
@@ -66,6 +67,8 @@ class Tally:
     facts: set[tuple[str, str]] = field(default_factory=set)
     """From the header, such as ('cpu,runtime', 'OpenMP') or ('experimental', 'sparse')."""
     dtypes: set[str] = field(default_factory=set)
+    misses: set[str] = field(default_factory=set)
+    """What a library of this tool said that it lacked."""
     has_header: bool = False
     ends_within_a_line: bool = False
     lacks_engines: bool = False
@@ -101,7 +104,8 @@ def _drain(whole: Counter[str], others: Counter[str], tally: Tally) -> None:
         for head, count in heads.items():
             _add(tally, head, count, whole=heads is whole)
         heads.clear()
-    if len(tally.uses) + len(tally.partitions) + len(tally.devices) + len(tally.facts) > MAX_KINDS:
+    said = len(tally.devices) + len(tally.facts) + len(tally.misses)
+    if len(tally.uses) + len(tally.partitions) + said > MAX_KINDS:
         raise InputError(
             f"over {MAX_KINDS} different implementations and devices, far more than exist",
             f"The log is damaged. {lines.RECORDING}",
@@ -135,6 +139,9 @@ def _add(tally: Tally, head: str, count: int, *, whole: bool) -> None:
 
 
 def _add_info(tally: Tally, info: str) -> None:
+    if info.startswith(_MISS):
+        tally.misses.add(info.removeprefix(_MISS))
+        return
     lines.check_template(info)
     tally.has_header = True
     if device := _DEVICE.match(info):

@@ -30,4 +30,4 @@ def among(entries: Iterable[Entry], resolution: Resolution) -> set[Entry]:
 
 
 def uses_gemm(entry: Entry) -> bool:
-    return bool(re.search(r"(?<![a-z])(gemm|rnn)_", base_name(entry.cls)))
+    return bool(re.search(r"(?<![a-z])gemm_|ref_rnn_|rnn_\w*weights", base_name(entry.cls)))
