@@ -102,6 +102,9 @@ def test_a_killed_build_resumes_and_two_at_once_agree(cli, built, tmp_path):
     one, other = ((tmp_path / name / "lib/libdnnl.so") for name in "ab")
     assert one.read_bytes() == other.read_bytes()
     assert "dnnl::impl::" in subprocess.check_output(["nm", "-DC", one], text=True)
+    include = tmp_path / "a/include"
+    reading = ["c++", "-fsyntax-only", "-fopenmp", f"-I{include}", f"-I{include}/dnnl-private/src"]
+    subprocess.run([*reading, include / "dnnl-private/src/common/memory.hpp"], check=True)
 
 
 def test_a_wrong_guess_is_repaired_by_the_link(built, tmp_path, monkeypatch):

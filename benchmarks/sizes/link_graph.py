@@ -49,7 +49,7 @@ class LinkGraph:
         self.sections = {
             address: (name, size, file)
             for name, address, size, file in GOLD.sections((folder / linking.MAP).read_text())
-            if size and address
+            if size and address and file.startswith("objects/")
         }
         self._cut({target for _, target in references + relocations})
         self.edges = defaultdict(set)

@@ -1,21 +1,23 @@
-"""The Python API: select, resolve, check and build. See docs/python.md."""
+"""The Python API: select, resolve, check, build and export. See docs/python.md."""
 
 import threading
 from collections.abc import Callable
 from os import PathLike
 from pathlib import Path
 
-from onednn_config import choices, pipeline, presets
+from onednn_config import choices, pipeline, presets, vendoring
 from onednn_config import source as sources
 from onednn_config.check import Report, check_tree
 from onednn_config.errors import Error, FailedError, InputError
 from onednn_config.model import Progress, Resolution, Selection
 from onednn_config.pipeline import Built
 from onednn_config.resolve import resolve
+from onednn_config.vendoring import Exported
 
 __all__ = [
     "Built",
     "Error",
+    "Exported",
     "FailedError",
     "InputError",
     "Progress",
@@ -24,6 +26,7 @@ __all__ = [
     "Selection",
     "build",
     "check",
+    "export",
     "resolve",
     "select",
 ]
@@ -78,3 +81,8 @@ def build(
         use_cache=use_cache,
     )
     return pipeline.build(selection, options, progress, cancel)
+
+
+def export(selection: Selection, out: _Path, *, source: _Path | None = None) -> Exported:
+    """Write a trimmed source tree into the folder `out`."""
+    return vendoring.export(selection, pipeline.BuildOptions(source=_path(source), out=Path(out)))

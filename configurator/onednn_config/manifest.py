@@ -16,7 +16,7 @@ FORMAT = 1
 MANIFEST_PATH = Path("share/onednn-config/manifest.json")
 MAX_BYTES = 16_000_000
 SECTION = ".onednn_config"
-"""A shared library's own copy, compressed by zlib."""
+"""A shared library's own copy: compressed by zlib, or plain if it was built from an export."""
 
 _T = TypeVar("_T")
 _REBUILD = "Build the library again with `onednn-config build`."
@@ -72,7 +72,15 @@ def write(
     static: bool,
     extra: Mapping[str, object],
 ) -> None:
-    """Write the manifest. It holds no path and no time, so equal builds give equal files."""
+    path = folder / MANIFEST_PATH
+    path.parent.mkdir(parents=True, exist_ok=True)
+    paths.write_atomic(path, as_text(resolution, tree, compiler, static, extra))
+
+
+def as_text(
+    resolution: Resolution, tree: Source, compiler: str, static: bool, extra: Mapping[str, object]
+) -> str:
+    """It holds no path and no time, so equal builds give equal files."""
     data = {
         "format": FORMAT,
         "selection": _selection_data(resolution.selection),
@@ -82,9 +90,7 @@ def write(
         "static": static,
         "extra": dict(extra),
     }
-    path = folder / MANIFEST_PATH
-    path.parent.mkdir(parents=True, exist_ok=True)
-    paths.write_atomic(path, json.dumps(data, indent=2) + "\n")
+    return json.dumps(data, indent=2) + "\n"
 
 
 def packed(folder: Path) -> bytes:
@@ -101,7 +107,9 @@ def carried_by(library: Path) -> Manifest | None:
         if (data := binary.content_of(SECTION)) is None:
             return None
     try:
-        text = zlib.decompressobj().decompress(data, MAX_BYTES + 1).decode()
+        if not data.startswith(b"{"):
+            data = zlib.decompressobj().decompress(data, MAX_BYTES + 1)
+        text = data.decode()
     except (zlib.error, UnicodeError) as error:
         raise InputError(f"the manifest in {library} is damaged: {error}", _REBUILD) from None
     return replace(read_file(library, text, library.parent), carrier=library)

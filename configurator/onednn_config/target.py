@@ -20,6 +20,8 @@ class Target:
     """Defined as 1 by its compilers or by oneDNN's headers."""
     foreign_macros: tuple[str, ...]
     """Never defined, so that code under them needs nothing."""
+    foreign_folders: tuple[str, ...]
+    """The names of those that hold other architectures' and vendors' code."""
     cpu_isas: tuple[catalog.Isa, ...]
     """A ladder: each step includes those before it."""
     kernel_folder: str
@@ -64,6 +66,7 @@ LINUX_X86_64 = Target(
     host=("Linux", "x86_64"),
     macros=("DNNL_X64", "__x86_64__", "__linux__"),
     foreign_macros=("DNNL_AARCH64", "DNNL_PPC64", "DNNL_S390X", "DNNL_RV64", "_WIN32"),
+    foreign_folders=("aarch64", "xbyak_aarch64", "ppc64", "s390x", "rv64", "nvidia", "amd"),
     cpu_isas=catalog.CPU_ISAS,
     kernel_folder="src/cpu/x64/",
     generator_words="Xbyak|generate|Xmm|Vmm|Zmm",

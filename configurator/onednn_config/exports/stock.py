@@ -40,7 +40,7 @@ def warnings(resolution: Resolution) -> Iterator[str]:
         reach = f", which leaves no public way to {' or '.join(lost)}" if lost else ""
         yield (
             "stock oneDNN refuses the Graph API beside a subset of primitives, so this turns "
-            f"it off{reach}. `onednn-config build` keeps it."
+            f"it off{reach}. `onednn-config export` and `build` keep it."
         )
     untrimmed = {
         "every data type": resolution.dtypes is not None,
@@ -48,7 +48,7 @@ def warnings(resolution: Resolution) -> Iterator[str]:
         "the BLAS functions": selection.blas is False and resolution.has_cpu,
     }
     if selection.stubs or selection.soname != resolution.target.shared_name:
-        yield "stock oneDNN has no option for `soname` or `stubs`: only `onednn-config build` has."
+        yield "stock oneDNN has no `soname` or `stubs`: `onednn-config export` and `build` have."
     for what, asked in untrimmed.items():
         if asked:
-            yield f"stock oneDNN keeps {what}: only `onednn-config build` can trim that."
+            yield f"stock oneDNN keeps {what}: `onednn-config export` and `build` can trim that."

@@ -34,7 +34,7 @@ def loadable(manifest: Manifest) -> Iterator[dict[str, str]]:
 
 
 def _headers_for(bare: Manifest, scratch: Path) -> Path:
-    """Those of the built folder that the library lies in, or else from its release's source."""
+    """Those of its built folder, of its release's source, or else of its installation."""
     from onednn_config import source
     from onednn_config.check import config_header
 
@@ -43,10 +43,7 @@ def _headers_for(bare: Manifest, scratch: Path) -> Path:
         if manifests.read(folder).resolution == bare.resolution:
             return folder / "include"
     if bare.version not in catalog.RELEASES:
-        raise InputError(
-            f"{bare.library} has no headers beside it, and oneDNN {bare.version} is not pinned",
-            "Give the built folder.",
-        )
+        return Path(stock(bare.library)["include"])
     root, headers = source.obtain(bare.version).root, scratch / "oneapi/dnnl"
     headers.mkdir(parents=True)
     for file in root.glob("include/oneapi/dnnl/*.h"):

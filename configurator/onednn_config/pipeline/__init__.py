@@ -5,17 +5,19 @@ import tempfile
 import threading
 import time
 import zipfile
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from onednn_config.model import BuildOptions, Progress, Selection
+from onednn_config.model import BuildOptions, Progress, Resolution, Selection
 from onednn_config.pipeline.journal import Journal, Reporter
 
 if TYPE_CHECKING:
+    from onednn_config.pipeline.request import Request
     from onednn_config.plan.plan import Plan
+    from onednn_config.source import Tree
 
-__all__ = ["BuildOptions", "Built", "build", "ignore", "plan"]
+__all__ = ["BuildOptions", "Built", "build", "ignore", "plan", "portable_plan"]
 
 
 @dataclass(frozen=True)
@@ -67,11 +69,25 @@ def build(
 
 def plan(selection: Selection, source: Path | None = None) -> tuple["Plan", Path]:
     """What a build would compile, and the tree's folder. Needs a compiler, and compiles nothing."""
-    from onednn_config.pipeline import making
     from onednn_config.pipeline.request import prepare
-    from onednn_config.plan.corrections import Corrections
 
     request = prepare(selection, BuildOptions(source=source), ignore)
+    return _plan(request), request.tree.root
+
+
+def portable_plan(selection: Selection, source: Path | None) -> tuple["Plan", Resolution, "Tree"]:
+    """The same, whichever compiler this machine has and whatever flags its environment sets."""
+    from onednn_config.pipeline.request import prepare
+    from onednn_config.toolchain import GCC
+
+    request = prepare(selection, BuildOptions(source=source), ignore)
+    toolchain = replace(request.toolchain, family=GCC, takes_users_flags=False)
+    return _plan(replace(request, toolchain=toolchain)), request.resolution, request.tree
+
+
+def _plan(request: "Request") -> "Plan":
+    from onednn_config.pipeline import making
+    from onednn_config.plan.corrections import Corrections
+
     with Path(os.devnull).open("w") as log:
-        planner = making.planner_for(request, Journal(log, ignore))
-    return planner.plan(Corrections()), request.tree.root
+        return making.planner_for(request, Journal(log, ignore)).plan(Corrections())

@@ -25,6 +25,7 @@ _FIXED = {
     "ONEDNN_BUILD_TESTS": "OFF",
     "ONEDNN_BUILD_EXAMPLES": "OFF",
 }
+_CACHE_ENTRY = re.compile(r"^(\w+):\w+=(.*)", re.M)
 _WARNING = re.compile(r"-W(?![alp],)")
 
 
@@ -90,7 +91,9 @@ def _configure(
     # CMake gives the linker the compiler's flags too, -fopenmp among them, but does not list them.
     flags = next(command.flags for command in commands if command.is_scanned)
     shared = tuple(flag for flag in flags if flag.startswith(("-f", "-m", "-q", "-stdlib", "--")))
-    return Upstream(commands, shared + link_flags, libraries, headers)
+    cached = dict(_CACHE_ENTRY.findall((folder / "CMakeCache.txt").read_text(errors="replace")))
+    values = {name: cached[own] for name, own in declared(tree.root).items() if own in cached}
+    return Upstream(commands, shared + link_flags, libraries, headers, values)
 
 
 def _command(file: Path, line: str, root: Path, folder: Path) -> Command:

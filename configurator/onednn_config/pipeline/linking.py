@@ -15,6 +15,7 @@ from onednn_config.toolchain import ROLES, linkers
 LINKED = "linked.so"
 """The library with its symbols, which stays in the build folder for debugging."""
 MAP = "linked.map"
+EXPORT_LIST = "{ global: dnnl_*; local: *; };\n"
 
 
 def _ordered(objects: Mapping[str, Unit]) -> list[str]:
@@ -29,7 +30,7 @@ def link(request: Request, plan: Plan, objects: Mapping[str, Unit], journal: Jou
     command = [*tools.compiler, "-shared", *plan.link_flags, *tools.linker_flags, "-o", LINKED]
     command += [f"-Wl,-soname,{soname},-z,defs,--gc-sections,-O2,-Map={MAP}", *tools.linker.flags]
     if resolution.selection.exports == "public":
-        paths.write_atomic(request.folder / "exports.map", "{ global: dnnl_*; local: *; };\n")
+        paths.write_atomic(request.folder / "exports.map", EXPORT_LIST)
         command += ["-Wl,--version-script=exports.map"]
     lines: list[str] = []
     command += [*_ordered(objects), "-Wl,--as-needed", *plan.libraries]
@@ -77,7 +78,8 @@ def bytes_by_object(request: Request) -> Counter[str]:
     sizes: Counter[str] = Counter()
     link_map = (request.folder / MAP).read_text(errors="replace")
     for section in request.toolchain.linker.sections(link_map):
-        sizes[section.file] += section.size
+        if section.file.startswith("objects/"):
+            sizes[section.file] += section.size
     return sizes
 
 

@@ -15,6 +15,7 @@ from onednn_config.manifest import MANIFEST_PATH
 _IN_WHEEL = "onednn_config/onednn"
 _INVENTORY = "share/onednn-config/files.txt"
 """The files of a built folder. One that is not listed there is somebody else's."""
+_CHECKSUMS = "share/onednn-config/checksums.txt"
 PRESET = "preset.toml"
 """Where `fit` saves its selection. People edit it, so a build carries it over."""
 
@@ -22,6 +23,23 @@ PRESET = "preset.toml"
 def _files(folder: Path) -> set[str]:
     entries = (entry for entry in folder.rglob("*") if entry.is_symlink() or not entry.is_dir())
     return {str(entry.relative_to(folder)) for entry in entries}
+
+
+def _checksum(file: Path) -> str:
+    """A checkout may have other line ends."""
+    return paths.digest(file.read_bytes().splitlines())
+
+
+def add_checksums(folder: Path) -> None:
+    """People patch the source that they vendor, and a new export must not undo that unseen."""
+    rows = (f"{_checksum(folder / name)} {name}\n" for name in sorted(_files(folder) - {PRESET}))
+    (folder / _CHECKSUMS).write_text("".join(rows))
+
+
+def checksums(folder: Path) -> dict[str, str]:
+    file = folder / _CHECKSUMS
+    rows = file.read_text(errors="replace").splitlines() if file.is_file() else []
+    return {name: checksum for checksum, _, name in (row.partition(" ") for row in rows)}
 
 
 def require_writable(out: Path) -> None:
@@ -46,6 +64,13 @@ def require_replaceable(out: Path) -> None:
             f"{out} holds files that no build put there, such as {other}",
             "They were left alone. Give --out a new or empty folder.",
         )
+    for name, checksum in checksums(out).items():
+        if name in present and _checksum(out / name) != checksum:
+            raise InputError(
+                f"{out / name} was edited after it was exported",
+                "It was left alone. Make the change in a source tree and give --source, or delete "
+                "the file to drop the change.",
+            )
     if Path.cwd().is_relative_to(out.resolve()):
         raise InputError(
             f"{out} is the folder you are in, and a build replaces its folder whole",
@@ -64,14 +89,22 @@ def publish_folder(wheel: Path, out: Path, library: str, link_name: str) -> None
             # Outside a wheel it can be a real link, which dlopen follows too.
             link.unlink()
             link.symlink_to(Path(library).name)
-        (draft / _INVENTORY).write_text("".join(f"{name}\n" for name in sorted(_files(draft))))
-        with FileLock(paths.cache_dir() / "builds" / f"{paths.digest(target)}.lock"):
-            require_replaceable(out)
-            if (target / PRESET).exists():
-                shutil.copy2(target / PRESET, draft, follow_symlinks=False)
-            if target.exists():
-                target.rename(Path(scratch, "replaced"))
-            draft.rename(target)
+        swap_in(draft, out, keep_preset=True)
+
+
+def swap_in(draft: Path, out: Path, *, keep_preset: bool) -> None:
+    """`draft` lies in a scratch folder on the same file system, which gets what it replaces."""
+    target = out.resolve()
+    (draft / _INVENTORY).write_text("".join(f"{name}\n" for name in sorted(_files(draft))))
+    (locks := paths.cache_dir() / "builds").mkdir(parents=True, exist_ok=True)
+    with FileLock(locks / f"{paths.digest(target)}.lock"):
+        require_replaceable(out)
+        if keep_preset and (target / PRESET).exists():
+            (draft / PRESET).unlink(missing_ok=True)
+            shutil.copy2(target / PRESET, draft, follow_symlinks=False)
+        if target.exists():
+            target.rename(draft.with_name("replaced"))
+        draft.rename(target)
 
 
 def publish_wheel(wheel: Path, out: Path) -> Path:

@@ -11,6 +11,8 @@ from onednn_config.plan.plan import Plan
 from onednn_config.source import Tree
 from onednn_config.source.tree import LICENCES, files_in
 
+_HEADERS = (".h", ".hpp", ".hxx")
+
 
 class _Template(Template):
     delimiter = "@"
@@ -27,14 +29,33 @@ def _dependencies(plan: Plan) -> list[str]:
     return list(dict.fromkeys(flags))
 
 
+def _headers(tree: Tree, folder: str) -> list[str]:
+    found = files_in(tree.root / folder) if (tree.root / folder).is_dir() else ()
+    return [str(file.relative_to(tree.root)) for file in found if file.suffix in _HEADERS]
+
+
+def public_headers(tree: Tree, resolution: Resolution) -> list[str]:
+    found = _headers(tree, "include")
+    return [path for path in found if resolution.graph or "dnnl_graph" not in path]
+
+
+def private_headers(tree: Tree, resolution: Resolution) -> list[str]:
+    """With every symbol exported: the headers of the parts that are built."""
+    if resolution.selection.exports != "all":
+        return []
+    unbuilt = {*resolution.target.foreign_folders, "gtest"}
+    unbuilt.update(() if resolution.has_gpu else ("gpu", "xpu", "ngen", "level_zero", "opencl"))
+    unbuilt.update(() if resolution.graph else ("graph",))
+    found = (*_headers(tree, "src"), *_headers(tree, "third_party"))
+    return [path for path in found if unbuilt.isdisjoint(path.split("/"))]
+
+
 def _copy_headers(tree: Tree, plan: Plan, resolution: Resolution, include: Path) -> None:
-    for header in files_in(tree.root / "include"):
-        if header.suffix in (".h", ".hpp") and (
-            resolution.graph or "dnnl_graph" not in header.name
-        ):
-            target = include / header.relative_to(tree.root / "include")
-            target.parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(header, target)
+    places = {path: include.parent / path for path in public_headers(tree, resolution)}
+    places |= {path: include / "dnnl-private" / path for path in private_headers(tree, resolution)}
+    for path, target in places.items():
+        target.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(tree.root / path, target)
     for name, text in plan.headers.items():
         (include / "oneapi/dnnl" / name).write_text(text)
 

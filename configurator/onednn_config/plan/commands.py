@@ -34,6 +34,8 @@ class Upstream:
     libraries: tuple[str, ...]
     headers: dict[str, str]
     """The generated public headers by file name, dnnl_config.h among them."""
+    options: dict[str, str]
+    """Each declared option's value, by its ONEDNN_ name."""
 
     @property
     def config_header(self) -> str:

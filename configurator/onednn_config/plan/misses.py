@@ -16,7 +16,7 @@ CREATED = (
 )
 
 
-def _literal(value: object) -> str:
+def literal(value: object) -> str:
     if not isinstance(value, str):
         return json.dumps(value)
     # A preset's names are the user's text. Octal escapes end by themselves, and hide trigraphs.
@@ -35,7 +35,7 @@ def declaring(prototype: str, source: str) -> str:
 
 def refusal(what: str, flags: str) -> str:
     """The body of a function that was left out."""
-    return f"{{ return onednn_config_left_out({_literal(what)}, {_literal(flags)}); }}"
+    return f"{{ return onednn_config_left_out({literal(what)}, {literal(flags)}); }}"
 
 
 def _rows(resolution: Resolution, losses: Losses) -> Iterator[str]:
@@ -49,7 +49,7 @@ def _rows(resolution: Resolution, losses: Losses) -> Iterator[str]:
             *(name, member is not None, name in losses.of_types, losses.fastest.get(name, 0)),
             *(_spaced(recorded.get(name, ())), " ".join(lifting)),
         )
-        yield f"    {{{', '.join(map(_literal, row))}}},"
+        yield f"    {{{', '.join(map(literal, row))}}},"
 
 
 def text(resolution: Resolution, losses: Losses) -> str:
@@ -63,8 +63,8 @@ def text(resolution: Resolution, losses: Losses) -> str:
         "plain_words": _spaced(plain),
     }
     lines = (
-        *(f"const char {name}[] = {_literal(value)};" for name, value in words.items()),
-        f"const bool has_backward = {_literal(resolution.workload == 'training')};",
+        *(f"const char {name}[] = {literal(value)};" for name, value in words.items()),
+        f"const bool has_backward = {literal(resolution.workload == 'training')};",
         *("const primitive_t primitives[] = {", *_rows(resolution, losses), "};"),
     )
     return Path(__file__).with_name(SOURCE).read_text().replace("// SELECTION", "\n".join(lines))

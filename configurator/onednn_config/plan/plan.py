@@ -18,6 +18,8 @@ class Unit:
 
     sources: tuple[str, ...]
     text: str
+    skeleton: str
+    """The same, but with an #include for each rewritten source."""
     component: str
     role: str
     flags: tuple[str, ...]
@@ -41,6 +43,10 @@ class Plan:
     """The largest first, so that no core is left with it at the end."""
     headers: dict[str, str]
     """The generated public headers, by file name."""
+    texts: dict[str, str]
+    """Each source that is rewritten or generated."""
+    options: dict[str, str]
+    """Every option that the release declares, as it was configured."""
     link_flags: tuple[str, ...]
     libraries: tuple[str, ...]
     reasons: dict[str, Link]

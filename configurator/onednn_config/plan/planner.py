@@ -112,6 +112,8 @@ class Planner:
         return Plan(
             units=tuple(sorted(made, key=lambda unit: -unit.size)),
             headers=self._upstream.headers,
+            texts={s.path: s.text for group in groups for s in group if s.text is not None},
+            options=self._upstream.options,
             link_flags=self._upstream.link_flags,
             libraries=self._upstream.libraries,
             reasons=links,
@@ -147,6 +149,7 @@ def _unit(group: Group) -> Unit:
     return Unit(
         sources=tuple(source.path for source in group),
         text=units.text_of(group),
+        skeleton=units.text_of([replace(source, text=None) for source in group]),
         component=group[0].component,
         role=settings.role,
         flags=settings.flags,

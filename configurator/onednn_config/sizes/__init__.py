@@ -1,13 +1,16 @@
 """Where the bytes of a built library go."""
 
 import json
+import re
+from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from onednn_config import manifest
 from onednn_config.amounts import show_bytes
 from onednn_config.errors import InputError
+from onednn_config.toolchain.linkers import LINKERS
 
 UNATTRIBUTED = "unattributed"
 """What no source accounts for: symbol and relocation tables, merged strings and padding."""
@@ -42,8 +45,27 @@ def _largest_first(sizes: Mapping[str, int]) -> dict[str, int]:
     return {name: size for name, size in ranked if size > 0}
 
 
+def _from_link_map(library: Path) -> dict[str, object]:
+    """What a build would have recorded, for a library that was built from an export."""
+    if not (file := library.with_name(f"{library.name}.map")).is_file():
+        raise InputError(
+            f"{library} was built from an export, and {file.name} is not beside it",
+            "Name the library in CMake's build folder, where the linker leaves that map.",
+        )
+    text = file.read_text(errors="replace")
+    components, sources, owners = Counter[str](), Counter[str](), {}
+    for section in max((list(linker.sections(text)) for linker in LINKERS), key=len):
+        if found := re.search(r"CMakeFiles/dnnl_(\w+)\.dir/(.+)\.o$", section.file):
+            components[found[1]] += section.size
+            sources[found[2]] += section.size
+            owners[found[2]] = found[1]
+    return {"components": components, "sources": sources, "source_components": owners}
+
+
 def breakdown(folder: Path) -> Breakdown:
     built = manifest.read(folder)
+    if built.carrier and not built.compiler:
+        built = replace(built, extra=_from_link_map(built.carrier.resolve()))
     sizes = _largest_first(built.extra.get("components", {}))
     if not sizes:
         raise InputError(

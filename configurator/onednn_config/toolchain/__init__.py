@@ -36,6 +36,9 @@ class Family:
     has_portable_pch: bool
     """Whether a precompiled header made in one folder serves in another."""
 
+    def optimisation(self, role: str) -> tuple[str, ...]:
+        return self.table_flags if role == TABLE else _OPTIMISATION[role]
+
 
 GCC = Family(
     name="gcc",
@@ -72,16 +75,18 @@ class Toolchain:
     """GNU ld, which joins the objects of a static library."""
     environment: tuple[tuple[str, str], ...] = ()
     """The variables through which users change what is found and passed."""
+    takes_users_flags: bool = True
 
     @property
     def variables(self) -> dict[str, str]:
         """Set for every child, or scikit-build-core would choose the compiler that built Python."""
         linking = " ".join([dict(self.environment).get("LDFLAGS", ""), *self.linker_flags]).strip()
-        return {"CC": self.c_compiler, "CXX": shlex.join(self.compiler), "LDFLAGS": linking}
+        chosen = {"CC": self.c_compiler, "CXX": shlex.join(self.compiler), "LDFLAGS": linking}
+        return chosen | dict.fromkeys(() if self.takes_users_flags else ("CFLAGS", "CXXFLAGS"), "")
 
     def compile_command(self, upstream: tuple[str, ...], role: str) -> list[str]:
         """Upstream's compiler and flags, optimised for `role`."""
-        own = self.family.table_flags if role == TABLE else _OPTIMISATION[role]
+        own = self.family.optimisation(role)
         kept = (flag for flag in upstream if not (own and flag.startswith("-O")))
         modern = (each for flag in kept for each in _IN_PLACE_OF.get(flag, (flag,)))
         return [*modern, *own, *_ALWAYS, *self.family.flags]

@@ -129,6 +129,7 @@ def find(resolution: Resolution) -> Toolchain:
         linker=linker,
         linker_flags=linker_flags,
         environment=tuple((name, os.environ[name]) for name in _VARIABLES if os.environ.get(name)),
+        takes_users_flags=True,
         **{name: _program(compiler, name) for name in ("nm", "strip", "objcopy", "ar", "ld")},
     )
 

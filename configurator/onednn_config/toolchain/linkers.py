@@ -9,10 +9,8 @@ _UNDEFINED = re.compile(r"undefined (?:reference to|(?:hidden |protected )?symbo
 _FOLD = "-Wl,--icf=safe"
 """Never `all`: oneDNN compares the addresses of functions."""
 _NO_ROOM = (".bss", ".tbss", ".comment", ".note", ".debug")
-_GNU_MAP = (
-    r"^ (?P<name>\.\S+)\s+0x(?P<address>[0-9a-f]+) +(?P<size>0x[0-9a-f]+) (?P<file>objects/\S+\.o)$"
-)
-_INPUT = r" +\d+ +(?P<file>objects/\S+\.o):\((?P<name>\S+)\)$"
+_GNU_MAP = r"^ (?P<name>\.\S+)\s+0x(?P<address>[0-9a-f]+) +(?P<size>0x[0-9a-f]+) (?P<file>\S.*\.o)$"
+_INPUT = r" +\d+ +(?P<file>\S.*\.o):\((?P<name>\S+)\)$"
 
 
 class Section(NamedTuple):

@@ -11,6 +11,7 @@ from onednn_config.tui.services import Builder
 
 if TYPE_CHECKING:
     from onednn_config.pipeline import BuildOptions, Built
+    from onednn_config.vendoring import Exported
 
 MAX_LOG_LINES = 5000
 """What the screen keeps. The build's log file has everything."""
@@ -23,7 +24,7 @@ class BuildRun(threading.Thread):
         self.cancel = threading.Event()
         self.progress = Progress("starting")
         self.lines: deque[str] = deque(maxlen=MAX_LOG_LINES)
-        self.outcome: Built | Error | None = None
+        self.outcome: Built | Exported | Error | None = None
 
     def run(self) -> None:
         try:

@@ -13,9 +13,10 @@ from onednn_config.tui.background import in_child
 
 if TYPE_CHECKING:
     from onednn_config.pipeline import BuildOptions, Built
+    from onednn_config.vendoring import Exported
 
 Builder = Callable[
-    [Selection, "BuildOptions", Callable[[Progress], None], threading.Event], "Built"
+    [Selection, "BuildOptions", Callable[[Progress], None], threading.Event], "Built | Exported"
 ]
 
 
@@ -44,6 +45,17 @@ def _build(
     return build(selection, options, report, cancel)
 
 
+def _export(
+    selection: Selection,
+    options: "BuildOptions",
+    report: Callable[[Progress], None],
+    cancel: threading.Event,
+) -> "Exported":
+    from onednn_config.vendoring import export
+
+    return export(selection, options, report, cancel)
+
+
 @dataclass(frozen=True, kw_only=True)
 class Services:
     source: Path | None = None
@@ -52,3 +64,4 @@ class Services:
     fetch: Callable[[str, Path | None], Awaitable[None]] = _fetch
     estimate: Estimator = _estimate
     build: Builder = _build
+    export: Builder = _export

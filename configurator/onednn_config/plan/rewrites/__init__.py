@@ -13,6 +13,12 @@ def fixed_paths(release: str) -> set[str]:
     return {path for each in REWRITES if each.is_fixed for path in each.paths(release)}
 
 
+def name_for(path: str, release: str) -> str:
+    """The rewrite that changes `path`, if any does."""
+    names = (each.name for each in (*REWRITES, core.COMPACT_GEMM) if path in each.paths(release))
+    return next(names, graph_api.REWRITE.name if path.startswith("src/graph/") else "")
+
+
 def apply(
     tree: Tree, resolution: Resolution, *, compact_gemm: bool = False
 ) -> tuple[dict[str, str], list[str]]:

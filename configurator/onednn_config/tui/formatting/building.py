@@ -9,6 +9,7 @@ from onednn_config.errors import CancelledError, Error
 from onednn_config.model import Progress
 from onednn_config.tui import theme
 from onednn_config.tui.formatting.words import plain, plain_lines
+from onednn_config.vendoring import Exported
 
 if TYPE_CHECKING:
     from onednn_config.pipeline import Built
@@ -30,21 +31,26 @@ def progress_text(progress: Progress, seconds: float, width: int) -> Text:
     )
 
 
-def headline(outcome: "Built | Error") -> Text:
+def headline(outcome: "Built | Exported | Error") -> Text:
     if isinstance(outcome, CancelledError):
         return Text("The build was cancelled.", f"bold {theme.AMBER}")
     if isinstance(outcome, Error):
         return Text("✗ The build failed.", f"bold {theme.RED}")
+    if isinstance(outcome, Exported):
+        said = f"✓ Exported {outcome.files} files: {plain(outcome.path)}"
+        return Text(said, f"bold {theme.GREEN}")
     size, time = megabytes(outcome.size_bytes), duration(outcome.seconds)
     return Text(f"✓ Built {size} in {time}: {plain(outcome.path)}", f"bold {theme.GREEN}")
 
 
-def outcome_text(outcome: "Built | Error") -> Text:
+def outcome_text(outcome: "Built | Exported | Error") -> Text:
     text = Text.assemble(headline(outcome))
     if isinstance(outcome, CancelledError):
         return text
     if isinstance(outcome, Error):
         return text.append(f"\n{plain_lines(outcome)}")
+    if isinstance(outcome, Exported):
+        return text.append("".join(f"\n{plain(note)}" for note in outcome.notes))
     for label, value in (
         ("Verify", outcome.verification),
         ("Library", outcome.library),

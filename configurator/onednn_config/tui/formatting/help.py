@@ -21,7 +21,7 @@ _KEYS = {
     "i  d": "all about this row; all about the selection",
     "o  s": "open a preset, log, CMake flags or model; save",
     "g  c": "get the oneDNN source; copy the command line",
-    "b": "build and verify",
+    "b  e": "build and verify; export a source tree",
     "Ctrl-P  q": "the command palette; quit",
     "Mouse": "click a row to see it, and its mark to toggle it",
 }

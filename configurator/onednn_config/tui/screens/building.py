@@ -33,10 +33,12 @@ class Build(Dialog[Text]):
         Binding("enter", "close_if_ended"),
     ]
 
-    def __init__(self, selection: Selection, options: "BuildOptions", build: Builder) -> None:
+    def __init__(
+        self, selection: Selection, options: "BuildOptions", build: Builder, verb: str = "Build"
+    ) -> None:
         super().__init__()
         self.run = BuildRun(build, selection, options)
-        self._frame = self.frame(f"Build {options.name}", "Esc cancels")
+        self._frame = self.frame(f"{verb} {options.name}", "Esc cancels")
         self._state, self._button = Label(id="state"), button("Cancel", "close")
         self._lines = Log(max_lines=MAX_LOG_LINES)
         self._has_ended = False

@@ -46,6 +46,7 @@ class MainScreen(Screen[None]):
         _shown("u", "undo", "undo"),
         _hidden("ctrl+r", "redo"),
         _shown("b", "build", "build"),
+        _hidden("e", "build(False, False, True)"),
         _hidden("i", "info"),
         _hidden("d", "details"),
         _hidden("g", "fetch"),
@@ -187,7 +188,9 @@ class MainScreen(Screen[None]):
         question = "The selection has changed. Save it before quitting?"
         await self.app.push_screen(Question("Quit", question, yes="Save", no="Discard"), answered)
 
-    async def action_build(self, static: bool = False, wheel: bool = False) -> None:
+    async def action_build(
+        self, static: bool = False, wheel: bool = False, export: bool = False
+    ) -> None:
         from onednn_config.pipeline import BuildOptions
         from onednn_config.tui.screens.building import Build
 
@@ -200,7 +203,8 @@ class MainScreen(Screen[None]):
             if self.dashboard.verdict.state == "no source":
                 self.dashboard.check()
 
-        await self.app.push_screen(Build(self.editor.selection, options, self.services.build), show)
+        run, verb = (self.services.export, "Export") if export else (self.services.build, "Build")
+        await self.app.push_screen(Build(self.editor.selection, options, run, verb), show)
 
     def action_fetch(self) -> None:
         self.dashboard.fetch_source()

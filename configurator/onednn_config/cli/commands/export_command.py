@@ -1,0 +1,48 @@
+"""`export`: write a trimmed source tree, or check one."""
+
+import argparse
+import sys
+from pathlib import Path
+
+from onednn_config.cli import selecting
+from onednn_config.errors import FailedError, InputError
+
+_MAX_SHOWN = 20
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    selecting.add_arguments(parser)
+    parser.add_argument(
+        "--out",
+        type=Path,
+        metavar="DIR",
+        help="default: dist/<preset>-source. Without --preset, its preset.toml is the preset",
+    )
+    parser.add_argument(
+        "--check", action="store_true", help="write nothing, and exit 1 if DIR is out of date"
+    )
+
+
+def run(args: argparse.Namespace) -> int:
+    from onednn_config import vendoring
+    from onednn_config.amounts import megabytes
+    from onednn_config.model import BuildOptions
+    from onednn_config.resolve import resolve
+
+    out: Path = args.out or Path("dist", f"{selecting.preset_name(args)}-source")
+    if (out / vendoring.PRESET).is_file():
+        args.preset = args.preset or str(out.absolute() / vendoring.PRESET)
+    elif args.check:
+        raise InputError(f"{out} has no {vendoring.PRESET}", "Give --out an exported folder.")
+    selection = selecting.selection_of(args)
+    if args.check:
+        found = vendoring.differences(selection, out, args.source)
+        more = [f"and {len(found) - _MAX_SHOWN} more"] if found[_MAX_SHOWN:] else []
+        verdict = "is out of date: export it again" if found else "matches its preset"
+        print("\n".join([*found[:_MAX_SHOWN], *more, f"{out} {verdict}"]))
+        return FailedError.exit_code if found else 0
+    done = vendoring.export(selection, BuildOptions(source=args.source, out=out))
+    for note in (*resolve(selection).notes, *done.notes):
+        print(f"note: {note}", file=sys.stderr)
+    print(f"{out}: {done.files} files, {megabytes(done.size_bytes)}")
+    return 0

@@ -1,0 +1,58 @@
+"""Build an export as a project that vendors it would, with no Python in reach."""
+
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+import cmake
+import ninja
+
+TOOLS = "sh cc c++ as ld ld.gold ld.lld ar ranlib nm strip objdump readelf uname"
+PARENT = """\
+cmake_minimum_required(VERSION 3.20)
+project(parent C CXX)
+{embedding}
+foreach(source ${{PROGRAMS}})
+  get_filename_component(name ${{source}} NAME_WE)
+  add_executable(${{name}} ${{source}})
+  target_include_directories(${{name}} PRIVATE ${{EXAMPLES}})
+  target_link_libraries(${{name}} PRIVATE DNNL::dnnl)
+endforeach()
+"""
+SUBDIRECTORY = 'add_subdirectory("${ONEDNN}" onednn)'
+
+
+def without_python(work, *more):
+    (tools := work / "bin").mkdir(exist_ok=True)
+    found = [Path(cmake.CMAKE_BIN_DIR, "cmake"), Path(ninja.BIN_DIR, "ninja")]
+    found += map(Path, filter(None, map(shutil.which, [*TOOLS.split(), *more])))
+    for tool in found:
+        if not (tools / tool.name).exists():
+            (tools / tool.name).symlink_to(tool)
+    return {"PATH": str(tools), "HOME": os.environ.get("HOME", "/")}
+
+
+def run_cmake(work, *words, check=True):
+    options = {"env": without_python(work), "cwd": work, "capture_output": True, "text": True}
+    done = subprocess.run(["cmake", *words], **options)
+    assert not (check and done.returncode), (done.stdout + done.stderr)[-6000:]
+    return done
+
+
+def configure(work, tree, export, examples=(), *options, embedding=SUBDIRECTORY, check=True):
+    work.mkdir(exist_ok=True)
+    (work / "CMakeLists.txt").write_text(PARENT.format(embedding=embedding))
+    programs = ";".join(str(tree.root / "examples" / name) for name in examples)
+    values = f"-DONEDNN={export}", f"-DEXAMPLES={tree.root}/examples", f"-DPROGRAMS={programs}"
+    usual = "--fresh", "-Bb", "-GNinja", "-DCMAKE_BUILD_TYPE=Release"
+    return run_cmake(work, *usual, *values, *options, check=check)
+
+
+def build_and_run(work, tree, export, examples, *options, embedding=SUBDIRECTORY):
+    """Give the folder that the library is built in."""
+    configure(work, tree, export, examples, *options, embedding=embedding)
+    run_cmake(work, "--build", "b", f"-j{len(os.sched_getaffinity(0))}")
+    for name in examples:
+        assert "passed" in subprocess.check_output([work / "b" / Path(name).stem], text=True)
+    return work / "b/onednn"

@@ -1,0 +1,155 @@
+"""A trimmed source tree, and the projects that vendor it."""
+
+import json
+import os
+import shutil
+import subprocess
+
+import pytest
+
+from conftest import ROOT
+from exported import build_and_run, configure, run_cmake
+from onednn_config import api, manifest, paths, presets
+
+SMALL = {"primitives": "softmax", "workload": "inference", "dtypes": "f32"}
+SOFTMAX = ["primitives/softmax.cpp"]
+
+
+@pytest.fixture(scope="module")
+def small(tmp_path_factory):
+    return api.export(api.select(**SMALL), tmp_path_factory.mktemp("export") / "small").path
+
+
+@pytest.fixture
+def vendored(small, tmp_path):
+    return shutil.copytree(small, tmp_path / "third party/onednn")
+
+
+def contents(folder):
+    return {str(f.relative_to(folder)): f.read_bytes() for f in folder.rglob("*") if f.is_file()}
+
+
+def test_it_holds_only_what_is_needed_and_no_path_of_this_machine(small, tree):
+    files = contents(small)
+    assert "src/cpu/x64/jit_uni_softmax.cpp" in files
+    assert not [name for name in files if name.startswith("src/gpu") or "jit_brgemm" in name]
+    for place in (paths.cache_dir(), small.parent, ROOT, "/onednn-config-"):
+        assert [name for name in files if str(place).encode() in files[name]] == []
+    assert presets.load(small / "preset.toml") == api.select(**SMALL, onednn=tree.version)
+    assert manifest.read(small).sha256 == tree.sha256
+
+
+def test_a_file_is_upstreams_or_says_what_changed_it(small, tree):
+    changed = []
+    for name, data in contents(small).items():
+        theirs = tree.root / name
+        if name != "CMakeLists.txt" and theirs.is_file() and data != theirs.read_bytes():
+            changed.append(data.decode().partition("\n")[0])
+            assert b"Copyright" in data[:1500], name
+    assert {line.partition(", ")[0] for line in changed} == {
+        f"// Changed from oneDNN {tree.version} by onednn-config"
+    }
+    assert "its rewrite 'zero padding'." in {line.partition(", ")[2] for line in changed}
+    assert (small / "LICENSE").read_bytes() == (tree.root / "LICENSE").read_bytes()
+
+
+def test_the_same_input_gives_the_same_bytes_and_keeps_the_users_preset(cli, small, vendored):
+    preset = vendored / "preset.toml"
+    preset.write_text("# ours\n" + preset.read_text())
+    cli("export", "--out", vendored, env=os.environ | {"CXXFLAGS": "-DMINE -O1"})
+    assert contents(vendored) == contents(small) | {"preset.toml": preset.read_bytes()}
+    assert preset.read_text().startswith("# ours")
+
+
+def test_check_names_what_is_out_of_date_and_a_small_change_is_a_small_diff(cli, small, vendored):
+    for file in vendored.glob("src/common/*.hpp"):
+        file.write_bytes(file.read_bytes().replace(b"\n", b"\r\n"))
+    assert "matches its preset" in cli("export", "--check", "--out", vendored).stdout
+    preset = vendored / "preset.toml"
+    preset.write_text(preset.read_text().replace('"softmax"', '"softmax", "shuffle"'))
+    (vendored / "LICENSE").unlink()
+    report = cli("export", "--check", "--out", vendored, code=1).stdout
+    assert "missing  LICENSE" in report and "differs  src/cpu/cpu_shuffle_list.cpp" in report
+    cli("export", "--out", vendored)
+    before, after = contents(small), contents(vendored)
+    assert len([name for name in after if after[name] != before.get(name)]) < 25
+
+
+def test_it_replaces_neither_a_strangers_folder_nor_a_patch(cli, vendored, tmp_path):
+    (tmp_path / "mine").mkdir()
+    (tmp_path / "mine/a.txt").touch()
+    assert "a.txt" in cli("export", "--out", tmp_path / "mine", code=2).stderr
+    assert "no preset.toml" in cli("export", "--check", "--out", tmp_path / "mine", code=2).stderr
+    (vendored / "src/common/utils.hpp").write_text("patched")
+    for command in ("export", "build"):
+        assert "utils.hpp was edited" in cli(command, "--out", vendored, code=2).stderr
+    assert (vendored / "src/common/utils.hpp").read_text() == "patched"
+
+
+def test_a_parent_may_repeat_an_option_but_not_contradict_it(tree, small, tmp_path):
+    agreeing = "-DDNNL_CPU_RUNTIME=omp", "-DONEDNN_BUILD_GRAPH=0", "-DDNNL_ENABLE_PRIMITIVE=SOFTMAX"
+    done = configure(tmp_path, tree, small, (), *agreeing, "-DDNNL_BUILD_TESTS=ON")
+    assert "BUILD_TESTS is not read" in done.stderr
+    for option in ("ONEDNN_ENABLE_PRIMITIVE=SOFTMAX;MATMUL", "DNNL_VERBOSE=OFF"):
+        done = configure(tmp_path, tree, small, (), f"-D{option}", check=False)
+        assert done.returncode and f"{option.partition('=')[0]} is" in done.stderr
+
+
+@pytest.mark.compiles
+def test_a_parent_builds_it_installs_it_and_the_tool_knows_the_result(
+    cli, tree, vendored, tmp_path
+):
+    library = build_and_run(tmp_path / "parent", tree, vendored, SOFTMAX) / "libdnnl.so.3"
+    assert "softmax" in cli("verify", library).stdout
+    sizes = json.loads(cli("size", library, "--format", "json").stdout)
+    assert 0 < sizes["components"]["softmax"]["size_bytes"] < sizes["size_bytes"]
+    assert str(tmp_path).encode() not in library.read_bytes()
+
+    run_cmake(tmp_path / "parent", "--install", "b", "--strip", "--prefix", tmp_path / "prefix")
+    found = f"-DCMAKE_PREFIX_PATH={tmp_path}/prefix"
+    finding = "find_package(dnnl 3.5 REQUIRED)"
+    build_and_run(tmp_path / "user", tree, "", SOFTMAX, found, embedding=finding)
+
+
+@pytest.mark.compiles
+@pytest.mark.long
+def test_a_static_library_through_fetchcontent_with_clang(tree, vendored, tmp_path):
+    subprocess.run([ROOT / "scripts/setup", "--dev", "clang-19", "libomp-19-dev"], check=True)
+    fetching = """\
+include(FetchContent)
+set(ONEDNN_LIBRARY_TYPE STATIC CACHE STRING "")
+FetchContent_Declare(onednn SOURCE_DIR "${ONEDNN}")
+FetchContent_MakeAvailable(onednn)"""
+    clang = [f"-DCMAKE_C_COMPILER={shutil.which('clang-19')}", "-DCMAKE_CXX_STANDARD=17"]
+    clang.append(f"-DCMAKE_CXX_COMPILER={shutil.which('clang++-19')}")
+    build_and_run(tmp_path / "parent", tree, vendored, SOFTMAX, *clang, embedding=fetching)
+    assert "libdnnl" not in subprocess.check_output(
+        ["ldd", tmp_path / "parent/b/softmax"], text=True
+    )
+
+
+@pytest.mark.compiles
+@pytest.mark.long
+def test_matmul_is_as_small_as_a_build(tree, built, tmp_path):
+    export = api.export(api.select("inference-matmul"), tmp_path / "export").path
+    examples = ["primitives/matmul.cpp", "tutorials/matmul/inference_int8_matmul.cpp"]
+    library = build_and_run(tmp_path / "parent", tree, export, examples) / "libdnnl.so.3"
+    subprocess.run(["strip", library], check=True)
+    ours = manifest.read(built("--preset", "inference-matmul")).library
+    assert library.stat().st_size <= 1.05 * ours.stat().st_size
+
+
+@pytest.mark.compiles
+@pytest.mark.long
+def test_bazel_runs_a_program_on_it(tree, small, tmp_path):
+    """With Debian's Bazel, which needs no network."""
+    subprocess.run([ROOT / "scripts/setup", "--dev", "bazel-bootstrap"], check=True)
+    shutil.copytree(small, (work := tmp_path / "work") / "third_party/onednn")
+    for name in (*SOFTMAX, "example_utils.hpp"):
+        shutil.copy(tree.root / "examples" / name, work)
+    (work / "WORKSPACE").touch()
+    (work / "BUILD").write_text(
+        'cc_binary(name = "softmax", srcs = glob(["*pp"]), deps = ["//third_party/onednn:dnnl"])'
+    )
+    command = ["bazel", "--batch", f"--output_user_root={tmp_path}/bazel", "run", "//:softmax"]
+    assert "Example passed" in subprocess.check_output(command, cwd=work, text=True)
