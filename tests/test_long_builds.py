@@ -118,12 +118,9 @@ def test_gpu_presets_hold_only_their_own_generators(built, name, core):
     assert (extra["gpu_cores"], extra["notes"]) == ([core], [])
 
 
-def debians_clang(version):
-    subprocess.run(
-        [ROOT / "scripts/setup", "--dev", f"clang-{version}", f"lld-{version}"], check=True
-    )
-    # Debian's OpenMP packages for two versions of clang exclude each other.
-    subprocess.run([ROOT / "scripts/setup", "--dev", f"libomp-{version}-dev"], check=True)
+def debians_clang(version, *more):
+    packages = [f"clang-{version}", f"lld-{version}", *more]
+    subprocess.run([ROOT / "scripts/setup", "--dev", *packages], check=True)
     return {"CXX": f"clang++-{version}", "LDFLAGS": "-fuse-ld=lld"}
 
 
@@ -138,11 +135,17 @@ def newest_gcc():
     return {"CXX": f"{prefix}/bin/g++", "LDFLAGS": "-fuse-ld=mold", "PATH": path}
 
 
-@pytest.mark.parametrize(
-    ("name", "linker"), [("clang-16", "lld"), ("clang-19", "lld"), ("gcc", "mold")]
-)
+def test_clang_16(cli, tmp_path):
+    # Debian's OpenMP packages for two versions of clang exclude each other.
+    flags = "--preset", "inference-matmul", "--threading", "sequential", "--gemm", "none"
+    cli(*flags, "--dtypes", "f32", "--out", tmp_path, env=os.environ | debians_clang(16))
+    built = manifest.read(tmp_path)
+    assert (" 16." in built.compiler, built.extra["notes"]) == (True, [])
+
+
+@pytest.mark.parametrize(("name", "linker"), [("clang", "lld"), ("gcc", "mold")])
 def test_other_compilers_give_a_library_of_about_the_same_size(cli, built, tmp_path, name, linker):
-    variables = newest_gcc() if name == "gcc" else debians_clang(name.removeprefix("clang-"))
+    variables = newest_gcc() if name == "gcc" else debians_clang(19, "libomp-19-dev")
     cli("--preset", "inference-matmul", "--out", tmp_path, env=os.environ | variables)
     other, usual = manifest.read(tmp_path), manifest.read(built("--preset", "inference-matmul"))
     assert other.compiler != usual.compiler

@@ -345,6 +345,15 @@ async def test_a_build_shows_progress_then_its_result():
     assert build.asked[1].name == "inference-matmul"
 
 
+async def test_an_export_says_where_it_went(tree, tmp_path):
+    async with menu(size=LARGE) as user:
+        await user.press("e")
+        await user.until(lambda: "Enter closes" in user.screen, seconds=300)
+        assert "✓ Exported" in user.screen, user.screen
+    saved = presets.load(tmp_path / "dist/inference-matmul-source/preset.toml")
+    assert saved.primitives == user.editor.selection.primitives
+
+
 async def test_a_build_fails_is_cancelled_and_ends_with_the_app():
     build = builder(FailedError("the link failed", "Read the log."))
     async with menu(build=build) as user:
