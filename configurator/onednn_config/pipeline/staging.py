@@ -39,13 +39,18 @@ def public_headers(tree: Tree, resolution: Resolution) -> list[str]:
     return [path for path in found if resolution.graph or "dnnl_graph" not in path]
 
 
+def unbuilt_folders(resolution: Resolution) -> set[str]:
+    """By name, at any depth."""
+    gpu = () if resolution.has_gpu else ("gpu", "xpu", "ngen", "level_zero", "opencl")
+    graph = () if resolution.graph else ("graph",)
+    return {*resolution.target.foreign_folders, "gtest", "sycl", *gpu, *graph}
+
+
 def private_headers(tree: Tree, resolution: Resolution) -> list[str]:
     """With every symbol exported: the headers of the parts that are built."""
     if resolution.selection.exports != "all":
         return []
-    unbuilt = {*resolution.target.foreign_folders, "gtest"}
-    unbuilt.update(() if resolution.has_gpu else ("gpu", "xpu", "ngen", "level_zero", "opencl"))
-    unbuilt.update(() if resolution.graph else ("graph",))
+    unbuilt = unbuilt_folders(resolution)
     found = (*_headers(tree, "src"), *_headers(tree, "third_party"))
     return [path for path in found if unbuilt.isdisjoint(path.split("/"))]
 

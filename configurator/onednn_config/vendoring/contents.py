@@ -53,23 +53,28 @@ def of(plan: Plan, resolution: Resolution, tree: Tree) -> Contents:
     copied.update(staging.private_headers(tree, resolution))
     undefined = frozenset(resolution.target.foreign_macros)
     index = Index(tree.root, (), laid_out.includes, plan.texts, undefined)
-    copied.update(_read_for(index, plan, [*plan.reasons, *copied - {*LICENCES}]))
+    roots = [*plan.reasons, *copied.difference(LICENCES)]
+    copied.update(_read_for(index, plan, roots, staging.unbuilt_folders(resolution)))
     files = {path: (tree.root / path).read_bytes() for path in copied - texts.keys()}
     files |= {path: text.encode() for path, text in texts.items()}
     return Contents(dict(sorted(files.items())), selection, tree.version, plan.notes)
 
 
-def _read_for(index: Index, plan: Plan, roots: Iterable[str]) -> Iterator[str]:
-    """`roots`, and each file of the tree that they include under any condition."""
+def _read_for(index: Index, plan: Plan, roots: Iterable[str], unbuilt: set[str]) -> Iterator[str]:
+    """`roots`, and all that they may include. Under a condition, nothing `unbuilt` is."""
     queue = list(roots)
     seen = set(queue)
     for path in queue:
         yield path
         text = plan.texts.get(path) or (index.root / path).read_text(errors="replace")
-        angled = filter(None, (index.locate("", name) for name in _ANGLED.findall(text)))
-        fresh = {*index.includes(path), *angled} - seen
-        seen |= fresh
-        queue += fresh
+        facts = index.facts(path)
+        for name in (*facts.includes, *_ANGLED.findall(text)):
+            file = index.locate(path, name)
+            if not file or file in seen:
+                continue
+            if name in facts.sure_includes or unbuilt.isdisjoint(file.split("/")):
+                seen.add(file)
+                queue.append(file)
 
 
 def _marked(path: str, text: str, tree: Tree) -> str:
