@@ -52,13 +52,14 @@ def test_a_temporary_folder_that_cmake_cannot_use_is_refused_by_name(cli, tmp_pa
     assert "';'" in done.stderr and "TMPDIR" in done.stderr
 
 
-def test_a_failed_copy_is_one_line(cli, tree, tmp_path):
+@pytest.mark.parametrize(("size", "cause"), [(4096, "ulimit -f"), (100_000, "File too large")])
+def test_a_failed_write_is_one_line(cli, tree, tmp_path, size, cause):
     def limit():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (4096, 4096))
+        resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))
 
-    said = cli(*MATMUL, cwd=tmp_path, preexec_fn=limit, code=2).stderr
+    said = cli(*MATMUL, "--soname", "libfull.so", cwd=tmp_path, preexec_fn=limit, code=2).stderr
     assert len(said) < 600
-    assert "File too large" in said
+    assert cause in said
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])

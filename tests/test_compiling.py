@@ -41,7 +41,8 @@ class Project:
         parts = [part for group in units.group(self.sources) for part in corrections.parts(group)]
         nothing = dict.fromkeys(("link_flags", "libraries", "dependencies", "unused", "notes"), ())
         made = tuple(map(planner._unit, parts))
-        return Plan(units=made, headers={}, reasons={}, components={}, **nothing)
+        nothing |= {name: {} for name in ("headers", "reasons", "components", "texts", "options")}
+        return Plan(units=made, **nothing)
 
     def build(self, name="first", use_cache=True):
         """The units of the library, and those that the compiler was started for."""

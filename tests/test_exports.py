@@ -117,6 +117,7 @@ def test_json_has_the_documented_keys():
         "blas": False,
         "soname": "libdnnl.so.3",
         "stubs": [],
+        "fallback": "fast",
     }
 
 

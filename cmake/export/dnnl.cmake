@@ -110,8 +110,10 @@ function(dnnl_component name)
   foreach(source ${the_SOURCES})
     if(source MATCHES "^units/([a-z]+)/")
       set(optimised "${dnnl_flags_${CMAKE_MATCH_1}}")
+      # Verbose messages hold __FILE__, which is reached from the unit or from an include folder.
+      set(from_root "-fmacro-prefix-map=${PROJECT_SOURCE_DIR}/")
       set_source_files_properties(${source} PROPERTIES COMPILE_OPTIONS
-        "-fmacro-prefix-map=${PROJECT_SOURCE_DIR}/${CMAKE_MATCH_0}../../=;$<$<NOT:$<CONFIG:Debug>>:${optimised}>")
+        "${from_root}=;${from_root}${CMAKE_MATCH_0}../../=;$<$<NOT:$<CONFIG:Debug>>:${optimised}>")
     endif()
   endforeach()
   set_property(DIRECTORY APPEND PROPERTY DNNL_OBJECTS $<TARGET_OBJECTS:${name}>)

@@ -26,6 +26,7 @@ _CHOOSE_A_LINKER = ("-fuse-ld=", "--ld-path=")
 _NO_LINKER_SCRIPTS = ("-fno-link-libatomic", "-shared-libgcc")
 """gcc 16 links these two through scripts that mold 2.40 cannot read."""
 _COMPLAINT = re.compile("error|fatal")
+_NO_ROOM = re.compile("No space left|File size limit|File too large|quota exceeded")
 _OPENCL_IN_TREE = (3, 11)
 
 
@@ -85,6 +86,11 @@ def _linker(compiler: tuple[str, ...], family: Family) -> tuple[Linker, tuple[st
             if not flags:
                 complaints = (line for line in done.stderr.splitlines() if _COMPLAINT.search(line))
                 said = next(complaints, "it is not a known one")[:300]
+    if _NO_ROOM.search(said):
+        raise InputError(
+            f"there is no room to link a test program in {tempfile.gettempdir()}: {said}",
+            "Free some space, raise `ulimit -f`, or set TMPDIR.",
+        )
     raise InputError(
         f"the linker {chosen[-1] if chosen else f'of {compiler[0]}'} cannot be used: {said}",
         "Install it, or give LDFLAGS one of -fuse-ld=bfd, gold, lld and mold.",
