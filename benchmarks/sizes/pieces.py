@@ -9,6 +9,8 @@ from onednn_config.estimates import measurements
 from sizes.link_graph import symbols
 
 _GEMM_ISA = {"avx512": "avx512", "avx2": "avx2", "avx": "avx2", "sse41": "sse41"}
+_GRAPH_HOOK = "5graph5utils20print_verbose_header"
+"""The core calls this only if it is built with the Graph API."""
 _SHARE_OF_OBJECT = 0.1
 """A holder that reaches this much of an object makes the build compile it."""
 
@@ -33,9 +35,7 @@ def public_roots(graph):
 
 def holders(graph, roots, gates):
     """Like `graph.holders`, with start-up code held by whatever makes its object be compiled."""
-    # The core calls this only if it is built with the Graph API.
-    hook = "5graph5utils20print_verbose_header"
-    hooks = {node for node, (name, _, _) in graph.sections.items() if hook in name}
+    hooks = _named(graph, _GRAPH_HOOK)
     roots = roots | {measurements.GRAPH: roots[measurements.GRAPH] | hooks}
     held = graph.holders(roots, gates | hooks)
     by_object = defaultdict(Counter)
@@ -50,13 +50,14 @@ def holders(graph, roots, gates):
 
 def holders_with_compact_gemm(graph, holder_of, gates):
     """What each gate of `holder_of` holds once GEMM's driver has given way to two kernels."""
-
-    def named(pattern):
-        return {n for n, (name, _, _) in graph.sections.items() if re.search(pattern, name)}
-
-    kernels = named(r"^\.text.*\d\d(jit_avx|jit_avx512_common)_gemm_f32E")
+    kernels = _named(graph, r"^\.text.*\d\d(jit_avx|jit_avx512_common)_gemm_f32E")
     roots = {holder: {gate} | kernels for gate, holder in holder_of.items()}
-    return graph.holders(roots, gates | named(r"11gemm_driverI")) if roots else {}
+    stops = gates | _named(graph, f"11gemm_driverI|{_GRAPH_HOOK}")
+    return graph.holders(roots, stops) if roots else {}
+
+
+def _named(graph, pattern):
+    return {node for node, (name, _, _) in graph.sections.items() if re.search(pattern, name)}
 
 
 def _needing(parts):
