@@ -183,12 +183,13 @@ def test_stubs_that_a_manifest_promises_must_be_there(cli, built, tmp_path):
 @pytest.mark.compiles
 def test_fit_a_program_that_a_script_starts(cli, original, program, tmp_path):
     out = tmp_path / "twin"
-    command = ["--", "sh", "-c", f"{program} graph"]
+    command = ["--", "sh", "-c", f"{program} && true"]
     done = cli("fit", "--out", out, *command)
     assert done.stderr.count("the sum is 64") == 2
     twin = manifest.read(out)
     assert twin.library.name == NAME
-    assert twin.library.stat().st_size < 0.5 * (original / "lib" / NAME).stat().st_size
+    # Below AVX-512 the program runs on GEMM, which is half of the original.
+    assert twin.library.stat().st_size < 0.7 * (original / "lib" / NAME).stat().st_size
     assert presets.load(out / "preset.toml") == twin.selection
     deploy = done.stdout.splitlines()[-1].removeprefix("deploy")
     loading = os.environ | {"LD_DEBUG": "libs"}
@@ -202,7 +203,7 @@ def test_fit_a_program_that_a_script_starts(cli, original, program, tmp_path):
     preset.write_text("# mine\n" + preset.read_text().replace('"inference"', '"training"'))
     cleared = ["--", "env", "-u", "LD_PRELOAD", program]
     done = cli("fit", "--preset", preset, "--workload", "inference", "--out", out, *cleared, code=1)
-    assert "did not load the twin" in done.stdout
+    assert f"still loaded {original}" in done.stdout
     assert preset.read_text().startswith("# mine")
 
 

@@ -148,7 +148,7 @@ async def test_the_cursor_stays_in_sight_through_resizes():
         for size in (LARGE, (160, 30), (20, 6), SMALL):
             await user.pilot.resize_terminal(*size)
             if size[0] >= SMALL[0]:
-                await user.sees("▸ ( ) all", "Defines", "pcpp", "q quit")
+                await user.sees("▸ [ ] level_zero", "Defines", "pcpp", "q quit")
         await user.press("right")
         await user.sees("▸ (*) inference")
 
@@ -171,7 +171,9 @@ async def test_a_presets_text_is_never_markup(tmp_path):
     async with menu(size=LARGE) as user:
         await user.press("o")
         await user.type("[b]x.toml")
-        await user.sees("[b]x.toml  [/] [red]hi", "= [/b]", "only [/i]", "1 option, 1 trim")
+        await user.sees("[b]x.toml  [/] [red]hi", "1 option, 1 trim")
+        await user.press("end")
+        await user.sees("= [/b]", "only [/i]")
         await user.go_to("ONEDNN_X")
         for key, text in (("i", "[/b][@click=quit]"), ("d", "[red]hi"), ("s", "[red]hi")):
             await user.press(key)

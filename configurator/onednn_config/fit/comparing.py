@@ -60,7 +60,8 @@ class Fitted:
         faults = list(self.unserved)
         if self.twin not in self.loaded:
             faults.append("the command did not load the twin: it may clear LD_PRELOAD")
-        faults += (f"the command still loaded {path}" for path in self.loaded if path != self.twin)
+        others = (path for path in self.loaded if path != self.twin)
+        faults += (f"the command still loaded {path}: it may clear LD_PRELOAD" for path in others)
         if self.statuses[0] != self.statuses[1]:
             faults.append("the exit status was {}, and is {} on the twin".format(*self.statuses))
         if refused := self.refused:

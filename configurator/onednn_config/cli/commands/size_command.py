@@ -62,7 +62,8 @@ def _measured(args: argparse.Namespace, form: str) -> str:
     found = sizes.breakdown(args.folder)
     _say_what_is_costly(manifest.read(args.folder).selection)
     if form == "text":
-        block = "█" if args.out or sys.stdout.encoding.lower() == "utf-8" else "#"
+        # Stdout is always UTF-8, so stderr tells what the terminal can show.
+        block = "█" if args.out or sys.stderr.encoding.lower() == "utf-8" else "#"
         return sizes.as_bars(found, min(shutil.get_terminal_size().columns, 100), block)
     return sizes.as_json(found) if form == "json" else treemap.as_html(found)
 
