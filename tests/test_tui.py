@@ -148,7 +148,7 @@ async def test_the_cursor_stays_in_sight_through_resizes():
         for size in (LARGE, (160, 30), (20, 6), SMALL):
             await user.pilot.resize_terminal(*size)
             if size[0] >= SMALL[0]:
-                await user.sees("▸ [ ] level_zero", "Defines", "pcpp", "q quit")
+                await user.sees("▸ ( ) reference", "Defines", "pcpp", "q quit")
         await user.press("right")
         await user.sees("▸ (*) inference")
 

@@ -43,7 +43,7 @@ def test_choose_resize_save_and_quit(tmux, tmp_path):
     tmux("send-keys", "Space", "/", "every prim", "Enter", "n", "/", "deconv", "Enter", "y")
     sees("[*] deconvolution", "Forced: backward data, convolution")
     tmux("resize-window", "-x", "200", "-y", "50")
-    sees("oneDNN release", "Lunar Lake, Battlemage", "$ onednn-config build")
+    sees("the newest", "Lunar Lake, Battlemage", "$ onednn-config build")
     tmux("send-keys", "q")
     sees("Save it before quitting?")
     tmux("send-keys", "y")
