@@ -84,6 +84,8 @@ def test_stubs_are_for_what_is_not_built(tree):
     assert stubbed(stubs="ukernel", options={"EXPERIMENTAL_UKERNEL": True}) == ""
     assert "dnnl_graph_op_create()" in stubbed(stubs="graph")
     assert "ocl" not in stubbed(stubs="graph")
+    assert "dnnl_graph_sycl_interop" in stubbed(stubs="graph")
+    assert "dnnl_graph" not in stubbed(stubs="sycl", graph=True)
     assert "dnnl_graph_ocl_interop" in stubbed(stubs="graph", gpu_isa="xe2")
     assert "dnnl_ocl_interop" not in stubbed(stubs="graph,opencl", gpu_isa="xe2")
 

@@ -20,6 +20,8 @@ def text(root: Path, resolution: Resolution) -> str:
     for header in sorted((root / "include/oneapi/dnnl").glob("*.h")):
         # dnnl_graph_ocl.h belongs to two APIs, and a library has it only with both.
         own = apis.keys() & header.stem.split("_")
+        if own == {"graph", "sycl"}:  # The Graph API defines these even without SYCL.
+            own = {"graph"}
         if own & stubbed and own <= stubbed | built:
             api = apis[max(own & stubbed)]
             names = _FUNCTION.findall(cpp.without_comments(cpp.read(header)))
