@@ -17,6 +17,9 @@ def export(folder):
         "transformer": (torch.nn.TransformerEncoder(layer, 2), torch.randn(1, 64, 256)),
     }
     for name, (model, given) in models.items():
+        # The exporter merges equal tensors, and ONNX Runtime's oneDNN provider fails on those.
+        for parameter in model.parameters():
+            parameter.data += 0.01 * torch.randn_like(parameter)
         torch.onnx.export(model.eval(), given, f"{folder}/{name}.onnx")
 
 
