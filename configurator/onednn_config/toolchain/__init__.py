@@ -13,8 +13,6 @@ _OPTIMISATION = {
     FAST: (),
     # A generator and its driver in one file. The loops over data are in the generated kernel.
     MIXED: ("-O2",),
-    # Kernel generators and descriptors run once for each primitive that is created.
-    SMALL: ("-Os",),
 }
 _IN_PLACE_OF = {"-std=c++11": ("-std=c++14", "-fno-sized-deallocation")}
 """In C++14 Xbyak's registers are constants. Before, each object has 5 kB of code to set them."""
@@ -29,6 +27,8 @@ class Family:
     macros: tuple[tuple[str, str], ...]
     """Its own macros that the implementation lists read."""
     flags: tuple[str, ...]
+    small_flags: tuple[str, ...]
+    """For kernel generators and descriptors, which run once for each primitive that is created."""
     table_flags: tuple[str, ...]
     """For the machine-written GEMM generators and catalogs: straight lists, run once."""
     linkers: tuple[str, ...]
@@ -37,13 +37,14 @@ class Family:
     """Whether a precompiled header made in one folder serves in another."""
 
     def optimisation(self, role: str) -> tuple[str, ...]:
-        return self.table_flags if role == TABLE else _OPTIMISATION[role]
+        return (_OPTIMISATION | {SMALL: self.small_flags, TABLE: self.table_flags})[role]
 
 
 GCC = Family(
     name="gcc",
     macros=(("__GNUC__", "12"),),
     flags=(),
+    small_flags=("-Os",),
     table_flags=("-O1", "-fno-inline"),
     linkers=("gold", "mold", "lld"),
     has_portable_pch=True,
@@ -52,6 +53,8 @@ CLANG = Family(
     name="clang",
     macros=(("__GNUC__", "4"), ("__clang__", "1")),
     flags=("-Xclang", "-fno-pch-timestamp"),
+    # Its -Os still inlines much that gcc's does not.
+    small_flags=("-Oz",),
     table_flags=("-Oz",),
     linkers=("lld", "gold", "mold"),
     has_portable_pch=False,
