@@ -169,6 +169,27 @@ GROUPED = {
         "a.cpp": A + inside("x y", 'extern "C" int first() { return pick(0); }'),
         "b.cpp": B + inside("x y", 'extern "C" int second() { return pick(0); }'),
     }),
+    "a macro writes one that returns a reference": (2, {
+        "a.hpp": ONCE + inside("x", "inline int pick(int) { return 1; }"),
+        "b.hpp": ONCE + "const int two = 2;\n"
+        + "#define DEF(t) inline const int &pick(t) { return two; }\n"
+        + inside("x y", "DEF(long);"),
+        "a.cpp": A + inside("x y", 'extern "C" int first() { return pick(0); }'),
+        "b.cpp": B + inside("x y", 'extern "C" int second() { return pick(0); }'),
+    }),
+    "two overloads of a template would tie": (2, {
+        "a.hpp": ONCE + "template <typename T>\nT as(long) { return 1; }\n",
+        "b.hpp": ONCE + "template <typename T>\nT as(double) { return 2; }\n",
+        "a.cpp": A + "int first() { return as<int>(0); }\n",
+        "b.cpp": B + "int second() { return as<int>(0); }\n",
+    }),
+    "a source's using namespace would find a name in another's header": (2, {
+        "a.hpp": ONCE + inside("x p", "const int other = 0;"),
+        "b.hpp": ONCE + inside("x p", "const int value = 2;"),
+        "a.cpp": A + inside("x", "using namespace p;\nconst int value = 1;\n"
+                                 'extern "C" int first() { return value; }'),
+        "b.cpp": B + "int second() { return x::p::value; }\n",
+    }),
     "one source's using namespace would reach the next": (2, {
         "a.hpp": ONCE + inside("p", "const int value = 1;") + inside("q", "const int value = 2;"),
         "a.cpp": A + "using namespace p;\nint first() { return value; }\n",

@@ -13,7 +13,7 @@ from typing import NamedTuple
 from onednn_config.plan.index import Index
 from onednn_config.plan.scan import Facts, Scope
 
-_INLINE_FUNCTION = re.compile(r"\binline [\w:]+ (\w+)\(")
+_INLINE_FUNCTION = re.compile(r"\binline [\w: ]+[ &*](\w+)\(")
 _EVERYWHERE = ("#",)
 """The scope of what conflicts with any other meaning of its word."""
 
@@ -23,7 +23,7 @@ class Name(NamedTuple):
     scope: Scope
     """Where a lookup finds it."""
     home: Scope
-    """Where it is declared. For a macro, its text."""
+    """Where it is declared. For a macro, its text, and for `word<`, its header."""
     is_late: bool = False
     """A source brings it, so the group's headers and its earlier sources do not see it."""
 
@@ -84,6 +84,10 @@ class Lookups:
             yield Name(word, scope, scope)
             if has_members:  # Before ::, only a type or a namespace is found.
                 yield Name(f"{word}::", scope, scope)
+        # Given its type, a template takes arguments by conversion, so two overloads may tie.
+        for item in () if path.endswith(".cpp") else facts.items:
+            if item.has_body and not (item.is_type or item.path[1:]):
+                yield Name(f"{item.path[0]}<", item.scope, (path,))
         for macro, text in self.lasting_macros(path).items():
             yield Name(f"#{macro}", _EVERYWHERE, tuple(text.split()))
         # A member cannot be both specialised and instantiated in one unit.
@@ -107,9 +111,7 @@ class Lookups:
 
     def _threats_to(self, path: str) -> frozenset[Name]:
         facts, seen = self._index.facts(path), self.declares(path)
-        reach = facts.scopes.union(
-            *(_used(facts, named) for at, named in facts.usings if at is None)
-        )
+        reach = facts.scopes.union(*(_used(facts, named) for _, named in facts.usings))
         threats: set[Name] = set()
         for word in facts.unqualified & self._by_word.keys():
             reached = {name for name in self._by_word[word] if name.scope in reach}

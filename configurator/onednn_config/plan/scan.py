@@ -20,8 +20,8 @@ _BRACE = re.compile(r"namespace\b *([\w:]*)\s*\{|[{}]")
 _USING = re.compile(r"using namespace (?:::)?([\w:]+);")
 _NAMESPACE_MACRO = re.compile(r"^([A-Z]+)_NAMESPACE_(START|END)$|\b([A-Z]+)_NAMESPACE\b", re.M)
 _OPENING = re.compile(r"namespace \w+ \{")
-_TOKEN = re.compile(r"[\w.:>#]+")
-_UNQUALIFIED = re.compile(r"(?<![\w.:>#])[A-Za-z_]\w+(?:::)?")
+_TOKEN = re.compile(r"[\w.:>#]+<?")
+_UNQUALIFIED = re.compile(r"(?<![\w.:>#])[A-Za-z_]\w+(?:::|<)?")
 _STREAMS = re.compile(r"<<(?<=(?:ss|ut|os|am) <<)")
 _GUARD = re.compile(r"^#pragma once|^#ifndef (\w+)\s+#define \1\b", re.M)
 _WORD = re.compile(r"[A-Za-z_]\w+")
@@ -80,7 +80,7 @@ class Facts:
     usings: frozenset[tuple[Scope | None, Scope]]
     """Where each `using namespace` stands, or None inside a function, and what it names."""
     unqualified: frozenset[str]
-    """The words that the compiler looks up through the scopes, with the :: that follows one."""
+    """The words that the compiler looks up through the scopes, with a :: or < that follows."""
 
 
 def words_in(text: str) -> frozenset[str]:
@@ -203,6 +203,7 @@ def read(text: str, undefined: frozenset[str] = frozenset()) -> Facts:
         for m in _USING.finditer(body)
     )
     streams = {STREAM_OPERATOR} if _STREAMS.search(body) else set()
+    named = _UNQUALIFIED.findall(tokens)
     return Facts(
         includes=tuple(includes),
         sure_includes=tuple(name for name in includes if includes[name]),
@@ -217,5 +218,5 @@ def read(text: str, undefined: frozenset[str] = frozenset()) -> Facts:
         defines_before_includes=defines_before_includes,
         scopes=namespaces.scopes,
         usings=frozenset(usings),
-        unqualified=frozenset(_UNQUALIFIED.findall(tokens)) | streams,
+        unqualified=frozenset({*named, *(word.rstrip("<") for word in named), *streams}),
     )
