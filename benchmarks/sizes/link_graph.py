@@ -35,16 +35,16 @@ class LinkGraph:
 
     def __init__(self, folder):
         self.library = folder / linking.LINKED
-        stripped = next((folder / "stage/lib").glob("libdnnl.so.*"))
+        # With symbols, objdump starts afresh at each function. Without, it reads padding as code.
         references = [
             (int(source, 16), int(target, 16))
             for source, target in _matches(
-                _REFERENCE, "objdump", "-d", "--no-show-raw-insn", stripped
+                _REFERENCE, "objdump", "-d", "--no-show-raw-insn", self.library
             )
         ]
         relocations = [
             (int(source, 16), int(target, 16))
-            for source, target in _matches(_RELOCATION, "readelf", "-rW", stripped)
+            for source, target in _matches(_RELOCATION, "readelf", "-rW", self.library)
         ]
         self.sections = {
             address: (name, size, file)
