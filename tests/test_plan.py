@@ -190,6 +190,12 @@ GROUPED = {
                                  'extern "C" int first() { return value; }'),
         "b.cpp": B + "int second() { return x::p::value; }\n",
     }),
+    "so would a header's": (2, {
+        "a.hpp": ONCE + inside("x p", "const int other = 0;") + inside("x", "using namespace p;"),
+        "b.hpp": ONCE + inside("x p", "const int value = 2;"),
+        "a.cpp": A + inside("x", 'const int value = 1;\nextern "C" int first() { return value; }'),
+        "b.cpp": B + "int second() { return x::p::value; }\n",
+    }),
     "one source's using namespace would reach the next": (2, {
         "a.hpp": ONCE + inside("p", "const int value = 1;") + inside("q", "const int value = 2;"),
         "a.cpp": A + "using namespace p;\nint first() { return value; }\n",

@@ -111,7 +111,13 @@ class Lookups:
 
     def _threats_to(self, path: str) -> frozenset[Name]:
         facts, seen = self._index.facts(path), self.declares(path)
-        reach = facts.scopes.union(*(_used(facts, named) for _, named in facts.usings))
+        inherited = (
+            _used(other, named)
+            for other in map(self._index.facts, self._index.closure(path))
+            for at, named in other.usings
+            if at in facts.scopes
+        )
+        reach = facts.scopes.union(*(_used(facts, named) for _, named in facts.usings), *inherited)
         threats: set[Name] = set()
         for word in facts.unqualified & self._by_word.keys():
             reached = {name for name in self._by_word[word] if name.scope in reach}
