@@ -142,12 +142,23 @@ def test_matmul_is_as_small_as_a_build(tree, built, tmp_path):
 @pytest.mark.compiles
 @pytest.mark.long
 def test_bazel_runs_a_program_on_it(tree, small, tmp_path):
-    """With Debian's Bazel, which needs no network."""
-    subprocess.run([ROOT / "scripts/setup", "--dev", "bazel-bootstrap"], check=True)
+    """With Debian's Bazel 4.2, and no network."""
+    packages = "bazel-bootstrap", "bazel-rules-java", "bazel-skylib"
+    subprocess.run([ROOT / "scripts/setup", "--dev", *packages], check=True)
     shutil.copytree(small, (work := tmp_path / "work") / "third_party/onednn")
     for name in (*SOFTMAX, "example_utils.hpp"):
         shutil.copy(tree.root / "examples" / name, work)
-    (work / "WORKSPACE").touch()
+    # Debian's rules_cc is too new for its Bazel. In that Bazel's day it passed on to these.
+    (rules := tmp_path / "rules_cc/cc").mkdir(parents=True)
+    for file in (rules / "BUILD", rules.parent / "WORKSPACE"):
+        file.touch()
+    names = "cc_library", "cc_binary", "cc_toolchain", "cc_toolchain_suite"
+    (rules / "defs.bzl").write_text("".join(f"def {n}(**k): native.{n}(**k)\n" for n in names))
+    (work / "WORKSPACE").write_text(
+        f'local_repository(name = "rules_cc", path = "{rules.parent}")\n'
+        'local_repository(name = "rules_java", path = "/usr/share/bazel/rules/java")\n'
+        'local_repository(name = "bazel_skylib", path = "/usr/share/bazel/tools/skylib")\n'
+    )
     (work / "BUILD").write_text(
         'cc_binary(name = "softmax", srcs = glob(["*pp"]), deps = ["//third_party/onednn:dnnl"])'
     )
