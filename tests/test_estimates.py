@@ -95,3 +95,10 @@ def test_another_release_is_named_as_unmeasured(cli):
 def test_a_real_library_is_within_a_tenth_of_its_estimate(built):
     real = (built("--preset", "inference-matmul") / "lib/libdnnl.so").stat().st_size
     assert size("inference-matmul") == pytest.approx(real, rel=0.1)
+
+
+def test_an_f32_gemm_does_not_count_the_generators_of_other_types():
+    trim = {"dtypes": "f32", "implementations": {"matmul": ["gemm:jit:f32"]}}
+    selection = api.select(primitives="matmul", workload="inference", **trim)
+    # The size of that library when it is built.
+    assert estimate(api.resolve(selection)).size_bytes == pytest.approx(5_360_000, rel=0.1)
