@@ -258,7 +258,8 @@ def test_a_merge_serves_each_input(imported):
         for part in parts:
             assert part.primitives.keys() <= whole.primitives.keys()
             assert set(part.gpu_isa) <= set(whole.gpu_isa)
-            assert (whole.graph or not part.graph) and whole.blas >= part.blas
+            is_noted = any(note.startswith("The Graph API is off") for note in whole.notes)
+            assert (whole.graph or is_noted or not part.graph) and whole.blas >= part.blas
             assert whole.macros["REG_BWD_PK"] >= part.macros["REG_BWD_PK"]
             if part.has_cpu:
                 assert whole.has_cpu

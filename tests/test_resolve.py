@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import pytest
 
-from onednn_config import catalog, choices
+from onednn_config import api, catalog, choices
 from onednn_config.errors import InputError
 from onednn_config.model import Selection
 from onednn_config.resolve import resolve
@@ -176,3 +176,15 @@ def test_a_release_without_the_gpu_side_of_a_primitive_says_so():
 
     assert "no group_normalization for the GPU" in notes("3.3")
     assert "for the GPU" not in notes("3.4")
+
+
+@pytest.mark.parametrize(
+    ("said", "without", "first"),
+    [({"workload": "inference"}, "3.5", "3.6"), ({"gpu_isa": "xehpg"}, "3.4", "3.5")],
+)
+def test_the_graph_api_is_off_where_an_old_release_refuses_it(said, without, first):
+    for asked in ({}, {"graph": True}):
+        old = api.resolve(api.select(onednn=without, **said, **asked))
+        assert (old.graph, old.cmake["ONEDNN_BUILD_GRAPH"]) == (None, "OFF")
+        assert f"arrives in {first}" in old.notes[0]
+    assert api.resolve(api.select(onednn=first, **said)).graph

@@ -276,6 +276,8 @@ NEEDS = (
 )
 # fmt: on
 
+GRAPH_WITH_OPENCL, GRAPH_IN_INFERENCE = (3, 5), (3, 6)
+"""The first releases that allow these."""
 GRAPH_NEEDS_REORDER = "the Graph API inserts reorders between operations"
 GPU_NEEDS_SDPA = "a GPU build of 3.12 does not compile without it"
 

@@ -1,5 +1,6 @@
 """Where a running build's progress and log lines go."""
 
+import os
 import time
 from collections import deque
 from collections.abc import Callable, Mapping, Sequence
@@ -68,7 +69,9 @@ class Journal:
         lines = messages.splitlines() or list(self._recent)
         errors = [line for line in lines if "error:" in line or line.startswith("undefined")][:5]
         shown = (line[:400] for line in errors or lines[-15:])
-        return FailedError("\n".join([cause, *shown]), f"The full log is {self._log.name}")
+        is_kept = self._log.name != os.devnull
+        fix = f"The full log is {self._log.name}" if is_kept else "A build keeps the full log."
+        return FailedError("\n".join([cause, *shown]), fix)
 
     def run(self, command: Sequence[str], cwd: Path, env: Mapping[str, str] = {}) -> None:
         if process.stream(command, self.write, cwd=cwd, env=env):

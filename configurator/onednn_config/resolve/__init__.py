@@ -1,6 +1,7 @@
 """From a Selection to a Resolution. Needs no source tree."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from onednn_config import catalog
 from onednn_config.errors import InputError
@@ -34,12 +35,16 @@ def resolve(selection: Selection, target: Target = DEFAULT) -> Resolution:
         raise InputError(
             "no primitive is selected", "Name at least one, as in --primitives matmul,reorder."
         )
-    primitives, graph = needs.close(selection, release, chosen, available)
+    obstacle = _graph_obstacle(selection, release)
+    possible = replace(selection, graph=False) if obstacle else selection
+    primitives, graph = needs.close(possible, release, chosen, available)
     everything = len(primitives) == len(available)
     blas = selection.cpu_isa != "none" and (
         everything if selection.blas is None else selection.blas
     )
     subset = None if everything else list(primitives)
+    wants_graph = everything if selection.graph is None else selection.graph
+    lacking = [obstacle] if obstacle and wants_graph else []
     values = defines.build_defines(selection, release, subset, target)
     return Resolution(
         selection=selection,
@@ -53,7 +58,7 @@ def resolve(selection: Selection, target: Target = DEFAULT) -> Resolution:
         defines=values,
         macros=defines.registration_macros(selection, release, list(primitives), gpu_isa, target),
         cmake=defines.cmake_options(selection, release, values, graph is not None),
-        notes=tuple(_notes(selection, primitives, graph, blas)),
+        notes=(*lacking, *_notes(selection, primitives, graph, blas)),
         target=target,
     )
 
@@ -73,6 +78,19 @@ def _require(choice: catalog.Choice, title: str, release: str) -> None:
             absence(choice, title, release),
             f"Add --onednn {choice.pinned_release()}, or leave {title} out.",
         )
+
+
+def _graph_obstacle(selection: Selection, release: str) -> str | None:
+    """Why the CMake of `release` would refuse the Graph API."""
+    limits = (
+        (selection.workload == "inference", "in an inference build", catalog.GRAPH_IN_INFERENCE),
+        (bool(selection.gpu_isa), "beside the GPU engine", catalog.GRAPH_WITH_OPENCL),
+    )
+    for applies, where, since in limits:
+        if applies and catalog.parse_version(release) < since:
+            when = catalog.show_version(since)
+            return f"The Graph API is off: oneDNN {release} has none {where}. It arrives in {when}."
+    return None
 
 
 def _gpu_isas(selection: Selection, release: str) -> tuple[str, ...]:
