@@ -1,9 +1,9 @@
-"""Build time, memory and size of a preset, against upstream's flags for the same selection.
+"""Build time, memory and size of a preset, by upstream's flags, by `build`, and from an export.
 
-    python benchmarks/build_time.py FOLDER PRESET [--side ours|upstream] [--jobs N]
+    python benchmarks/build_time.py FOLDER PRESET [--side upstream|ours|export]... [--jobs N]
 
-Run it on an idle machine. Both sides start from a cold object cache. Results gather in
-FOLDER/results.json, so the two sides can be run apart. Both libraries stay in FOLDER, for
+Run it on an idle machine. Each side starts from a cold object cache. Results gather in
+FOLDER/results.json, so the sides can be run apart. The libraries stay in FOLDER, for
 benchmarks/replay_speed.py.
 """
 
@@ -32,15 +32,25 @@ def measure(commands, env):
     return {"wall": time.monotonic() - started, "cpu": cpu, "peak_gb": peak / 1e9}
 
 
+def with_cmake(tree, options, library, folder, jobs, env):
+    configure = ["cmake", "-S", tree, "-B", folder, "-GNinja", "-DCMAKE_BUILD_TYPE=Release"]
+    configure += [f"-D{name}={value}" for name, value in options.items()]
+    stripped = folder / "stripped.so"
+    strip = ["strip", "-o", stripped, folder / library]
+    result = measure([configure, ["ninja", "-C", folder, f"-j{jobs}"], strip], env)
+    return {"cold": result | {"mb": stripped.stat().st_size / 1e6}}
+
+
+def export(preset, folder, jobs, env):
+    tree = api.export(api.select(preset), folder / "source").path
+    return with_cmake(tree, {}, "libdnnl.so.3", folder, jobs, env)
+
+
 def upstream(preset, folder, jobs, env):
     resolution = api.resolve(api.select(preset))
     options = resolution.cmake | {"ONEDNN_BUILD_TESTS": "OFF", "ONEDNN_BUILD_EXAMPLES": "OFF"}
-    configure = ["cmake", "-S", source.obtain(resolution.onednn).root, "-B", folder, "-GNinja"]
-    configure += ["-DCMAKE_BUILD_TYPE=Release", *(f"-D{k}={v}" for k, v in options.items())]
-    stripped = folder / "libdnnl.so"
-    strip = ["strip", "-o", stripped, folder / "src/libdnnl.so"]
-    result = measure([configure, ["ninja", "-C", folder, f"-j{jobs}"], strip], env)
-    return {"cold": result | {"mb": stripped.stat().st_size / 1e6}}
+    tree = source.obtain(resolution.onednn).root
+    return with_cmake(tree, options, "src/libdnnl.so", folder, jobs, env)
 
 
 def ours(preset, folder, jobs, env):
@@ -61,29 +71,30 @@ def ours(preset, folder, jobs, env):
 
 
 def show(preset, sides):
-    base = sides.get("upstream", {}).get("cold")
     for side, runs in sides.items():
+        beside = {"ours": "upstream", "export": "ours"}.get(side)
+        base = sides.get(beside, {}).get("cold")
         for name, run in runs.items():
             line = f"{preset}, {side}, {name}: {run['wall']:.1f} s, {run['cpu']:.0f} CPU s, "
             line += f"{run['peak_gb']:.1f} GB a job, {run['mb']:.1f} MB"
-            if base and side == "ours":
-                line += f"; time {run['wall'] / base['wall']:.3f} x"
+            if base:
+                line += f"; beside {beside}, time {run['wall'] / base['wall']:.3f} x"
                 line += f", size {run['mb'] / base['mb']:.2f} x"
             print(line)
 
 
 def main():
-    sides = {"upstream": upstream, "ours": ours}
+    sides = {"upstream": upstream, "ours": ours, "export": export}
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("folder", type=Path)
     parser.add_argument("preset")
-    parser.add_argument("--side", choices=sides)
+    parser.add_argument("--side", choices=sides, action="append")
     parser.add_argument("--jobs", type=int, default=2)
     args = parser.parse_args()
     record = args.folder / "results.json"
     env = os.environ | {"PATH": process.search_path()}
-    for side in [args.side] if args.side else sides:
-        folder = args.folder.resolve() / f"{args.preset}-{side}"
+    for side in args.side or sides:
+        folder = args.folder.resolve() / f"{Path(args.preset).stem}-{side}"
         shutil.rmtree(folder, ignore_errors=True)
         runs = sides[side](args.preset, folder, args.jobs, env)
         results = json.loads(record.read_text()) if record.exists() else {}
