@@ -49,10 +49,16 @@ def configure(work, tree, export, examples=(), *options, embedding=SUBDIRECTORY,
     return run_cmake(work, *usual, *values, *options, check=check)
 
 
-def build_and_run(work, tree, export, examples, *options, embedding=SUBDIRECTORY):
+def build(work):
     """Give the folder that the library is built in."""
-    configure(work, tree, export, examples, *options, embedding=embedding)
     run_cmake(work, "--build", "b", f"-j{len(os.sched_getaffinity(0))}")
-    for name in examples:
-        assert "passed" in subprocess.check_output([work / "b" / Path(name).stem], text=True)
     return work / "b/onednn"
+
+
+def build_and_run(work, tree, export, examples, *options, embedding=SUBDIRECTORY, arguments=()):
+    configure(work, tree, export, examples, *options, embedding=embedding)
+    folder = build(work)
+    for name in examples:
+        command = [work / "b" / Path(name).stem, *arguments]
+        assert "passed" in subprocess.check_output(command, text=True)
+    return folder

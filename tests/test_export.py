@@ -130,17 +130,6 @@ FetchContent_MakeAvailable(onednn)"""
 
 @pytest.mark.compiles
 @pytest.mark.long
-def test_matmul_is_as_small_as_a_build(tree, built, tmp_path):
-    export = api.export(api.select("inference-matmul"), tmp_path / "export").path
-    examples = ["primitives/matmul.cpp", "tutorials/matmul/inference_int8_matmul.cpp"]
-    library = build_and_run(tmp_path / "parent", tree, export, examples) / "libdnnl.so.3"
-    subprocess.run(["strip", library], check=True)
-    ours = manifest.read(built("--preset", "inference-matmul")).library
-    assert library.stat().st_size <= 1.05 * ours.stat().st_size
-
-
-@pytest.mark.compiles
-@pytest.mark.long
 def test_bazel_runs_a_program_on_it(tree, small, tmp_path):
     """With Debian's Bazel 4.2, and no network."""
     packages = "bazel-bootstrap", "bazel-rules-java", "bazel-skylib"

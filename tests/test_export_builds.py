@@ -1,0 +1,111 @@
+"""Exports of real selections, judged by upstream's examples and benchdnn."""
+
+import os
+import re
+import shutil
+import subprocess
+
+import pytest
+
+from conftest import ROOT
+from exported import build, build_and_run, configure
+from onednn_config import api, manifest
+
+pytestmark = [pytest.mark.compiles, pytest.mark.long]
+
+MATMULS = (
+    "primitives/matmul.cpp",
+    "tutorials/matmul/inference_int8_matmul.cpp",
+    "tutorials/matmul/cpu_matmul_quantization.cpp",
+)
+LAYERS = tuple(
+    f"primitives/{n}.cpp" for n in ("convolution", "pooling", "inner_product", "eltwise")
+)
+BENCHDNN = """\
+add_subdirectory("${ONEDNN}" onednn)
+find_package(OpenMP REQUIRED)
+file(GLOB_RECURSE sources "${TESTS}/benchdnn/*.cpp")
+list(FILTER sources EXCLUDE REGEX "/benchdnn/graph/")
+add_executable(benchdnn ${sources} "${TESTS}/test_thread.cpp")
+target_include_directories(benchdnn PRIVATE "${TESTS}/benchdnn" "${TESTS}/..")
+target_include_directories(benchdnn PRIVATE "${ONEDNN}" "${ONEDNN}/src")
+target_compile_options(benchdnn PRIVATE -O1 -w)
+target_link_libraries(benchdnn PRIVATE DNNL::dnnl OpenMP::OpenMP_CXX)"""
+
+
+@pytest.fixture(params=["gcc", "clang"])
+def compiler(request):
+    """Its name, and the options that choose it."""
+    if request.param == "gcc":
+        return "gcc", []
+    packages = "clang-19", "lld-19", "libomp-19-dev"
+    subprocess.run([ROOT / "scripts/setup", "--dev", *packages], check=True)
+    programs = {"C": shutil.which("clang-19"), "CXX": shutil.which("clang++-19")}
+    return "clang", [f"-DCMAKE_{name}_COMPILER={path}" for name, path in programs.items()]
+
+
+@pytest.fixture
+def as_a_parent(cli, tree, compiler, tmp_path):
+    """Run examples on a preset's export, and hold its size to that of `build` by that compiler."""
+    name, options = compiler
+
+    def run(preset, examples, arguments=()):
+        export = api.export(api.select(str(preset)), tmp_path / "export").path
+        parent = tmp_path / "parent"
+        folder = build_and_run(parent, tree, export, examples, *options, arguments=arguments)
+        subprocess.run(["strip", folder / "libdnnl.so.3"], check=True)
+        cli("verify", folder / "libdnnl.so.3")
+        variables = {"CXX": "clang++-19", "LDFLAGS": "-fuse-ld=lld"} if name == "clang" else {}
+        cli("build", "--preset", preset, "--out", tmp_path / "built", env=os.environ | variables)
+        ours = manifest.read(tmp_path / "built").library
+        assert (folder / "libdnnl.so.3").stat().st_size <= 1.05 * ours.stat().st_size
+        return folder / "libdnnl.so.3"
+
+    return run
+
+
+def test_matmul(as_a_parent):
+    as_a_parent("inference-matmul", MATMULS)
+
+
+def test_a_trim_by_log(cli, shared, as_a_parent, tmp_path):
+    log = shared / "logs/resnet50.log"
+    cli("import", "--trim", log, "--out", tmp_path / "resnet50.toml")
+    cli("verify", as_a_parent(tmp_path / "resnet50.toml", LAYERS), "--replay", log)
+
+
+def test_attention(as_a_parent):
+    as_a_parent("inference-attention", ["graph/sdpa.cpp"], ["cpu", "8", "64", "16", "32"])
+
+
+def test_a_gpu_export_holds_its_own_generators(cli, tree, tmp_path):
+    export = api.export(api.select("inference-xe2"), tmp_path / "export").path
+    configure(tmp_path / "parent", tree, export, ["gpu_opencl_interop.cpp"])
+    library = build(tmp_path / "parent") / "libdnnl.so.3"
+    symbols = subprocess.check_output(["nm", "-C", library], text=True)
+    assert set(re.findall(r"gemm_kernel_generator_t<\(ngen::Core\)(\d+)>", symbols)) == {"8"}
+    cli("verify", library)
+
+
+def test_benchdnn_passes_its_smoke_inputs(tree, tmp_path):
+    export = api.export(api.select("inference-cnn", exports="all"), tmp_path / "export").path
+    # Alone, so that every private header comes from the export.
+    tests = shutil.copytree(tree.root / "tests", tmp_path / "upstream/tests")
+    configure(tmp_path / "parent", tree, export, (), f"-DTESTS={tests}", embedding=BENCHDNN)
+    program = build(tmp_path / "parent").parent / "benchdnn"
+    drivers = "bnorm", "conv", "eltwise", "ip", "matmul", "pool", "reorder", "sum"
+    batches = {name: f"test_{name}_smoke" for name in drivers} | {"zeropad": "test_zeropad_ci"}
+    for driver, batch in batches.items():
+        command = [program, f"--{driver}", f"--batch={tests}/benchdnn/inputs/{driver}/{batch}"]
+        output = subprocess.run(command, capture_output=True, text=True).stdout
+        cases = re.findall(r"^\d+:([A-Z_]+) .*__REPRO: (.*)", output, re.M)
+        assert f"tests:{len(cases)} " in output, output[-2000:]
+        assert any(state == "PASSED" for state, _ in cases), driver
+        # An inference library refuses backward passes. MISTRUSTED is a right result of many zeros.
+        wrong = [
+            (state, problem)
+            for state, problem in cases
+            if state not in ("PASSED", "SKIPPED", "MISTRUSTED")
+            and not (state == "UNIMPLEMENTED" and "--dir=BWD" in problem)
+        ]
+        assert wrong == []
