@@ -76,7 +76,8 @@ def measure(engine, tree, cpu_sections):
         for each in lists
     }
     twins = [[holder_of[gate], twin] for gate, twin in twin_of.items()]
-    data = {"lists": rows, "pieces": found, "with_compact_gemm": twins}
+    packed = [[f"{sum(1 << each for each in holders):x}", *more] for holders, *more in found]
+    data = {"lists": rows, "pieces": packed, "with_compact_gemm": twins}
     return data, {name for name, _, _ in graph.sections.values()}
 
 

@@ -47,7 +47,7 @@ _BY_CONTENT: dict[str, Callable[[Path], bool]] = {
     rf"builds/{_KEY}\.lock": _is_lock,
     "objects/ccache": _is_our_ccache,
     "objects/failed-groups": lambda folder: _holds_only(folder, _KEY),
-    r"scans/check-[0-9a-f]{32}\.json": lambda file: _starts(file, b'{"values": '),
+    r"scans/check-[0-9a-f]{16,32}\.json": lambda file: _starts(file, b'{"values": '),
 }
 """The names of files, and of folders from before the mark, with what they must hold."""
 

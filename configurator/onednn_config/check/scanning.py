@@ -1,7 +1,6 @@
 """Run pcpp over a set of headers and lists, and remember the result on disk."""
 
 import contextlib
-import hashlib
 import json
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
@@ -41,9 +40,8 @@ def remembered_scan(
     """`scan`, keyed on the whole of its input and on the code that does it."""
     code = [(paths.PACKAGE_DIR / name).read_text() for name in _SCANNING_CODE]
     loaded = [(name, cpp.directives(text)) for name, text in headers.items()]
-    inputs = json.dumps([code, sorted(defines.items()), loaded, dict(lists)])
     folder = paths.cache_dir() / "scans"
-    file = folder / f"check-{hashlib.sha256(inputs.encode()).hexdigest()[:32]}.json"
+    file = folder / f"check-{paths.digest(code, sorted(defines.items()), loaded, dict(lists))}.json"
     with contextlib.suppress(OSError, ValueError, TypeError):  # Not there yet, or damaged.
         return Scan(**json.loads(file.read_bytes()))
     result = scan(defines, headers, lists)

@@ -23,7 +23,7 @@ class Piece(NamedTuple):
     """All the code that the same holders reach. It is in a library if one of them is."""
 
     holders: int
-    """A bit for each."""
+    """A bit for each. In the file it is hexadecimal, since lists would take megabytes to read."""
     size_bytes: int
     cpu_seconds: float
     kind: str
@@ -75,7 +75,7 @@ def _engine(name: catalog.Engine, data: dict[str, Any]) -> Engine:
         primitive = ImplList.parse(path, "").primitive
         lists[ImplList(path, name, primitive, "", tuple(entries))] = entries
     pieces = [
-        Piece(sum(1 << holder for holder in holders), size, seconds, kind)
+        Piece(int(holders, 16), size, seconds, kind)
         for holders, size, seconds, kind in data["pieces"]
     ]
     return Engine(lists, pieces, dict(data.get("with_compact_gemm", ())))
