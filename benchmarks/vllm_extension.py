@@ -50,6 +50,8 @@ def build(side, folder, vllm, python):
     configure = ["cmake", "-S", vllm, "-B", folder, "-GNinja", "-DCMAKE_BUILD_TYPE=Release"]
     configure += ["-DVLLM_TARGET_DEVICE=cpu", f"-DVLLM_PYTHON_EXECUTABLE={python}"]
     configure.append(f"-DFETCHCONTENT_SOURCE_DIR_ONEDNN={onednn_for(side, folder)}")
+    # Where conda-forge's PyTorch has its protobuf.
+    configure.append(f"-DCMAKE_PREFIX_PATH={python.parents[1]}")
     extension = folder / "_C.abi3.so"
     commands = [configure, ["ninja", "-C", folder, "-j2"], ["strip", extension]]
     took = measure(commands, os.environ | {"PATH": process.search_path()})
