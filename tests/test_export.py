@@ -72,7 +72,11 @@ def test_check_names_what_is_out_of_date_and_a_small_change_is_a_small_diff(cli,
     assert "missing  LICENSE" in report and "differs  src/cpu/cpu_shuffle_list.cpp" in report
     cli("export", "--out", vendored)
     before, after = contents(small), contents(vendored)
-    assert len([name for name in after if after[name] != before.get(name)]) < 25
+    changed = {name for name in after if after[name] != before.get(name)}
+    assert len(changed) < 25
+    kept, listed = "src/cpu/x64/jit_uni_softmax.cpp", "src/cpu/cpu_shuffle_list.cpp"
+    assert (vendored / kept).stat().st_mtime == (small / kept).stat().st_mtime
+    assert (vendored / listed).stat().st_mtime > (small / kept).stat().st_mtime
 
 
 def test_it_replaces_neither_a_strangers_folder_nor_a_patch(cli, vendored, tmp_path):

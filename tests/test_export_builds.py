@@ -87,8 +87,10 @@ def test_a_gpu_export_holds_its_own_generators(cli, tree, tmp_path):
     cli("verify", library)
 
 
-def test_benchdnn_passes_its_smoke_inputs(tree, tmp_path):
-    export = api.export(api.select("inference-cnn", exports="all"), tmp_path / "export").path
+def test_benchdnn_passes_its_smoke_inputs(cli, tree, tmp_path):
+    # Its reference for inner product calls dnnl_sgemm.
+    selection = "--preset", "inference-cnn", "--with", "blas", "--exports", "all"
+    cli("export", *selection, "--out", export := tmp_path / "export")
     # Alone, so that every private header comes from the export.
     tests = shutil.copytree(tree.root / "tests", tmp_path / "upstream/tests")
     configure(tmp_path / "parent", tree, export, (), f"-DTESTS={tests}", embedding=BENCHDNN)

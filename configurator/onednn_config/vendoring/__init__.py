@@ -1,5 +1,6 @@
 """Export a trimmed source tree that a project can vendor, and check one that it has."""
 
+import shutil
 import tempfile
 import threading
 from dataclasses import dataclass, replace
@@ -57,6 +58,9 @@ def export(
         for name, data in made.files.items():
             (draft / name).parent.mkdir(parents=True, exist_ok=True)
             (draft / name).write_bytes(data)
+            # With its old time, the parent's build does not compile the file again.
+            if (target / name).is_file() and (target / name).read_bytes() == data:
+                shutil.copystat(target / name, draft / name)
         publishing.add_checksums(draft)
         # The user's own file, with its comments, stays while it says the same.
         is_same = earlier is not None and replace(earlier, onednn=made.release) == made.selection
