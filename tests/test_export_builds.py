@@ -83,7 +83,7 @@ def test_a_gpu_export_holds_its_own_generators(cli, tree, tmp_path):
     configure(tmp_path / "parent", tree, export, ["gpu_opencl_interop.cpp"])
     library = build(tmp_path / "parent") / "libdnnl.so.3"
     symbols = subprocess.check_output(["nm", "-C", library], text=True)
-    assert set(re.findall(r"gemm_kernel_generator_t<\(ngen::Core\)(\d+)>", symbols)) == {"8"}
+    assert set(re.findall(r"BLASKernelGenerator<\(ngen::Core\)(\d+)>", symbols)) == {"8"}
     cli("verify", library)
 
 
