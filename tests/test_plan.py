@@ -269,6 +269,13 @@ def test_a_definition_is_found_although(tmp_path, case):
     assert list(index.needs_of("src/a.cpp")) == ["src/b.cpp"]
 
 
+@pytest.mark.parametrize(("has_cpu", "role"), [(True, roles.FAST), (False, roles.SMALL)])
+def test_the_graph_apis_loops_are_fast_only_beside_a_cpu_engine(tmp_path, has_cpu, role):
+    index = indexed(tmp_path, {"src/graph/a.cpp": "void a() { parallel_nd(1, b); }"})
+    describer = Describer(index, "", DEFAULT, {}, has_cpu=has_cpu)
+    assert describer.scanned(Command("src/graph/a.cpp", ()), "c", ()).settings.role == role
+
+
 def test_missing_heavy_headers_are_a_note(tmp_path):
     describer = Describer(indexed(tmp_path, {"src/gpu/a.cpp": ""}), "", DEFAULT, {})
     assert describer.scanned(Command("src/gpu/a.cpp", ()), "c", ()).settings.precompiled == ()

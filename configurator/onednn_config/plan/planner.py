@@ -41,7 +41,14 @@ class Planner:
         undefined = upstream.undefined_macros.union(self._target.foreign_macros)
         self._index = Index(tree.root, scanned, upstream.include_folders, texts, undefined)
         fixed = rewrites.fixed_paths(tree.version)
-        self._describer = Describer(self._index, upstream.config_header, self._target, texts, fixed)
+        self._describer = Describer(
+            self._index,
+            upstream.config_header,
+            self._target,
+            texts,
+            fixed,
+            has_cpu=resolution.has_cpu,
+        )
         self._source = cache(self._describe)
         roots = self._core()
         for path in scanned.intersection(REGISTERS.paths(tree.version)):

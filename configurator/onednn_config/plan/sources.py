@@ -27,7 +27,10 @@ class Describer:
         target: Target,
         texts: Mapping[str, str],
         fixed: Set[str] = frozenset(),
+        *,
+        has_cpu: bool = True,
     ) -> None:
+        self._has_cpu = has_cpu
         self._changing = texts.keys() - fixed
         self._index, self._target, self._texts = index, target, texts
         self._views = Views(index, config_header)
@@ -54,7 +57,7 @@ class Describer:
         path, index = command.source, self._index
         facts, closure = index.facts(path), index.closure(path)
         alone = facts.defines_before_includes or len(index.parts(path)) > 1
-        role = roles.role_of(index, path, self._target)
+        role = roles.role_of(index, path, self._target, has_cpu=self._has_cpu)
         included = filter(None, (index.locate(path, name) for name in facts.sure_includes))
         hoisted = tuple(header for header in included if index.facts(header).is_guarded)
         misled_by = self._lookups.misled_by(path, hoisted)
