@@ -96,10 +96,14 @@ def test_benchdnn_passes_its_smoke_inputs(cli, tree, tmp_path):
     configure(tmp_path / "parent", tree, export, (), f"-DTESTS={tests}", embedding=BENCHDNN)
     program = build(tmp_path / "parent").parent / "benchdnn"
     drivers = "bnorm", "conv", "eltwise", "ip", "matmul", "pool", "reorder", "sum"
-    batches = {name: f"test_{name}_smoke" for name in drivers} | {"zeropad": "test_zeropad_ci"}
-    for driver, batch in batches.items():
-        command = [program, f"--{driver}", f"--batch={tests}/benchdnn/inputs/{driver}/{batch}"]
-        output = subprocess.run(command, capture_output=True, text=True).stdout
+    runs = {name: [f"--batch=test_{name}_smoke"] for name in drivers}
+    # Zero padding is rewritten, and has no smoke input. Its whole set takes a quarter of an hour.
+    blocks = (f"--batch=set_{dims}_block_3d" for dims in ("dim1", "dim2", "dim1dim2"))
+    runs["zeropad"] = ["--dt=s8,bf16,f32", *blocks]
+    for driver, words in runs.items():
+        command, inputs = [program, f"--{driver}", *words], tests / "benchdnn/inputs" / driver
+        output = subprocess.run(command, cwd=inputs, capture_output=True, text=True).stdout
+        print(driver, *output.splitlines()[-2:])
         cases = re.findall(r"^\d+:([A-Z_]+) .*__REPRO: (.*)", output, re.M)
         assert f"tests:{len(cases)} " in output, output[-2000:]
         assert any(state == "PASSED" for state, _ in cases), driver
