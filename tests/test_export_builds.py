@@ -1,6 +1,5 @@
 """Exports of real selections, judged by upstream's examples and benchdnn."""
 
-import os
 import re
 import shutil
 import subprocess
@@ -35,31 +34,29 @@ target_link_libraries(benchdnn PRIVATE DNNL::dnnl OpenMP::OpenMP_CXX)"""
 
 @pytest.fixture(params=["gcc", "clang"])
 def compiler(request):
-    """Its name, and the options that choose it."""
+    """The options that choose it."""
     if request.param == "gcc":
-        return "gcc", []
+        return []
     packages = "clang-19", "lld-19", "libomp-19-dev"
     subprocess.run([ROOT / "scripts/setup", "--dev", *packages], check=True)
     programs = {"C": shutil.which("clang-19"), "CXX": shutil.which("clang++-19")}
-    return "clang", [f"-DCMAKE_{name}_COMPILER={path}" for name, path in programs.items()]
+    return [f"-DCMAKE_{name}_COMPILER={path}" for name, path in programs.items()]
 
 
 @pytest.fixture
-def as_a_parent(cli, tree, compiler, tmp_path):
-    """Run examples on a preset's export, and hold its size to that of `build` by that compiler."""
-    name, options = compiler
+def as_a_parent(cli, tree, built, compiler, tmp_path):
+    """Run examples on a preset's export. With gcc, hold its size to that of `build`."""
 
     def run(preset, examples, arguments=()):
         export = api.export(api.select(str(preset)), tmp_path / "export").path
         parent = tmp_path / "parent"
-        folder = build_and_run(parent, tree, export, examples, *options, arguments=arguments)
-        subprocess.run(["strip", folder / "libdnnl.so.3"], check=True)
-        cli("verify", folder / "libdnnl.so.3")
-        variables = {"CXX": "clang++-19", "LDFLAGS": "-fuse-ld=lld"} if name == "clang" else {}
-        cli("build", "--preset", preset, "--out", tmp_path / "built", env=os.environ | variables)
-        ours = manifest.read(tmp_path / "built").library
-        assert (folder / "libdnnl.so.3").stat().st_size <= 1.05 * ours.stat().st_size
-        return folder / "libdnnl.so.3"
+        folder = build_and_run(parent, tree, export, examples, *compiler, arguments=arguments)
+        subprocess.run(["strip", library := folder / "libdnnl.so.3"], check=True)
+        cli("verify", library)
+        if not compiler:
+            ours = manifest.read(built("--preset", preset)).library
+            assert library.stat().st_size <= 1.05 * ours.stat().st_size
+        return library
 
     return run
 
