@@ -8,6 +8,8 @@ from pathlib import Path
 import cmake
 import ninja
 
+from conftest import ROOT
+
 TOOLS = "sh cc c++ as ld ld.gold ld.lld ar ranlib nm strip objdump readelf uname"
 PARENT = """\
 cmake_minimum_required(VERSION 3.20)
@@ -31,6 +33,14 @@ def without_python(work, *more):
         if not (tools / tool.name).exists():
             (tools / tool.name).symlink_to(tool)
     return {"PATH": str(tools), "HOME": os.environ.get("HOME", "/")}
+
+
+def clang_options():
+    """Install Debian's clang 19, and give the CMake options that choose it."""
+    packages = "clang-19", "lld-19", "libomp-19-dev"
+    subprocess.run([ROOT / "scripts/setup", "--dev", *packages], check=True)
+    programs = {"C": shutil.which("clang-19"), "CXX": shutil.which("clang++-19")}
+    return [f"-DCMAKE_{name}_COMPILER={path}" for name, path in programs.items()]
 
 
 def run_cmake(work, *words, check=True):

@@ -8,7 +8,7 @@ import subprocess
 import pytest
 
 from conftest import ROOT
-from exported import build_and_run, configure, run_cmake
+from exported import build_and_run, clang_options, configure, run_cmake
 from onednn_config import api, manifest, paths, presets
 
 SMALL = {"primitives": "softmax", "workload": "inference", "dtypes": "f32"}
@@ -118,14 +118,12 @@ def test_a_parent_builds_it_installs_it_and_the_tool_knows_the_result(
 @pytest.mark.compiles
 @pytest.mark.long
 def test_a_static_library_through_fetchcontent_with_clang(tree, vendored, tmp_path):
-    subprocess.run([ROOT / "scripts/setup", "--dev", "clang-19", "libomp-19-dev"], check=True)
     fetching = """\
 include(FetchContent)
 set(ONEDNN_LIBRARY_TYPE STATIC CACHE STRING "")
 FetchContent_Declare(onednn SOURCE_DIR "${ONEDNN}")
 FetchContent_MakeAvailable(onednn)"""
-    clang = [f"-DCMAKE_C_COMPILER={shutil.which('clang-19')}", "-DCMAKE_CXX_STANDARD=17"]
-    clang.append(f"-DCMAKE_CXX_COMPILER={shutil.which('clang++-19')}")
+    clang = [*clang_options(), "-DCMAKE_CXX_STANDARD=17"]
     build_and_run(tmp_path / "parent", tree, vendored, SOFTMAX, *clang, embedding=fetching)
     assert "libdnnl" not in subprocess.check_output(
         ["ldd", tmp_path / "parent/b/softmax"], text=True

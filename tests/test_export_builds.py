@@ -6,8 +6,7 @@ import subprocess
 
 import pytest
 
-from conftest import ROOT
-from exported import build, build_and_run, configure
+from exported import build, build_and_run, clang_options, configure
 from onednn_config import api, manifest
 
 pytestmark = [pytest.mark.compiles, pytest.mark.long]
@@ -35,12 +34,7 @@ target_link_libraries(benchdnn PRIVATE DNNL::dnnl OpenMP::OpenMP_CXX)"""
 @pytest.fixture(params=["gcc", "clang"])
 def compiler(request):
     """The options that choose it."""
-    if request.param == "gcc":
-        return []
-    packages = "clang-19", "lld-19", "libomp-19-dev"
-    subprocess.run([ROOT / "scripts/setup", "--dev", *packages], check=True)
-    programs = {"C": shutil.which("clang-19"), "CXX": shutil.which("clang++-19")}
-    return [f"-DCMAKE_{name}_COMPILER={path}" for name, path in programs.items()]
+    return clang_options() if request.param == "clang" else []
 
 
 @pytest.fixture
