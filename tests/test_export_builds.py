@@ -66,7 +66,11 @@ def test_a_trim_by_log(cli, shared, as_a_parent, tmp_path):
 
 
 def test_attention(as_a_parent):
-    as_a_parent("inference-attention", ["graph/sdpa.cpp"], ["cpu", "8", "64", "16", "32"])
+    sizes = ["cpu", "8", "64", "16", "32"]
+    library = as_a_parent("inference-attention", ["graph/sdpa.cpp"], sizes)
+    # The example passes even if nothing was supported.
+    output = subprocess.check_output([library.parents[1] / "sdpa", *sizes], text=True)
+    assert re.search(r"\bf32\b.*graph runs: \d+", output), output
 
 
 def test_a_gpu_export_holds_its_own_generators(cli, tree, tmp_path):
