@@ -20,24 +20,13 @@ LIBRARIES = "usr/lib/x86_64-linux-gnu"
 RESNET, MOBILENET = "resnet18:2:64", "mobilenet_v3_small:2:64"
 
 
-def unpack(root, *packages):
-    with tempfile.TemporaryDirectory(dir=root.parent) as scratch:
-        folder = Path(scratch)
-        apt = debian.private_apt("deb", "trixie", folder)
-        (folder / "status").touch()
-        fetching = ["install", "-y", "--download-only", "--no-install-recommends", *packages]
-        apt(f"-o=Dir::State::status={folder / 'status'}", *fetching)
-        for package in folder.glob("cache/archives/*.deb"):
-            subprocess.run(["dpkg-deb", "-x", package, folder / "root"], check=True)
-        (folder / "root").rename(root)
-
-
 @pytest.fixture(scope="module")
 def root():
     root = Path(tempfile.gettempdir(), "onednn-config-tests/debian13")
     if not root.exists():
         root.parent.mkdir(exist_ok=True)
-        unpack(root, "python3-torch", "python3-torchvision", "python3-onnxruntime", "python3-onnx")
+        frameworks = "python3-torch", "python3-torchvision", "python3-onnxruntime", "python3-onnx"
+        debian.unpack("trixie", root, *frameworks)
     return root
 
 

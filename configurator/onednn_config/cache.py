@@ -16,7 +16,7 @@ from onednn_config import paths
 from onednn_config.errors import InputError
 
 MARK = ".onednn-config"
-AREAS = ("sources", "builds", "objects", "scans")
+AREAS = ("sources", "builds", "objects", "scans", "drivers")
 _KEY = "[0-9a-f]{16}"
 
 
@@ -45,6 +45,7 @@ _BY_CONTENT: dict[str, Callable[[Path], bool]] = {
     rf"sources/\.(onednn-{_KEY}|download-[0-9.]+)\.lock": _is_lock,
     rf"builds/{_KEY}": lambda folder: _starts(folder / "build.log", b"== checking"),
     rf"builds/{_KEY}\.lock": _is_lock,
+    r"drivers/intel-opencl-icd\.lock": _is_lock,
     "objects/ccache": _is_our_ccache,
     "objects/failed-groups": lambda folder: _holds_only(folder, _KEY),
     r"scans/check-[0-9a-f]{16,32}\.json": lambda file: _starts(file, b'{"values": '),

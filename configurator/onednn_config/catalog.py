@@ -192,6 +192,12 @@ THREADING = (
     Runtime(name="tbb", cmake="TBB", summary="oneTBB, which must be installed"),
 )
 
+GPU_RUNTIMES = (
+    Runtime(name="opencl", cmake="OCL", aliases=("ocl",), summary="OpenCL"),
+    Runtime(name="sycl", cmake="SYCL", aliases=("dpcpp", "dpc++"),
+            summary="SYCL, which needs the DPC++ compiler"),
+)
+
 EXPORTS = (
     Choice(name="public", summary="the dnnl_* functions"),
     Choice(name="all", summary="also the internal symbols that upstream exports"),

@@ -6,7 +6,7 @@ from typing import Any
 
 from onednn_config import catalog, settings, typed
 from onednn_config.errors import InputError, unknown_name
-from onednn_config.model import Selection
+from onednn_config.model import TABLES, TRIM_OF, Selection
 from onednn_config.typed import in_order, some_of
 
 KEYS = tuple(setting.key for setting in settings.SELECTING)
@@ -39,14 +39,14 @@ def _membership(base: Selection, said: Mapping[str, object]) -> dict[str, Any]:
 
 def settings_of(selection: Selection) -> dict[str, object]:
     """The settings that `apply` turns into `selection`, over the default."""
-    tables = {key: dict(getattr(selection, key)) for key in ("options", "implementations")}
+    tables = {key: dict(getattr(selection, key)) for key in TABLES}
     return vars(selection) | tables
 
 
 def apply(base: Selection, said: Mapping[str, object]) -> Selection:
     """`base` with the settings in `said` laid over it. A value of None says nothing.
 
-    `options` and `implementations` are merged by name; an empty list lifts a primitive's trim.
+    The tables are merged by name; an empty list lifts a primitive's trim.
     """
     for key in said:
         if key not in KEYS:
@@ -63,6 +63,7 @@ def apply(base: Selection, said: Mapping[str, object]) -> Selection:
                 value = tuple(sorted(item for item in merged.items() if item[1] != ()))
             changes[setting.key] = value
     if whole := some_of("primitive", catalog.PRIMITIVES, "untrim", said.get("untrim", ())):
-        trims = changes.get("implementations", base.implementations)
-        changes["implementations"] = tuple(t for t in trims if not whole & {t[0], "all"})
+        for key in TRIM_OF.values():
+            trims = changes.get(key, getattr(base, key))
+            changes[key] = tuple(t for t in trims if not whole & {t[0], "all"})
     return replace(base, **changes)

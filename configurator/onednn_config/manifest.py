@@ -83,7 +83,7 @@ def as_text(
     """It holds no path and no time, so equal builds give equal files."""
     data = {
         "format": FORMAT,
-        "selection": _selection_data(resolution.selection),
+        "selection": choices.settings_of(resolution.selection),
         "resolution": _resolution_data(resolution),
         "source": {"version": tree.version, "sha256": tree.sha256, "origin": tree.origin},
         "compiler": compiler,
@@ -160,13 +160,6 @@ def read_file(path: Path, text: str | None = None, folder: Path = Path()) -> Man
         f"{path} has format {number}, and this onednn-config reads up to format {FORMAT}",
         "Upgrade onednn-config to the version that built the library, or later.",
     )
-
-
-def _selection_data(selection: Selection) -> dict[str, object]:
-    return vars(selection) | {
-        "options": dict(selection.options),
-        "implementations": dict(selection.implementations),
-    }
 
 
 def _member_data(member: Member) -> dict[str, object]:

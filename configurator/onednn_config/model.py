@@ -4,9 +4,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from onednn_config.catalog import Engine
 from onednn_config.target import DEFAULT, Target
 
 State = Literal["chosen", "forced", "implied"]
+TRIM_OF: dict[Engine, str] = {"cpu": "implementations", "gpu": "gpu_implementations"}
+TABLES = ("options", *TRIM_OF.values())
+"""The fields of a Selection that hold named entries."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,6 +32,7 @@ class Selection:
     gemm: str = "all"
     gpu_isa: tuple[str, ...] = ()
     """Empty for no GPU engine; ('all',) for every ISA of the release."""
+    gpu_runtime: str = "opencl"
     threading: str = "openmp"
     dtypes: tuple[str, ...] | None = None
     """None is every data type."""
@@ -45,6 +50,11 @@ class Selection:
     """For each CPU primitive to trim, the implementations to keep, as verbose logs name them."""
     fallback: str = "fast"
     """What stands behind those: 'fast' general implementations, or only the 'reference' loops."""
+    gpu_implementations: tuple[tuple[str, tuple[str, ...]], ...] = ()
+    """As `implementations`, for the GPU engine."""
+
+    def recorded(self, engine: Engine) -> dict[str, tuple[str, ...]]:
+        return dict(getattr(self, TRIM_OF[engine]))
 
 
 @dataclass(frozen=True)
@@ -116,7 +126,7 @@ class Resolution:
         is_built = {
             "graph": self.graph is not None,
             "ukernel": self.has_cpu and ukernel.upper() in ("ON", "1", "TRUE", "YES", "Y"),
-            "opencl": self.has_gpu,
+            self.selection.gpu_runtime: self.has_gpu,
         }
         return {name for name in is_built if is_built[name]}
 

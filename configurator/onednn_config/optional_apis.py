@@ -25,7 +25,7 @@ STUBBABLE = (
     OptionalApi(name="opencl", header_word="ocl", prefixes=("dnnl_ocl_interop_",), aliases=("ocl",),
                 summary="the OpenCL interop functions", flag="--gpu-isa all"),
     OptionalApi(name="sycl", header_word="sycl", prefixes=("dnnl_sycl_interop_",),
-                summary="the SYCL interop functions"),
+                summary="the SYCL interop functions", flag="--gpu-runtime sycl"),
     OptionalApi(name="level_zero", header_word="ze", prefixes=("dnnl_ze_interop_",),
                 summary="the Level Zero interop functions"),
 )

@@ -16,7 +16,7 @@ def data_dir() -> Path:
 
 
 def cache_dir() -> Path:
-    """The per-user cache. Its folders are sources/, builds/, objects/ and scans/."""
+    """The per-user cache. Its folders are cache.AREAS."""
     if chosen := os.environ.get(CACHE_VARIABLE):
         return Path(chosen).expanduser().resolve()
     import platformdirs

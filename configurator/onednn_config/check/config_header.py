@@ -15,6 +15,7 @@ def _variables(resolution: Resolution) -> dict[str, str]:
     options = {
         "ONEDNN_CPU_THREADING_RUNTIME": "SEQ" if cpu == "NONE" else cpu,
         "ONEDNN_GPU_VENDOR": "INTEL" if resolution.has_gpu else "NONE",
+        "ONEDNN_WITH_SYCL": str(int(resolution.cmake["ONEDNN_GPU_RUNTIME"] == "SYCL")),
         **resolution.cmake,
         "ONEDNN_BUILD_GRAPH": "ON" if resolution.graph else "OFF",
     }

@@ -79,10 +79,12 @@ def mark_of(row: Row, resolution: Resolution) -> Mark:
     if not row.choice.in_release(resolution.onednn):
         return Mark("missing")
     if row.kind in CARRIED:
-        idle = row.kind == "implementations" and name not in resolution.primitives
+        idle = row.kind != "options" and name not in resolution.primitives
         return _plain(name in dict(getattr(selection, row.kind)), f"{name} is off" if idle else "")
     if row.kind == "onednn":
         return _plain(name == resolution.onednn)
+    if row.kind == "gpu_runtime":
+        return _plain(name == selection.gpu_runtime, "" if resolution.has_gpu else "no GPU engine")
     if row.kind in ONE_OF:
         idle = row.kind in ("gemm", "threading") and not resolution.has_cpu
         return _plain(name == getattr(selection, row.kind), "no CPU engine" if idle else "")

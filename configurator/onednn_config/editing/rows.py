@@ -6,12 +6,12 @@ from itertools import pairwise
 
 from onednn_config import catalog, settings
 from onednn_config.catalog import Choice
-from onednn_config.model import Selection
+from onednn_config.model import TABLES, Selection
 
 ALL = "all"
 _IN_MENU = {each.key: each for each in settings.SELECTING if each.section}
 ONE_OF = tuple(key for key, each in _IN_MENU.items() if not each.many)
-CARRIED = ("options", "implementations")
+CARRIED = TABLES
 
 SECTIONS = {key: each.section for key, each in _IN_MENU.items()}
 SECTIONS |= {"pass": SECTIONS["workload"], "engine": "Engines", "feature": "APIs"}
@@ -86,7 +86,7 @@ def _of_setting(key: str, opened: Selection) -> Iterator[Row]:
     elif key == "primitives":
         yield _row("pass", "backward_data", "kernels for the input's gradient", "backward data")
         yield _row("engine", "cpu", "x86-64 processors", "CPU")
-        yield _row("engine", "gpu", "Intel GPUs, through OpenCL", "GPU")
+        yield _row("engine", "gpu", "Intel GPUs", "GPU")
         yield _row("primitives", ALL, "all that the release has", "every primitive")
         yield from _listed("primitives", catalog.PRIMITIVES)
         yield from _listed("feature", catalog.FEATURES)

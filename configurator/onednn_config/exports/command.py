@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Iterator
 
 from onednn_config import catalog, presets, typed
-from onednn_config.model import Selection
+from onednn_config.model import TABLES, TRIM_OF, Selection
 from onednn_config.presets import difference, reading
 
 _BUILD = ("onednn-config", "build")
@@ -13,7 +13,7 @@ _FEATURES = tuple(feature.name for feature in catalog.FEATURES)
 _OWN_FLAG = tuple(
     field
     for field in reading.SETTINGS.values()
-    if field not in ("description", *_FEATURES, *difference.MEMBERSHIP, *difference.TABLES)
+    if field not in ("description", *_FEATURES, *difference.MEMBERSHIP, *TABLES)
 )
 
 
@@ -29,7 +29,7 @@ def _flag_lists(base: Selection, wanted: Selection) -> Iterator[list[str]]:
     if (
         any(field != "dtypes" and getattr(wanted, field) is None for field in changed)
         or any(name not in options for name, _ in base.options)
-        or base.implementations != wanted.implementations
+        or any(getattr(base, key) != getattr(wanted, key) for key in TRIM_OF.values())
     ):
         return  # No flag takes these back.
     for membership in difference.memberships(base, wanted):

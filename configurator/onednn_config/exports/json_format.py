@@ -18,6 +18,7 @@ def render(resolution: Resolution) -> str:
         "gemm": selection.gemm,
         "threading": selection.threading,
         "gpu_isa": resolution.gpu_isa,
+        "gpu_runtime": selection.gpu_runtime,
         "dtypes": resolution.dtypes,
         "graph": resolution.graph is not None,
         "blas": resolution.blas,

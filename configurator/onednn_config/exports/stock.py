@@ -44,7 +44,7 @@ def warnings(resolution: Resolution) -> Iterator[str]:
         )
     untrimmed = {
         "every data type": resolution.dtypes is not None,
-        "every implementation": bool(selection.implementations),
+        "every implementation": bool(selection.implementations or selection.gpu_implementations),
         "the BLAS functions": selection.blas is False and resolution.has_cpu,
     }
     if selection.stubs or selection.soname != resolution.target.shared_name:

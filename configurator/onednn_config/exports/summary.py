@@ -17,6 +17,8 @@ def settings(resolution: Resolution) -> dict[str, str]:
     if resolution.has_cpu:
         rows |= {"GEMM ISA": selection.gemm, "threading": selection.threading}
     rows["GPU ISA"] = ", ".join(catalog.GPU_ISA[n].title for n in resolution.gpu_isa) or "none"
+    if resolution.has_gpu:
+        rows["GPU runtime"] = selection.gpu_runtime
     rows["data types"] = ", ".join(resolution.dtypes or ("all",))
     rows["Graph API"] = "on" if resolution.graph else "off"
     rows["BLAS"] = "on" if resolution.blas else "off"
@@ -27,7 +29,8 @@ def settings(resolution: Resolution) -> dict[str, str]:
         rows["stubs"] = ", ".join(selection.stubs)
     rows |= dict(selection.options)
     rows |= {f"{name} keeps": ", ".join(kept) for name, kept in selection.implementations}
-    return rows
+    on_gpu = selection.gpu_implementations
+    return rows | {f"GPU {name} keeps": ", ".join(kept) for name, kept in on_gpu}
 
 
 def columns(rows: dict[str, str], indent: str = "") -> list[str]:

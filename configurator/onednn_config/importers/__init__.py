@@ -29,7 +29,7 @@ class _Nothing(NamedTuple):
 def import_files(files: Sequence[Path], *, trim: bool = False, **flags: object) -> Imported:
     """One selection that serves all of `files`, where `-` is stdin. It always resolves.
 
-    `trim` records the CPU implementations and data types that logs used. `flags` are settings as
+    `trim` records the implementations and data types that logs used. `flags` are settings as
     `choices.apply` takes them, such as `gpu_isa` and `onednn`, and replace what the files say.
     """
     if not files:
@@ -49,9 +49,9 @@ def import_files(files: Sequence[Path], *, trim: bool = False, **flags: object) 
     notes += result.notes
     if selection != result.selection:
         selection = merging.with_sound_trim(selection, notes)
-    if trim and not selection.implementations:
+    if trim and not (selection.implementations or selection.gpu_implementations):
         notes.append(
-            "No implementation is trimmed: only a log of a run on an x86-64 CPU names them."
+            "No implementation is trimmed: only a log from an x86-64 CPU or a GPU names them."
         )
     if not request.onednn and (lacking := missing_from(catalog.DEFAULT_RELEASE, selection)):
         notes.append(

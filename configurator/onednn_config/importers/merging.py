@@ -3,13 +3,15 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from typing import Any
 
 from onednn_config import catalog, choices
 from onednn_config.importers.finding import Imported, Request, listing, with_release
-from onednn_config.model import Resolution, Selection
+from onednn_config.model import TRIM_OF, Resolution, Selection
 from onednn_config.resolve import resolve
 
 LADDER = ("none", *(isa.name for isa in catalog.CPU_ISAS), "all")
+_WORD = {"cpu": "implementation", "gpu": "GPU implementation"}
 
 
 def leaving_out(selection: Selection, unwanted: Iterable[str]) -> Selection:
@@ -44,13 +46,15 @@ def minimal(selection: Selection) -> Selection:
     return selection
 
 
-def untrimmed(selection: Selection) -> set[str]:
+def untrimmed(selection: Selection, engine: catalog.Engine) -> set[str]:
     """The primitives that have no recorded implementations, and all that these run on."""
-    trimmed = dict(selection.implementations)
+    trimmed = selection.recorded(engine)
+    # What ran only on the other engine needs nothing of this one.
+    elsewhere = {name for other in TRIM_OF if trimmed for name in selection.recorded(other)}
     whole = tuple(
         name
         for name, member in resolve(selection).primitives.items()
-        if member.state == "chosen" and name not in trimmed
+        if member.state == "chosen" and name not in elsewhere
     )
     return set(resolve(replace(selection, primitives=whole)).primitives) if whole else set()
 
@@ -58,14 +62,34 @@ def untrimmed(selection: Selection) -> set[str]:
 def with_sound_trim(selection: Selection, notes: list[str]) -> Selection:
     """`selection`, trimming nothing that is out of it, or that an untrimmed primitive runs on."""
     inside = resolve(selection).primitives
-    # Attention, for one, runs matmuls that a log need not show.
-    if lifted := dict(selection.implementations).keys() & untrimmed(selection):
+    changes: dict[str, Any] = {}
+    for engine, key in TRIM_OF.items():
+        recorded = selection.recorded(engine)
+        # Attention, for one, runs matmuls that a log need not show.
+        if lifted := recorded.keys() & untrimmed(selection, engine):
+            notes.append(
+                f"Every {_WORD[engine]} of {listing(lifted)} is kept, since the log need not show "
+                "which of them other primitives run on."
+            )
+        changes[key] = tuple(e for e in recorded.items() if e[0] in inside.keys() - lifted)
+    return replace(selection, **changes)
+
+
+def _recorded(
+    having: list[Selection], engine: catalog.Engine, notes: list[str]
+) -> dict[str, list[str]]:
+    """The names that serve all the selections `having` that engine."""
+    whole = {name for each in having for name in untrimmed(each, engine)}
+    recorded: dict[str, list[str]] = {}
+    for each in having:
+        for name, kept in each.recorded(engine).items():
+            recorded.setdefault(name, []).extend(() if name in whole else kept)
+    if lifted := [name for name in catalog.PRIMITIVE if name in whole & recorded.keys()]:
         notes.append(
-            f"Every implementation of {listing(lifted)} is kept, since the log need not show "
-            "which of them other primitives run on."
+            f"Every {_WORD[engine]} of {', '.join(lifted)} is kept, since an input that needs "
+            "them does not say which it uses."
         )
-    kept = (entry for entry in selection.implementations if entry[0] in inside.keys() - lifted)
-    return replace(selection, implementations=tuple(kept))
+    return recorded
 
 
 def merge(inputs: Sequence[tuple[str, Imported]], request: Request) -> Imported:
@@ -99,16 +123,8 @@ def _union(parts: list[Resolution], notes: list[str]) -> Selection:
     for each in every:
         for name, value in each.options:
             options.setdefault(name, []).append(value)
-    whole = {name for each in on_cpu for name in untrimmed(each)}
-    implementations: dict[str, list[str]] = {}
-    for each in on_cpu:
-        for name, kept in each.implementations:
-            implementations.setdefault(name, []).extend(() if name in whole else kept)
-    if lifted := [name for name in catalog.PRIMITIVE if name in whole & implementations.keys()]:
-        notes.append(
-            f"Every implementation of {', '.join(lifted)} is kept, since an input that needs "
-            "them does not say which it uses."
-        )
+    on_gpu = [part.selection for part in parts if part.has_gpu]
+    gpu_runtimes = [each.gpu_runtime for each in on_gpu]
     # OpenMP is also what an input has when it says nothing, so it yields to any other runtime.
     special = [name for name in runtimes if name != Selection().threading]
     names = [each.soname for each in every if each.soname != Selection().soname]
@@ -119,17 +135,19 @@ def _union(parts: list[Resolution], notes: list[str]) -> Selection:
         "cpu_isa": max((each.cpu_isa for each in every), key=LADDER.index),
         "gemm": max((each.gemm for each in on_cpu), key=LADDER.index, default=None),
         "gpu_isa": _names(each.gpu_isa for each in every),
+        "gpu_runtime": _first("the GPU runtime", gpu_runtimes, notes) if on_gpu else None,
         "threading": _first("the threading runtime", special, notes) if special else None,
-        "dtypes": _names(each.dtypes for each in on_cpu) or None,
+        "dtypes": _names(each.dtypes for each in every) or None,
         "graph": any(part.graph for part in parts),
         "blas": any(part.blas for part in parts),
         "exports": "all" if any(each.exports == "all" for each in every) else None,
         "soname": _first("the library's name", names, notes) if names else None,
         "stubs": [name for each in every for name in each.stubs],
         "options": {name: _first(name, values, notes) for name, values in options.items()},
-        "implementations": implementations,
+        "implementations": _recorded(on_cpu, "cpu", notes),
+        "gpu_implementations": _recorded(on_gpu, "gpu", notes),
         # A log says nothing of this, so the default yields.
-        "fallback": None if all(e.fallback == "fast" for e in on_cpu) else "reference",
+        "fallback": None if all(e.fallback == "fast" for e in every) else "reference",
     }
     return choices.apply(Selection(), said)
 

@@ -11,7 +11,7 @@ import sys
 import tempfile
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -52,18 +52,43 @@ class Finding:
     implementation: str = ""
 
 
+@dataclass(frozen=True)
+class Surroundings:
+    """Where a child finds its libraries and devices, if not where this process would."""
+
+    loader: str = ""
+    libraries: tuple[str, ...] = ()
+    """The folders that the loader searches first."""
+    variables: tuple[tuple[str, str | None], ...] = ()
+
+    def with_variables(self, more: process.Variables) -> "Surroundings":
+        return replace(self, variables=(*self.variables, *more.items()))
+
+    @property
+    def python(self) -> list[str]:
+        if not self.loader:
+            return [sys.executable]
+        # Given a path, the loader no longer reads the variable.
+        search = filter(None, (*self.libraries, os.environ.get("LD_LIBRARY_PATH")))
+        return [self.loader, "--library-path", os.pathsep.join(search), sys.executable]
+
+
+_HERE = Surroundings()
+
+
 def run(
     module: str,
     job: Mapping[str, object],
     *,
     patience: float,
     variables: Mapping[str, str] = {},
+    surroundings: Surroundings = _HERE,
 ) -> list[Finding]:
     """Run the steps that `module.steps(job)` gives, allowing each `patience` seconds.
 
     After a crash a new child takes the remaining steps. A hang ends the run.
     """
-    environment = {**dict.fromkeys(_DISTURBING), **variables}
+    surroundings = surroundings.with_variables({**dict.fromkeys(_DISTURBING), **variables})
     findings: list[Finding] = []
     more = True
     while more:
@@ -71,18 +96,19 @@ def run(
         with tempfile.TemporaryDirectory(prefix="onednn-config-") as scratch:
             request = Path(scratch, "job.json")
             request.write_text(json.dumps({"module": module, "done": len(findings), "job": job}))
-            more = _attempt(request, environment, patience, findings)
+            more = _attempt(request, surroundings, patience, findings)
     return findings
 
 
 def _attempt(
-    request: Path, environment: process.Variables, patience: float, findings: list[Finding]
+    request: Path, surroundings: Surroundings, patience: float, findings: list[Finding]
 ) -> bool:
     """Add one child's findings, and say whether another should go on from there."""
     search = [str(Path(entry).absolute()) for entry in (*sys.path, str(paths.PACKAGE_DIR.parent))]
     output = request.with_name("output.txt")
     reading, writing = os.pipe()
-    command = [sys.executable, "-c", _START, str(request), str(writing), *search]
+    command = [*surroundings.python, "-c", _START, str(request), str(writing), *search]
+    environment = dict(surroundings.variables)
     with os.fdopen(reading, "rb", 0) as pipe, output.open("wb") as sink, ExitStack() as running:
         with os.fdopen(writing, "wb"):
             pipes = {"stdout": sink, "stderr": sink, "pass_fds": [writing]}

@@ -43,7 +43,8 @@ def unbuilt_folders(resolution: Resolution) -> set[str]:
     """By name, at any depth."""
     gpu = () if resolution.has_gpu else ("gpu", "xpu", "ngen", "level_zero", "opencl")
     graph = () if resolution.graph else ("graph",)
-    return {*resolution.target.foreign_folders, "gtest", "sycl", *gpu, *graph}
+    sycl = () if "sycl" in resolution.optional_apis else ("sycl",)
+    return {*resolution.target.foreign_folders, "gtest", *sycl, *gpu, *graph}
 
 
 def private_headers(tree: Tree, resolution: Resolution) -> list[str]:

@@ -12,6 +12,8 @@ Declaration = tuple[str, str]
 
 _FRAGMENTS = (".cxx", ".cpp")
 """Included files that hold definitions, and count as part of what includes them."""
+_ALSO_STANDARD = {"min", "max"}
+"""Qualified, these are the standard library's, and not those of the GPU's generators."""
 
 
 def _own_header(source: str) -> str:
@@ -45,6 +47,7 @@ class Index:
         self.closure = cache(self._closure)
         self._declared: dict[str, dict[str, frozenset[str]]] = {}
         self._types: set[Declaration] = set()
+        self._homes: set[tuple[str, str, scan.Scope]] = set()
         self._prototypes: set[Declaration] = set()
         self._definers: dict[Declaration, set[str]] = {}
         self.needs_of = cache(self._needs_of)
@@ -59,9 +62,11 @@ class Index:
         for function in (self._prototypes - self._types) & self._definers.keys():
             self._definers[function] = self._likeliest(function[0], self._definers[function])
 
+    def text(self, path: str) -> str:
+        return self._texts.get(path) or (self.root / path).read_text(errors="replace")
+
     def _facts(self, path: str) -> scan.Facts:
-        text = self._texts.get(path) or (self.root / path).read_text(errors="replace")
-        return scan.read(text, self._undefined)
+        return scan.read(self.text(path), self._undefined)
 
     def locate(self, includer: str, name: str) -> str | None:
         for folder in (includer.rpartition("/")[0], *self._folders):
@@ -96,6 +101,7 @@ class Index:
             name = item.path[0]
             if item.is_type and item.has_body and not is_source:
                 self._types.add((header, name))
+                self._homes.add((header, name, item.scope))
             elif item.is_type or (is_source and not self._announces(header, item)):
                 continue
             elif not item.has_body:
@@ -137,7 +143,8 @@ class Index:
                 yield from self._announced.get((item.scope, item.path[0]), ())
             types = (self.visible([name], source) & self._types for name in item.path[:-1])
             if owners := next(filter(None, types), None):
-                yield from owners
+                # A source may see a class of the same name in another namespace.
+                yield from {each for each in owners if (*each, item.scope) in self._homes} or owners
             elif len(item.path) == 1 or not item.path[-2].endswith("_t"):
                 found = self.visible(item.path[-1:], source) | {
                     (_own_header(source), item.path[-1])
@@ -167,7 +174,8 @@ class Index:
 
     def _needs_of(self, source: str) -> dict[str, str]:
         words = {word for part in self.parts(source) for word in self.facts(part).words}
-        return self.needs(words, source)
+        bare = {word for part in self.parts(source) for word in self.facts(part).unqualified}
+        return self.needs(words - (_ALSO_STANDARD - bare), source)
 
     def unguarded(self, source: str) -> frozenset[tuple[str, str]]:
         """Each header of `source` that cannot be included twice, with the file that includes it."""

@@ -19,13 +19,17 @@ namespace {
 
 enum speed_t { reference_loop, plain_code, generated_kernel };
 
-struct primitive_t {
-    const char *name;
-    bool is_built;
+struct trim_t {
     bool lost_types;
     int fastest_cut; // A speed_t, of the implementations that were cut by name.
     const char *recorded;
     const char *lifting_flags;
+};
+
+struct primitive_t {
+    const char *name;
+    bool is_built;
+    trim_t cpu, gpu;
 };
 
 // SELECTION
@@ -137,16 +141,18 @@ void judge(const primitive_t &primitive, bool is_backward, bool is_on_cpu,
     const std::string name = primitive.name;
     const bool is_refused = !implementation;
     const int speed = is_refused ? -1 : speed_of(implementation);
+    const trim_t &trim = is_on_cpu ? primitive.cpu : primitive.gpu;
     miss_t miss;
     if (is_refused && !primitive.is_built) miss.blame(name, "--with " + name);
     if (is_refused && is_backward && !has_backward)
         miss.blame("backward passes", "--workload training");
-    if (is_on_cpu && (is_refused || (speed < generated_kernel && primitive.lost_types))
+    // A GPU's entries take every type, so it refuses none for having been cut.
+    if (((is_refused && is_on_cpu) || (speed < generated_kernel && trim.lost_types))
             && !types.empty())
         miss.blame("the kernels for " + types.substr(1), "--dtypes " + (kept_types + types));
-    if (is_on_cpu && *primitive.lifting_flags && speed < primitive.fastest_cut
-            && (is_refused || !lists(primitive.recorded, implementation)))
-        miss.blame("some " + name + " implementations", primitive.lifting_flags);
+    if (*trim.lifting_flags && speed < trim.fastest_cut
+            && (is_refused || !lists(trim.recorded, implementation)))
+        miss.blame("some " + name + " implementations", trim.lifting_flags);
     if (is_on_cpu && is_refused && miss.cut.empty() && *cpu_isa_limit)
         miss.blame(std::string("the ISAs above ") + cpu_isa_limit, "--cpu-isa all");
     miss.tell((is_backward ? "backward " : "") + name

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from onednn_config import catalog
-from onednn_config.model import Resolution
+from onednn_config.model import TRIM_OF, Resolution
 from onednn_config.plan.trim import Losses
 
 SOURCE = "misses.cpp"
@@ -38,18 +38,23 @@ def refusal(what: str, flags: str) -> str:
     return f"{{ return onednn_config_left_out({literal(what)}, {literal(flags)}); }}"
 
 
+def _trim(name: str, engine: catalog.Engine, resolution: Resolution, losses: Losses) -> str:
+    recorded, key = resolution.selection.recorded(engine), (engine, name)
+    member, lifting = resolution.primitives.get(name), []
+    if member and key in losses.fastest:
+        lifting += [] if member.state == "chosen" else ["--with", name]
+        lifting += ["--untrim", name] if name in recorded else []
+    row = (
+        *(key in losses.of_types, losses.fastest.get(key, 0)),
+        *(_spaced(recorded.get(name, ())), " ".join(lifting)),
+    )
+    return f"{{{', '.join(map(literal, row))}}}"
+
+
 def _rows(resolution: Resolution, losses: Losses) -> Iterator[str]:
-    recorded = dict(resolution.selection.implementations)
     for name in (each.name for each in catalog.PRIMITIVES if not each.graph_only):
-        member, lifting = resolution.primitives.get(name), []
-        if member and name in losses.fastest:
-            lifting += [] if member.state == "chosen" else ["--with", name]
-            lifting += ["--untrim", name] if name in recorded else []
-        row = (
-            *(name, member is not None, name in losses.of_types, losses.fastest.get(name, 0)),
-            *(_spaced(recorded.get(name, ())), " ".join(lifting)),
-        )
-        yield f"    {{{', '.join(map(literal, row))}}},"
+        trims = ", ".join(_trim(name, engine, resolution, losses) for engine in TRIM_OF)
+        yield f"    {{{literal(name)}, {literal(name in resolution.primitives)}, {trims}}},"
 
 
 def text(resolution: Resolution, losses: Losses) -> str:

@@ -5,9 +5,20 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cache
 
+from onednn_config import cpp
 from onednn_config.check import ImplList
 from onednn_config.model import Resolution
-from onednn_config.plan import components, misses, repair, rewrites, stubs, trim, units
+from onednn_config.plan import (
+    components,
+    list_texts,
+    misses,
+    opencl_texts,
+    repair,
+    rewrites,
+    stubs,
+    trim,
+    units,
+)
 from onednn_config.plan.commands import GENERATED, Command, Upstream
 from onednn_config.plan.components import CORE
 from onednn_config.plan.corrections import Corrections
@@ -15,6 +26,7 @@ from onednn_config.plan.index import Index
 from onednn_config.plan.plan import Link, Plan, Unit
 from onednn_config.plan.rewrites.gpu import REGISTERS
 from onednn_config.plan.sources import Describer
+from onednn_config.plan.trim import gpu
 from onednn_config.plan.units import Group, Source
 from onednn_config.source import Tree
 
@@ -53,7 +65,7 @@ class Planner:
         roots = self._core()
         for path in scanned.intersection(REGISTERS.paths(tree.version)):
             roots[path] = "it defines the registers that every GPU kernel generator names"
-        listed = {path: one.primitive or CORE for path, one in self._lists.items()}
+        listed = {path: gpu.owner(one) or CORE for path, one in self._lists.items()}
         self._owners = components.owners(self._index, roots, listed)
         self._passes = components.passes(self._index, roots, listed)
         if resolution.selection.exports == "all":
@@ -61,9 +73,22 @@ class Planner:
             roots |= dict.fromkeys(exported, 'it exports internal symbols, and exports is "all"')
         self._graph = components.Graph(self._index, {p: one.text for p, one in self._lists.items()})
         self._links = self._graph.reach(roots | {p: _reason(one) for p, one in self._lists.items()})
-        for command in upstream.commands:
-            if not command.is_scanned:
-                self._links[command.source] = Link(None, "it is C, assembly or generated text")
+        self._has_gpu = resolution.has_gpu
+
+    def _commands(self, links: Iterable[str], notes: list[str]) -> list[Command]:
+        """Upstream's, with only the OpenCL texts that the sources in `links` name."""
+        commands, index = self._upstream.commands, self._index
+        if not self._has_gpu:
+            return list(commands)
+        files = set(links) - self._lists.keys()
+        for one in self._lists.values():
+            names = cpp.INCLUDE.findall(list_texts.without_unused_includes(index, one))
+            files.update(filter(None, (index.locate(one.path, name) for name in names)))
+        read = {path for file in files for path in index.closure(file) if "/cpu/" not in path}
+        changed = opencl_texts.trimmed(commands, opencl_texts.literals(map(index.text, read)))
+        if changed is None:
+            notes.append("The table of OpenCL kernels was not understood, so all of them are kept.")
+        return [new for old in commands if (new := (changed or {}).get(old.source, old))]
 
     def _core(self) -> dict[str, str]:
         def is_public(source: str) -> bool:
@@ -107,10 +132,13 @@ class Planner:
                 groups += self._groups(more)
         if added := sorted(links.keys() - self._links.keys()):
             notes.append(f"The link needed sources that the plan had missed: {_some(added)}.")
+        others = [command for command in self._commands(links, notes) if not command.is_scanned]
+        links |= {each.source: Link(None, "it is C, assembly or generated text") for each in others}
+        groups += units.group(map(self._source, others))
         if split := [g[0].path for g in groups if next(corrections.parts(g)) != g]:
             notes.append(f"Groups had to be split to compile, at: {_some(split)}.")
         made = [_unit(part) for group in groups for part in corrections.parts(group)]
-        owner = {source: self._component(source) for source in links}
+        owner = {source.path: source.component for group in groups for source in group}
         needs = {
             (owner[source], owner[needed])
             for source in links.keys() & set(self._index.sources)

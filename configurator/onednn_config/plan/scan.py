@@ -38,6 +38,10 @@ _ALIAS = re.compile(r"\s*using\s+(\w+)\s*=|\s*typedef\b[^;{(]*?(\w+)\s*;")
 _DECLARATOR = re.compile(r"((?:\w+\s*::\s*)*(?:operator\b[^(]*|~?\w+))\s*[(=\[;{]")
 _PASTED = re.compile(r"\n([A-Z_]+)\((?:[\w *]+, )?([a-z]\w+)\)")
 """A macro that makes a name out of one word, both to declare and to define it."""
+_PARSES_ENUM = re.compile(r"^GPU_DEFINE_PARSE_ENUM\((\w+),\s*(\w+)\)", re.M)
+"""It writes inline functions. With no semicolon, it would hide the declaration after it."""
+_NUMBERS = re.compile(r"^[-+\d][-+.,e\d]*\n", re.M)
+"""Lines of a table, which name nothing and cost little to compile."""
 _REPEATABLE = re.compile(r"^using (\w+) =|^extern +\w+ (\w+)\([^{;]*;", re.M)
 _QUALIFIED = re.compile(r"\w+(?:::\w+)+")
 
@@ -94,7 +98,7 @@ def without_templates(text: str) -> str:
 
 
 def _item(chunk: str) -> Item | None:
-    if chunk.startswith(("namespace", "using namespace", "static_assert")):
+    if chunk.startswith(("namespace", "using namespace", "static_assert", "assert_")):
         return None
     head = _STREAMING.sub("operator STREAM", chunk[:600])
     head = _DECORATION.sub("", without_templates(_WRAPPER.sub("", head)))
@@ -176,7 +180,7 @@ def read(text: str, undefined: frozenset[str] = frozenset()) -> Facts:
     directives: list[str] = []
     includes: dict[str, bool] = {}
     parts, defines_before_includes = [], False
-    for stretch, is_sure in cpp.branches(cpp.without_comments(text), is_on):
+    for stretch, is_sure in cpp.branches(cpp.without_comments(_NUMBERS.sub("", text)), is_on):
         pieces = cpp.DIRECTIVE.split(stretch)
         parts += pieces[::2]
         for directive in pieces[1::2]:
@@ -186,6 +190,7 @@ def read(text: str, undefined: frozenset[str] = frozenset()) -> Facts:
             else:
                 directives.append(cpp.bare(directive))
     body = cpp.bare("".join(parts)).strip()
+    body = _PARSES_ENUM.sub(r"static_assert(GPU_DEFINE_PARSE_ENUM, \1, \2);", body)
     if "_NAMESPACE" in body:
         body = _NAMESPACE_MACRO.sub(_spelled_out, body)
     code = "\n".join([*directives, body])

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Set
 from dataclasses import replace
 
 from onednn_config.check import ImplList
-from onednn_config.plan import list_texts, roles
+from onednn_config.plan import list_texts, opencl_texts, roles
 from onednn_config.plan.commands import Command
 from onednn_config.plan.config_views import Views
 from onednn_config.plan.index import Index
@@ -15,6 +15,7 @@ from onednn_config.toolchain import SMALL, TABLE
 
 _GPU_PRIMITIVE = ("intel/primitive.hpp", "intel/gpu_primitive.hpp", "gpu_primitive.hpp")
 """The base of the GPU's primitives under src/gpu, from the newest release to the oldest."""
+_GPU_CELL, _GPU_GENERATORS = ("gpu",), "shared jit"
 _ENTRY_SIZE = 1500
 """What a list entry costs to compile, in characters of ordinary code."""
 
@@ -66,10 +67,17 @@ class Describer:
         if any(misled_by & self._lookups.declares(header) for header in headers):
             headers = ()
         local_names, renamable = index.local_names(path)
+        view = self._views.of(path, expanded=False)
+        if path.startswith("src/gpu/"):
+            # Its files are small beside their headers, so a component is one cell, list and all.
+            cell = _GPU_CELL
+            # Each unit that reads the ISAs instantiates an assembler for every one of them.
+            if "/jit/" in path and self._views.reads_gpu_isas(path):
+                component = _GPU_GENERATORS
         return Source(
             path=path,
             component=component,
-            settings=Settings(command.flags, role, self._views.of(path, expanded=False), headers),
+            settings=Settings(command.flags, role, view, headers),
             # A file that changes with the selection would take its group along.
             cell=(path,) if alone or path in self._changing else cell,
             size=sum(index.facts(part).code_size for part in index.parts(path)),
@@ -92,7 +100,7 @@ class Describer:
         return replace(
             source,
             settings=replace(source.settings, role=role, config_header=view),
-            cell=("list", impl_list.engine),
+            cell=_GPU_CELL if impl_list.engine == "gpu" else ("list",),
             size=_ENTRY_SIZE * len({entry.cls for entry in impl_list.entries}),
             text=list_texts.without_unused_includes(self._index, impl_list),
             cautious_text=impl_list.text,
@@ -102,12 +110,11 @@ class Describer:
         )
 
     def unscanned(self, command: Command, component: str) -> Source:
-        is_kernel_text = command.source.endswith(("_kernel.cpp", "_header.cpp"))
         return Source(
             path=command.source,
             component=component,
             settings=Settings(command.flags, SMALL, self._views.neutral, ()),
-            cell=("generated",) if is_kernel_text else (command.source,),
+            cell=("generated",) if opencl_texts.is_text(command) else (command.source,),
             size=1000,
             text=command.text,
         )

@@ -6,7 +6,6 @@ from onednn_config import choices
 from onednn_config.model import Selection
 
 MEMBERSHIP = ("primitives", "with", "without")
-TABLES = ("options", "implementations")
 
 _UNSET = {"dtypes": "all", "graph": "auto", "blas": "auto", "onednn": None}
 

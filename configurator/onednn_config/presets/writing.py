@@ -13,14 +13,14 @@ from tomlkit.exceptions import TOMLKitError
 
 from onednn_config import catalog, choices, paths, typed
 from onednn_config.errors import InputError
-from onednn_config.model import Selection
+from onednn_config.model import TABLES, TRIM_OF, Selection
 from onednn_config.presets import difference, reading, values
 
 _NO_COMMENTS: Mapping[str, str] = MappingProxyType({})
 _PLACES = {field: place for place, field in reading.SETTINGS.items()} | {"with": ("with",)}
 _ENTRY_NAMES: dict[str, Callable[[str], str]] = {
     "options": typed.option_name,
-    "implementations": typed.primitive_name,
+    **dict.fromkeys(TRIM_OF.values(), typed.primitive_name),
 }
 
 _NOTES = re.compile(r"\A(?:# import note: .*\n(?:# {14}.*\n)*)*")
@@ -55,7 +55,7 @@ class _Draft:
                     current = self.selection()  # These lists may have named graph or blas.
             elif field == "without" or getattr(current, field) == getattr(wanted, field):
                 continue
-            elif field in difference.TABLES:
+            elif field in TABLES:
                 self._set_entries(field, dict(getattr(current, field)), wanted)
             else:
                 self.put(_PLACES[field], difference.spelling(wanted, field))
@@ -82,13 +82,15 @@ class _Draft:
             value = entries.get(name)
             if value == current.get(name):
                 continue
-            if field == "implementations" and (value or name in inherited):
+            if field != "options" and (value or name in inherited):
                 value = list(value or ())
             changes[name] = value
-        if _key(self.document, field) not in self.document:
-            self._append_table(field, changes)
-            return
-        table = self._table(field)
+        table: _Table = self.document
+        for part in _PLACES[field]:
+            if _key(table, part) not in table:
+                self._append_table(".".join(_PLACES[field]), changes)
+                return
+            table = table[_key(table, part)]
         spelled = {_ENTRY_NAMES[field](key): key for key in reversed(list(table))}
         for name, value in changes.items():
             _put(table, spelled.get(name, name), value, {})
@@ -157,9 +159,7 @@ def _with_notes(text: str, notes: Sequence[str]) -> str:
 def _canonical(selection: Selection) -> Selection:
     """The same selection as reading gives it, for one that was put together by hand."""
     said = {
-        field: dict(getattr(selection, field))
-        if field in difference.TABLES
-        else getattr(selection, field)
+        field: dict(getattr(selection, field)) if field in TABLES else getattr(selection, field)
         for field in reading.SETTINGS.values()
     }
     return choices.apply(Selection(), said)

@@ -2,25 +2,28 @@
 
 import importlib.util
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from onednn_config import manifest
+from onednn_config import manifest, simulation
 from onednn_config.errors import FailedError, InputError
 from onednn_config.importers.verbose.distinct import survey
 from onednn_config.loading import child
 from onednn_config.loading.loadable import loadable, stock
+from onednn_config.manifest import Manifest
 from onednn_config.model import Problem
 from onednn_config.replay import remedies, verdicts
+from onednn_config.simulation import Simulator
 
 __all__ = ["Replay", "Result", "replay"]
 
 PATIENCE = 600.0
 """Seconds for one problem. A large one on a reference loop takes minutes."""
 
-_QUIET = (verdicts.RIGHT, verdicts.NESTED)
+_GOOD = (verdicts.RIGHT, verdicts.CREATED)
+_QUIET = (*_GOOD, verdicts.NESTED)
 _FAILING = (verdicts.UNIMPLEMENTED, verdicts.WRONG)
 
 
@@ -38,6 +41,8 @@ class Replay:
     results: tuple[Result, ...]
     left_out: int = 0
     """Lines that are cut, or that run a graph partition."""
+    simulated: str = ""
+    """The device that GPU problems were created on, if it was not a real one."""
 
     @property
     def counts(self) -> Counter[str]:
@@ -47,11 +52,11 @@ class Replay:
     def ok(self) -> bool:
         """Nothing is unimplemented or wrong, and something was run."""
         counts = self.counts
-        ran = counts[verdicts.RIGHT] + counts[verdicts.SLOWER]
+        ran = counts[verdicts.RIGHT] + counts[verdicts.CREATED] + counts[verdicts.SLOWER]
         return bool(ran) and not any(counts[status] for status in _FAILING)
 
     def summary(self) -> str:
-        order = (verdicts.RIGHT, verdicts.SLOWER, *_FAILING, verdicts.NOT_REPLAYED, verdicts.NESTED)
+        order = (*_GOOD, verdicts.SLOWER, *_FAILING, verdicts.NOT_REPLAYED, verdicts.NESTED)
         counts = self.counts
         listed = ", ".join(f"{counts[status]} {status}" for status in order if counts[status])
         total = f"{len(self.results)} distinct problem{'s' if self.results[1:] else ''}"
@@ -59,18 +64,20 @@ class Replay:
             max(r.problem.count, 1) for r in self.results if r.status == verdicts.NOT_REPLAYED
         )
         lines = f"; lines not replayed: {skipped}" if skipped else ""
+        if self.simulated:
+            lines += f"; the GPU is a simulated {self.simulated}, which computes nothing"
         return f"replay {'passed' if self.ok else 'failed'}: {total}: {listed}{lines}"
 
     def text(self) -> str:
         """The implementations that gave right numbers, then each problem that needs a look."""
         good = Counter(
-            (result.problem.primitive, result.implementation)
+            (result.problem.primitive, result.implementation, result.status)
             for result in self.results
-            if result.status == verdicts.RIGHT
+            if result.status in _GOOD
         )
         lines = [
-            f"{verdicts.RIGHT:14}{count} x {primitive}{f'  [{name}]' if name else ''}"
-            for (primitive, name), count in sorted(good.items())
+            f"{status:14}{count} x {primitive}{f'  [{name}]' if name else ''}"
+            for (primitive, name, status), count in sorted(good.items())
         ]
         for result in self.results:
             if result.status not in _QUIET:
@@ -104,8 +111,48 @@ def _of_all(logs: Sequence[Path]) -> tuple[list[Problem], int]:
     return [replace(problem, count=count) for problem, count in runs.items()], left_out
 
 
-def replay(library: Path, *logs: Path) -> Replay:
-    """`library` is a built folder, or any oneDNN with its headers installed beside it."""
+def _simulator(built: Manifest | None, device: str | None) -> Simulator | None:
+    """What stands in for a GPU, if one was asked for, or if the library's own can be had."""
+    isas = built.resolution.gpu_isa if built else [each.isa for each in simulation.DEVICES]
+    try:
+        return simulation.chosen(device, isas)
+    except InputError:
+        if device is not None:
+            raise
+        return None
+
+
+def _probe(
+    files: Mapping[str, str], problems: Sequence[Problem], simulator: Simulator | None = None
+) -> list[Result]:
+    job = {**files, "problems": [vars(each) for each in problems], "computes": not simulator}
+    # numpy's threads and the library's would otherwise spin against each other.
+    variables = {"OMP_WAIT_POLICY": "passive", "OPENBLAS_THREAD_TIMEOUT": "4"}
+    where = simulator.surroundings if simulator else child.Surroundings()
+    findings = child.run(
+        f"{__name__}.probe", job, patience=PATIENCE, variables=variables, surroundings=where
+    )
+    if findings and findings[-1].name == child.LOADING:
+        raise FailedError(
+            f"cannot load {files['library']}: {findings[-1].detail}",
+            "Check it with ldd, or with `onednn-config verify` if this tool built it.",
+        )
+    results = [
+        Result(
+            p, verdicts.WRONG if f.status == child.FAILED else f.status, f.detail, f.implementation
+        )
+        for p, f in zip(problems, findings, strict=False)
+    ]
+    hung = problems[len(results) :]
+    return results + [Result(p, verdicts.NOT_REPLAYED, "an earlier one hung") for p in hung]
+
+
+def replay(library: Path, *logs: Path, simulate: str | None = None) -> Replay:
+    """`library` is a built folder, or any oneDNN with its headers installed beside it.
+
+    GPU problems are created on the simulated device or ISA `simulate`, where '' is the library's
+    own. That is also what takes the place of a GPU that the machine lacks.
+    """
     built = manifest.carried_by(library) if library.is_file() else manifest.read(library)
     found, left_out = _of_all(logs)
     if missing := [name for name in ("numpy", "ml_dtypes") if not importlib.util.find_spec(name)]:
@@ -113,28 +160,17 @@ def replay(library: Path, *logs: Path) -> Replay:
             f"a replay needs {' and '.join(missing)}", f"Run: pip install {' '.join(missing)}"
         )
     own = [problem for problem in found if not problem.nested]
+    simulator = None if simulate is None else _simulator(built, simulate)
     with loadable(built) if built else nullcontext(stock(library)) as files:
-        job = {**files, "problems": [vars(problem) for problem in own]}
-        # numpy's threads and the library's would otherwise spin against each other.
-        variables = {"OMP_WAIT_POLICY": "passive", "OPENBLAS_THREAD_TIMEOUT": "4"}
-        findings = child.run(f"{__name__}.probe", job, patience=PATIENCE, variables=variables)
-    if findings and findings[-1].name == child.LOADING:
-        raise FailedError(
-            f"cannot load {files['library']}: {findings[-1].detail}",
-            f"Run `onednn-config verify {library}` first." if built else "Check it with ldd.",
-        )
-    results = [
-        Result(
-            p, verdicts.WRONG if f.status == child.FAILED else f.status, f.detail, f.implementation
-        )
-        for p, f in zip(own, findings, strict=False)
-    ]
-    results += [
-        Result(p, verdicts.NOT_REPLAYED, "an earlier one hung") for p in own[len(results) :]
-    ]
+        results = _probe(files, [p for p in own if not (simulator and "gpu" in p.engine)])
+        done = {result.problem for result in results if result.detail != verdicts.NO_GPU}
+        waiting = [problem for problem in own if problem not in done]
+        if waiting and (simulator := simulator or _simulator(built, None)):
+            results = [result for result in results if result.problem in done]
+            results += _probe(files, waiting, simulator)
     results += [Result(p, verdicts.NESTED, "another primitive runs it") for p in found if p.nested]
     if built:
         results = [
             replace(r, remedy=remedies.of(r.problem, r.status, built.resolution)) for r in results
         ]
-    return Replay(tuple(results), left_out)
+    return Replay(tuple(results), left_out, simulator.device.title if simulator else "")

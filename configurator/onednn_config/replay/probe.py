@@ -1,6 +1,6 @@
 """The steps of a replay, as the child process runs them."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -12,10 +12,12 @@ from onednn_config.loading.child import Outcome, Step
 from onednn_config.loading.primitives import Engine
 from onednn_config.model import Problem
 from onednn_config.replay import verdicts
-from onednn_config.trials import blas_trial
+from onednn_config.trials import blas_trial, describing
 from onednn_config.trials.notation import UnreadableError
 from onednn_config.trials.recipes import recipe_of
 from onednn_config.trials.trial import Trial
+
+_Attempt = Callable[[Engine, Problem], Outcome]
 
 
 def steps(job: Mapping[str, Any]) -> list[Step]:
@@ -23,13 +25,14 @@ def steps(job: Mapping[str, Any]) -> list[Step]:
     runtimes = api.version()
     engines = [kind for kind in ("cpu", "gpu") if getattr(runtimes, f"{kind}_runtime")]
     np.seterr(all="ignore")  # Results that are not finite are left out of the comparison.
+    attempt = _try if job["computes"] else _create
     return [
-        Step(str(index), partial(_judge, api, engines, Problem(**fields)), verdicts.WRONG)
+        Step(str(index), partial(_judge, api, engines, Problem(**fields), attempt), verdicts.WRONG)
         for index, fields in enumerate(job["problems"])
     ]
 
 
-def _judge(api: Api, engines: list[str], problem: Problem) -> Outcome:
+def _judge(api: Api, engines: list[str], problem: Problem, attempt: _Attempt) -> Outcome:
     needed = problem.engine.split("2")
     if absent := [kind for kind in needed if kind not in engines]:
         return verdicts.UNIMPLEMENTED, f"the library has no {absent[0].upper()} engine", ""
@@ -37,9 +40,9 @@ def _judge(api: Api, engines: list[str], problem: Problem) -> Outcome:
         if needed[1:]:
             raise UnreadableError("reorders between engines are not supported")
         if not api.value("engine_get_count", problem.engine):
-            raise UnreadableError("this machine has no GPU")
+            raise UnreadableError(verdicts.NO_GPU)
         with Engine(api, problem.engine) as engine:
-            return _try(engine, problem)
+            return attempt(engine, problem)
     except UnreadableError as error:
         return verdicts.NOT_REPLAYED, str(error), ""
     except MemoryError:
@@ -57,6 +60,14 @@ def _judge(api: Api, engines: list[str], problem: Problem) -> Outcome:
         return verdicts.NOT_REPLAYED, f"the line is incomplete or inconsistent ({error!r})", ""
 
 
+def _create(engine: Engine, problem: Problem) -> Outcome:
+    primitive = describing.either(engine, recipe_of(problem))
+    primitive.create()
+    if slower := verdicts.slowdown(problem.implementation, primitive.implementation):
+        return verdicts.SLOWER, f"created, but {slower}", primitive.implementation
+    return verdicts.CREATED, "on a simulated device", primitive.implementation
+
+
 def _try(engine: Engine, problem: Problem) -> Outcome:
     trial: Trial | blas_trial.BlasTrial
     if problem.primitive == blas_trial.KIND:
@@ -68,5 +79,5 @@ def _try(engine: Engine, problem: Problem) -> Outcome:
     if fault := trial.fault():
         return verdicts.WRONG, fault, chosen
     if slower := verdicts.slowdown(problem.implementation, chosen):
-        return verdicts.SLOWER, slower, chosen
+        return verdicts.SLOWER, f"right numbers, but {slower}", chosen
     return verdicts.RIGHT, "right numbers", chosen

@@ -31,9 +31,13 @@ def of(problem: Problem, status: str, resolution: Resolution) -> str:
         return ""
     if flags := _flags(problem, resolution):
         return f"add {' '.join(flags)}"
-    kept = dict(resolution.selection.implementations).get(problem.primitive)
+    engine: catalog.Engine = "gpu" if "gpu" in problem.engine else "cpu"
+    kept = resolution.selection.recorded(engine).get(problem.primitive)
     if kept and problem.implementation not in kept:
-        return f'add "{problem.implementation}" to {problem.primitive} under [implementations]'
+        table = "gpu.implementations" if engine == "gpu" else "implementations"
+        return f'add "{problem.implementation}" to {problem.primitive} under [{table}]'
+    if engine == "gpu":
+        return "the selection cuts nothing that it uses: the log may be from another release or GPU"
     if resolution.selection.cpu_isa not in ("all", "none"):
         return "try --cpu-isa all"
     return "the selection cuts nothing that it uses: the log may be from another release or CPU"

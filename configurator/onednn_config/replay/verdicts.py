@@ -3,11 +3,13 @@
 from onednn_config.target import DEFAULT, Target
 
 RIGHT = "ok"
+CREATED = "created"
 SLOWER = "slower"
 UNIMPLEMENTED = "unimplemented"
 WRONG = "wrong"
 NOT_REPLAYED = "not replayed"
 NESTED = "nested"
+NO_GPU = "this machine has no GPU, and no simulated one: see `onednn-config cache fetch-driver`"
 
 _CLASSES = ("a reference loop", "plain C++ or GEMM", "a generated kernel")
 """Slowest first."""
@@ -18,4 +20,4 @@ def slowdown(logged: str, chosen: str, target: Target = DEFAULT) -> str:
     before, now = target.speed_class(logged), target.speed_class(chosen)
     if before is None or now is None or now >= before:
         return ""
-    return f"right numbers, but from {_CLASSES[now]}, where the log has {logged}"
+    return f"from {_CLASSES[now]}, where the log has {logged}"

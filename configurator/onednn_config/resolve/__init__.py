@@ -82,9 +82,10 @@ def _require(choice: catalog.Choice, title: str, release: str) -> None:
 
 def _graph_obstacle(selection: Selection, release: str) -> str | None:
     """Why the CMake of `release` would refuse the Graph API."""
+    with_opencl = bool(selection.gpu_isa) and selection.gpu_runtime == "opencl"
     limits = (
         (selection.workload == "inference", "in an inference build", catalog.GRAPH_IN_INFERENCE),
-        (bool(selection.gpu_isa), "beside the GPU engine", catalog.GRAPH_WITH_OPENCL),
+        (with_opencl, "beside the GPU engine", catalog.GRAPH_WITH_OPENCL),
     )
     for applies, where, since in limits:
         if applies and catalog.parse_version(release) < since:
@@ -137,5 +138,7 @@ def _notes(
     for name in primitives if selection.gpu_isa else ():
         if not catalog.PRIMITIVE[name].on_gpu(release):
             yield f"oneDNN {release} has no {name} for the GPU."
-    if selection.gpu_isa and (selection.dtypes or selection.implementations):
-        yield "Data types and implementations trim the CPU engine only."
+    if not selection.gpu_isa and selection.gpu_runtime != Selection().gpu_runtime:
+        yield "The GPU runtime has no effect, since there is no GPU engine. Add --gpu-isa."
+    if not selection.gpu_isa and selection.gpu_implementations:
+        yield "The GPU implementations have no effect, since there is no GPU engine."

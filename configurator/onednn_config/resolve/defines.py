@@ -12,7 +12,7 @@ _OWNED_OPTIONS = {
     "ONEDNN_ENABLE_PRIMITIVE_GPU_ISA": "--gpu-isa",
     "ONEDNN_ENABLE_GEMM_KERNELS_ISA": "--gemm",
     "ONEDNN_CPU_RUNTIME": "--threading or --cpu-isa",
-    "ONEDNN_GPU_RUNTIME": "--gpu-isa",
+    "ONEDNN_GPU_RUNTIME": "--gpu-runtime or --gpu-isa",
     "ONEDNN_BUILD_GRAPH": "--with graph or --without graph",
 }
 """The CMake options that the selection decides, with the flag that changes each."""
@@ -91,6 +91,7 @@ def cmake_options(
         names.remove("GROUP_NORMALIZATION")
         extra["BUILD_GROUP_NORMALIZATION"] = "ON"
     runtime = catalog.lookup("threading runtime", selection.threading, catalog.THREADING)
+    on_gpu = catalog.lookup("GPU runtime", selection.gpu_runtime, catalog.GPU_RUNTIMES)
     options = {
         "ONEDNN_ENABLE_WORKLOAD": selection.workload.upper(),
         "ONEDNN_ENABLE_PRIMITIVE": "ALL" if everything else ";".join(names),
@@ -99,7 +100,7 @@ def cmake_options(
         "ONEDNN_ENABLE_PRIMITIVE_GPU_ISA": ";".join(selection.gpu_isa).upper() or "ALL",
         "ONEDNN_ENABLE_GEMM_KERNELS_ISA": selection.gemm.upper(),
         "ONEDNN_CPU_RUNTIME": "NONE" if selection.cpu_isa == "none" else runtime.cmake,
-        "ONEDNN_GPU_RUNTIME": "OCL" if selection.gpu_isa else "NONE",
+        "ONEDNN_GPU_RUNTIME": on_gpu.cmake if selection.gpu_isa else "NONE",
         "ONEDNN_BUILD_GRAPH": "ON" if graph and everything else "OFF",
     }
     decided = options | {"ONEDNN_BUILD_GRAPH": "ON" if graph else "OFF"}

@@ -197,3 +197,9 @@ def backward(engine: Engine, recipe: Recipe, hint: Primitive) -> Primitive:
     direction = recipe.prop_kind if recipe.primitive in _CHOOSERS else "backward"
     values = {"prop_kind": recipe.prop_kind, "hint_fwd_pd": hint.handle}
     return _primitive(engine, recipe, direction, specs, **values)
+
+
+def either(engine: Engine, recipe: Recipe) -> Primitive:
+    """The recipe's own primitive, whichever its direction."""
+    first = forward(engine, recipe)
+    return backward(engine, recipe, first) if recipe.backward else first

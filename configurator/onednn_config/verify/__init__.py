@@ -1,15 +1,17 @@
 """Prove that a built folder's library is what its manifest promises."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from pathlib import Path
 
-from onednn_config import manifest
-from onednn_config.errors import InputError, unknown_name
+from onednn_config import manifest, simulation
+from onednn_config.errors import InputError
 from onednn_config.loading import child
 from onednn_config.loading.loadable import loadable
 from onednn_config.manifest import Manifest
-from onednn_config.verify import devices, gpu_evidence
-from onednn_config.verify.promise import NOT_RUN, Promise
+from onednn_config.simulation import Simulator
+from onednn_config.verify import gpu_evidence, simulating
+from onednn_config.verify.promise import Promise
 from onednn_config.verify.report import Verification
 
 __all__ = ["Verification", "simulate", "verify"]
@@ -22,7 +24,7 @@ _THREADS = {"OMP_NUM_THREADS": "2", "OMP_WAIT_POLICY": "passive"}
 
 
 def verify(folder: Path, binaries: Sequence[Path] = ()) -> Verification:
-    """Check the library in `folder`, on a GPU too if it has that engine and there is one.
+    """Check the library in `folder`, and any GPU engine on real and simulated devices.
 
     It must also serve each of `binaries`.
     """
@@ -33,49 +35,33 @@ def verify(folder: Path, binaries: Sequence[Path] = ()) -> Verification:
 
         served += of_binaries(built, binaries)
     with loadable(built) as files:
-        findings = _probe(built, files, "cpu", {})
+        findings = _probe(built, files, "cpu")
         if built.resolution.has_gpu:
             findings.append(gpu_evidence.compiled_isas(built))
             if findings[0].name != child.LOADING:
-                findings += _probe(built, files, "gpu", {})
+                findings += _probe(built, files, "gpu")
+                findings += simulating.on_all(built, partial(_probe, built, files, "gpu"))
     return Verification(folder, (*findings, *served))
 
 
 def simulate(folder: Path, product: str | None = None) -> Verification:
-    """Create the GPU primitives on a simulated device: by default, one of a selected ISA."""
+    """Create the GPU primitives on a simulated device or ISA: by default, on each selected one."""
     built = manifest.read(folder)
     if not built.resolution.has_gpu:
         raise InputError(
             f"{folder} has no GPU engine, so there is nothing to simulate",
             "Leave out --simulate, or build with --gpu-isa.",
         )
-    product = _product(built, product)
+    simulator = simulation.chosen(product, built.resolution.gpu_isa)
     with loadable(built) as files:
-        findings = _probe(built, files, "gpu", devices.simulation_variables(product))
-    if findings[0].status == NOT_RUN:
-        raise InputError(
-            f"no OpenCL driver here presents a simulated {product}",
-            "Install Intel's: sudo apt-get install intel-opencl-icd",
-        )
-    findings += gpu_evidence.generated_kernels(built, devices.SIMULATED[product], findings)
-    return Verification(folder, tuple(findings))
-
-
-def _product(built: Manifest, asked: str | None) -> str:
-    for product, isa in devices.SIMULATED.items():
-        if asked.lower() in (product, isa) if asked else isa in built.resolution.gpu_isa:
-            return product
-    if asked:
-        raise unknown_name("simulated device", asked, devices.SIMULATED)
-    raise InputError(
-        f"there is no simulated device for {', '.join(built.resolution.gpu_isa)}",
-        "To see how the library acts on another GPU, name one: "
-        f"--simulate {'|'.join(devices.SIMULATED)}.",
-    )
+        probe = partial(_probe, built, files, "gpu")
+        if product:
+            return Verification(folder, tuple(simulating.on_named(built, simulator.device, probe)))
+        return Verification(folder, tuple(simulating.on_all(built, probe)))
 
 
 def _probe(
-    built: Manifest, files: Mapping[str, str], part: str, variables: Mapping[str, str]
+    built: Manifest, files: Mapping[str, str], part: str, simulator: Simulator | None = None
 ) -> list[child.Finding]:
     resolution = built.resolution
     promise = Promise(
@@ -84,12 +70,14 @@ def _probe(
         training=resolution.workload == "training",
         backward_data=resolution.macros.get("REG_BWD_D_PK", False),
         cpu_runtime=resolution.cmake.get("ONEDNN_CPU_RUNTIME", "NONE"),
+        gpu_runtime=resolution.cmake.get("ONEDNN_GPU_RUNTIME", "NONE"),
         gpu_isa=resolution.gpu_isa,
         graph=resolution.graph is not None,
         blas=resolution.blas,
         stubs=[name for name in resolution.selection.stubs if name not in resolution.optional_apis],
     )
-    job = {**files, "part": part, "promise": vars(promise)}
+    job = {**files, "part": part, "promise": vars(promise), "computes": simulator is None}
+    where = simulator.surroundings if simulator else child.Surroundings()
     return child.run(
-        f"{__name__}.probe", job, patience=PATIENCE[part], variables={**_THREADS, **variables}
+        f"{__name__}.probe", job, patience=PATIENCE[part], variables=_THREADS, surroundings=where
     )

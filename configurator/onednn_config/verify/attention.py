@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 
 import numpy as np
 
+from onednn_config.loading import gpus
 from onednn_config.loading.capi import Api, dims_array
 from onednn_config.loading.child import FAILED, Outcome
 from onednn_config.loading.primitives import Engine
@@ -91,12 +92,14 @@ def _compile(engine: Engine, tensors: Mapping[str, ctypes.Array[ctypes.c_int64]]
 def compile_on_gpu(api: Api) -> Outcome:
     """In half precision and at a real head size, which the fused kernel needs."""
     tensors = _logical_tensors(api, _shapes(1, 2, 128, 64), "f16")
-    with Engine(api, "gpu") as engine:
+    with Engine(api, "gpu") as engine, gpus.kernels_made(api) as kernels:
         try:
             _compile(engine, tensors)
         except _NotFusedError as error:
             return FAILED, str(error), ""
-    return OK, "one partition, compiled", ""
+    # A partition does not say what runs it.
+    fused = [name for name, _ in kernels if "sdpa" in name]
+    return OK, "one partition, compiled", fused[0] if fused else "separate primitives"
 
 
 def compute_on_cpu(api: Api) -> Outcome:

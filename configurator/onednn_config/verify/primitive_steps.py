@@ -13,8 +13,10 @@ from onednn_config.verify.cases import CASES, Case
 from onednn_config.verify.promise import OK, OUT, TOLERANCE, Promise, judged
 
 
-def steps(api: Api, promise: Promise, engine: str, trouble: str = FAILED) -> Iterator[Step]:
-    """The CPU computes every forward case. A GPU only creates it."""
+def steps(
+    api: Api, promise: Promise, engine: str, trouble: str = FAILED, *, computes: bool = True
+) -> Iterator[Step]:
+    """A real device computes every forward case. A simulated one only creates it."""
     for case in CASES:
         name = f"{engine} {case.title}"
         create = partial(_create, api, engine, case)
@@ -22,13 +24,14 @@ def steps(api: Api, promise: Promise, engine: str, trouble: str = FAILED) -> Ite
         if case.primitive not in promise.primitives or not exists:
             yield Step(name, partial(expect_unimplemented, create))
             continue
-        if engine == "gpu":
+        if not computes:
             yield Step(name, create, trouble)
         else:
-            yield Step(name, partial(_compute, api, case, free=False))
+            compute = partial(_compute, api, engine, case)
+            yield Step(name, partial(compute, free=False), trouble)
             # Plain layouts often miss the fastest kernel. An rnn's own layout may be opaque.
             if case.free and case.primitive != "rnn":
-                yield Step(f"{name}, any layout", partial(_compute, api, case, free=True))
+                yield Step(f"{name}, any layout", partial(compute, free=True), trouble)
         for direction in case.backward:
             backward = partial(create, direction)
             if _has_backward(promise, case, direction):
@@ -57,10 +60,7 @@ def expect_unimplemented(attempt: Callable[[], Outcome]) -> Outcome:
 
 def _create(api: Api, kind: str, case: Case, direction: str = "forward_inference") -> Outcome:
     with Engine(api, kind) as engine:
-        recipe = case.recipe(direction, free=True)
-        primitive = describing.forward(engine, recipe)
-        if recipe.backward:
-            primitive = describing.backward(engine, recipe, primitive)
+        primitive = describing.either(engine, case.recipe(direction, free=True))
         try:
             primitive.create()
         except RefusedError as error:
@@ -70,8 +70,8 @@ def _create(api: Api, kind: str, case: Case, direction: str = "forward_inference
         return OK, "created", primitive.implementation
 
 
-def _compute(api: Api, case: Case, *, free: bool) -> Outcome:
-    with Engine(api, "cpu") as engine:
+def _compute(api: Api, kind: str, case: Case, *, free: bool) -> Outcome:
+    with Engine(api, kind) as engine:
         trial = Trial(engine, case.recipe(free=free))
         trial.run()
         return judged(trial.fault(TOLERANCE), trial.primitive.implementation)

@@ -7,12 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from onednn_config import optional_apis
+from onednn_config.loading import gpus
 from onednn_config.loading.capi import Api
 from onednn_config.loading.child import FAILED, NOTED, Outcome, Step
-from onednn_config.verify import attention, blas, devices, primitive_steps
-from onednn_config.verify.promise import GPU_JIT, NOT_RUN, OK, Promise
-
-GPU_DEVICE = "gpu device"
+from onednn_config.verify import attention, blas, primitive_steps
+from onednn_config.verify.promise import GPU_DEVICE, GPU_JIT, NOT_RUN, OK, Promise
 
 
 def steps(job: Mapping[str, Any]) -> list[Step]:
@@ -20,7 +19,7 @@ def steps(job: Mapping[str, Any]) -> list[Step]:
     api = Api(library, Path(job["include"]))
     promise = Promise(**job["promise"])
     if job["part"] == "gpu":
-        return list(_gpu_steps(api, promise))
+        return list(_gpu_steps(api, promise, computes=job["computes"]))
     found = [
         Step("release and runtimes", partial(_identity, api, promise)),
         Step("exports", partial(_exports, api, promise)),
@@ -33,27 +32,26 @@ def steps(job: Mapping[str, Any]) -> list[Step]:
     return [*found, *blas.steps(api, promise)]
 
 
-def _gpu_steps(api: Api, promise: Promise) -> Iterator[Step]:
+def _gpu_steps(api: Api, promise: Promise, *, computes: bool) -> Iterator[Step]:
     if not api.value("engine_get_count", "gpu"):
-        unseen = "none was found, so no GPU primitive was created or run"
-        yield Step(GPU_DEVICE, lambda: (NOT_RUN, unseen, ""))
+        unseen = "no real one was found, so no numbers were checked on a GPU"
+        yield Step(GPU_DEVICE, lambda: (NOT_RUN, unseen if computes else "it is not seen", ""))
         return
-    name, isa = devices.identify(api)
-    served = isa is None or isa in promise.gpu_isa
-    about = f"{name}, {isa or 'of an unknown ISA'}"
+    gpu = gpus.first() or gpus.Gpu("a device that OpenCL does not list", None, "unknown")
+    served = gpu.isa is None or gpu.isa in promise.gpu_isa
+    about = f"{gpu.name}, {gpu.isa or 'of an unknown ISA'}, driver {gpu.driver_version}"
     if not served:
-        about += ", which the library is not built for: what cannot be created is no failure"
+        about += ": the library is not built for it, so what cannot be created is only noted"
     yield Step(GPU_DEVICE, lambda: (OK if served else NOTED, about, ""))
-    if served and not (takes := devices.takes_generated_kernels(api)):
+    if served and not (takes := gpus.takes_generated_kernels(api)):
         why = "the device failed oneDNN's trial kernel, so it is given OpenCL kernels only"
         if takes is None:
             why = "the library does not export the result of oneDNN's trial kernel"
         yield Step(GPU_JIT, lambda: (NOT_RUN, why, ""))
     trouble = FAILED if served else NOTED
-    yield from primitive_steps.steps(api, promise, "gpu", trouble)
+    yield from primitive_steps.steps(api, promise, "gpu", trouble, computes=computes)
     if promise.attention:
         yield Step("gpu attention graph", partial(attention.compile_on_gpu, api), trouble)
-    yield Step("gpu numbers", lambda: (NOT_RUN, "GPU primitives were created, but not run", ""))
 
 
 def _identity(api: Api, promise: Promise) -> Outcome:
@@ -61,7 +59,7 @@ def _identity(api: Api, promise: Promise) -> Outcome:
     release = ".".join(map(str, version.numbers))
     if not f"{release}.".startswith(f"{promise.version}."):
         return FAILED, f"the library is oneDNN {release}, not {promise.version}", ""
-    runtimes = {"cpu": promise.cpu_runtime, "gpu": "OCL" if promise.gpu_isa else "NONE"}
+    runtimes = {"cpu": promise.cpu_runtime, "gpu": promise.gpu_runtime}
     for engine, runtime in runtimes.items():
         if (real := getattr(version, f"{engine}_runtime")) != api.constant(f"RUNTIME_{runtime}"):
             name = api.text("runtime2str", real).upper()
@@ -90,10 +88,10 @@ def _exports(api: Api, promise: Promise) -> Outcome:
     # Upstream installs every runtime's header, and defines only the chosen runtime's functions.
     applies = {
         "graph": promise.graph,
-        "ocl": bool(promise.gpu_isa),
+        "ocl": promise.gpu_runtime == "OCL",
         "threadpool": promise.cpu_runtime == "THREADPOOL",
         "ukernel": promise.cpu_runtime != "NONE",
-        "sycl": False,
+        "sycl": promise.gpu_runtime == "SYCL",
         "ze": False,
     }
     declared = [

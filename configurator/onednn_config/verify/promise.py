@@ -8,7 +8,7 @@ from onednn_config.loading.child import FAILED, Outcome
 OK = "ok"
 OUT = "out"
 NOT_RUN = "not run"
-GPU_JIT = "gpu JIT kernels"
+GPU_DEVICE, GPU_JIT = "gpu device", "gpu JIT kernels"
 TOLERANCE = 5e-5
 """Of a value, and again of its tensor's root mean square."""
 
@@ -26,7 +26,8 @@ class Promise:
     training: bool
     backward_data: bool
     cpu_runtime: str
-    """As CMake names it: NONE for no CPU engine."""
+    gpu_runtime: str
+    """As CMake names them: NONE for no such engine."""
     gpu_isa: Sequence[str]
     graph: bool
     blas: bool

@@ -18,7 +18,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--trim",
         action="store_true",
-        help="also record the CPU implementations and data types that the logs used",
+        help="also record the implementations and data types that the logs used",
     )
     parser.add_argument(
         "--out", type=Path, metavar="FILE", help="write the preset here instead of to stdout"

@@ -23,8 +23,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="BINARY",
         help="also require the name and the symbols that these programs or libraries need",
     )
-    instead = parser.add_mutually_exclusive_group()
-    instead.add_argument(
+    parser.add_argument(
         "--replay",
         type=Path,
         nargs="+",
@@ -32,12 +31,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="LOG",
         help="run each distinct problem of these verbose logs",
     )
-    instead.add_argument(
+    parser.add_argument(
         "--simulate",
         nargs="?",
         const="",
-        metavar="tgllp|dg2|pvc",
-        help="create the GPU primitives on a simulated device (default: one of a selected ISA)",
+        metavar="ISA|DEVICE",
+        help="create GPU primitives, or a log's, on a simulated device (default: the library's)",
     )
 
 
@@ -56,8 +55,8 @@ def run(args: argparse.Namespace) -> int:
     if args.binaries or (args.replay is None and args.simulate is None):
         results.append(verify(folder, args.binaries or ()))
     if args.replay:
-        results.append(replay(folder, *args.replay))
-    if args.simulate is not None:
+        results.append(replay(folder, *args.replay, simulate=args.simulate))
+    elif args.simulate is not None:
         results.append(simulate(folder, args.simulate))
     print("\n".join(result.text() for result in results))
     return 0 if all(result.ok for result in results) else FailedError.exit_code

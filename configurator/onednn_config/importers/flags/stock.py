@@ -34,6 +34,9 @@ def selection_of(
         primitives = list(request.asked.primitives or ["all"])
     # Stock oneDNN has the Graph API on by default, but builds no subset with it.
     everything = "all" in map(str.lower, primitives)
+    gpu_runtime = catalog.find(
+        " ".join(words(given.get(names.GPU_RUNTIME, ""))), catalog.GPU_RUNTIMES
+    )
     said = {
         "onednn": release,
         "workload": " ".join(words(given.get(names.WORKLOAD, "training"))),
@@ -41,6 +44,7 @@ def selection_of(
         "cpu_isa": _top("cpu_isa", given.get(names.CPU_ISA, "")),
         "gemm": _top("gemm", given.get(names.GEMM, "")),
         "gpu_isa": None if "gpu_isa" in request.flags else _gpu_isa(given, notes),
+        "gpu_runtime": gpu_runtime and gpu_runtime.name,
         "graph": options.is_on(given.get(names.GRAPH, "ON" if everything else "OFF")),
         "blas": True,
         "options": others,
@@ -93,7 +97,7 @@ def _gpu_isa(given: Mapping[str, str], notes: list[str]) -> list[str]:
         if isas == ["all"]:
             return []
         notes.append("GPU ISAs are given without a GPU runtime. The GPU engine is turned on.")
-    elif runtime != "OCL":
+    elif not catalog.find(runtime, catalog.GPU_RUNTIMES):
         notes.append(
             f"The GPU runtime {listing([runtime])} cannot be built. OpenCL takes its place."
         )

@@ -65,11 +65,13 @@ def selection_of(tally: Tally, request: Request) -> Imported | None:
     elif not comments:
         said["primitives"] = "reorder"
         comments["reorder"] = "not in the log, but a library needs one primitive"
-    if request.trim and said.get("cpu_isa") != "none":
+    if request.trim:
         said["dtypes"] = list(tally.dtypes) or None
-        said["implementations"] = {} if foreign else implementations.to_keep(tally, notes)
+        said["implementations"] = {} if foreign else implementations.to_keep(tally, "cpu", notes)
+        if said.get("gpu_isa"):
+            said["gpu_implementations"] = implementations.to_keep(tally, "gpu", notes)
     selection = with_release(choices.apply(Selection(), said), request)
-    if selection.implementations:
+    if request.trim:
         selection = merging.with_sound_trim(selection, notes)
     return Imported(selection, comments, tuple(notes), implementations.lines_by_name(tally))
 

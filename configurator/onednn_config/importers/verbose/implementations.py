@@ -1,4 +1,4 @@
-"""The CPU implementations that a log can be trusted to name."""
+"""The implementations that a log can be trusted to name."""
 
 import re
 from collections import Counter
@@ -31,21 +31,20 @@ def other_architecture(tally: Tally) -> str:
     return listing(filter(_OF_ANOTHER_ARCHITECTURE.search, names))
 
 
-def lines_by_name(tally: Tally) -> Counter[tuple[str, str]]:
-    """By primitive and CPU implementation."""
+def lines_by_name(tally: Tally, engine: catalog.Engine = "cpu") -> Counter[tuple[str, str]]:
+    """By primitive and implementation. A reorder between engines is the GPU's."""
     seen: Counter[tuple[str, str]] = Counter()
     for use, count in tally.uses.items():
-        if (
-            "gpu" not in use.engine
-            and (name := lines.primitive_name(use.kind)) in catalog.PRIMITIVE
-        ):
+        if ("gpu" in use.engine) == (engine == "gpu") and (
+            name := lines.primitive_name(use.kind)
+        ) in catalog.PRIMITIVE:
             seen[name, use.implementation] += count
     return seen
 
 
-def to_keep(tally: Tally, notes: list[str]) -> dict[str, list[str]]:
+def to_keep(tally: Tally, engine: catalog.Engine, notes: list[str]) -> dict[str, list[str]]:
     """For each primitive whose implementations are all known, their names."""
-    seen = lines_by_name(tally)
+    seen = lines_by_name(tally, engine)
     # Two torn lines can join into one that looks sound, but not more often than lines were torn.
     tears = torn_lines(tally) - tally.ends_within_a_line
     names_of = Counter(primitive for primitive, _ in seen)

@@ -22,11 +22,16 @@ def engines(tally: Tally, request: Request, notes: list[str]) -> dict[str, objec
         isas = devices.used_isas(gpus, tally.devices)
         said["gpu_isa"] = list(isas.values())
         notes += [f"{listing([name])} is {catalog.GPU_ISA[i].title}." for name, i in isas.items()]
-    if said.get("gpu_isa") and (others := tally.stated("gpu,runtime") - {"OpenCL", "none"}):
-        notes.append(
-            f"The log's GPU runtime is {'SYCL' if others & _SYCL else listing(others)}, which "
-            "cannot be built. OpenCL takes its place, so that program cannot use the library."
-        )
+    if said.get("gpu_isa") and "gpu_runtime" not in request.flags:
+        stated = tally.stated("gpu,runtime")
+        if stated & _SYCL:
+            said["gpu_runtime"] = "sycl"
+            notes.append("The GPU runtime is SYCL, as in the log. It needs the DPC++ compiler.")
+        elif others := stated - {"OpenCL", "none"}:
+            notes.append(
+                f"The log's GPU runtime is {listing(others)}, which cannot be built. "
+                "OpenCL takes its place, so that program cannot use the library."
+            )
     if said.get("gpu_isa") and not any("cpu" in engine for engine in used):
         if "cpu_isa" not in request.flags:
             said["cpu_isa"] = "none"

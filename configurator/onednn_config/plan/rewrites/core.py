@@ -5,6 +5,7 @@ import re
 from onednn_config import catalog
 from onednn_config.catalog import OLDEST
 from onednn_config.plan import misses
+from onednn_config.plan.rewrites import packing
 from onednn_config.plan.rewrites.rewrite import Original, Rewrite
 
 _SAME_ZERO = {"f16": "bf16", "s32": "f32"} | dict.fromkeys(
@@ -12,6 +13,20 @@ _SAME_ZERO = {"f16": "bf16", "s32": "f32"} | dict.fromkeys(
 )
 """Types whose zero has the same bytes as another's."""
 _BLAS_FUNCTION = re.compile(r"^(\w[^\n;(]*\bdnnl_\w*gemm\w*\([^{};]*\))\s*\{.*?^\}", re.M | re.S)
+_PADS_BLOCKS = re.compile(r"dt, blk_kind_t blk_kind, int blksize>(\s*void \w+\([^)]*)\)")
+_LAYOUT = re.compile(r"\bC\((\w+)" + r",\s*\{([\d,\s]*)\}" * 3 + r"\);")
+_COUNTED_LIST = """\
+struct counted_list_t {
+    const unsigned char *count;
+    size_t size() const { return *count; }
+    const unsigned char *begin() const { return count + 1; }
+    const unsigned char *end() const { return begin() + size(); }
+};
+"""
+_FILLS_LAYOUT = (
+    "    if (start >= 0) { const counted_list_t order {layout_table + start}, blocks {order.end()};"
+    " return fill_blocked(memory_desc, order, blocks, {blocks.end()}); }\n"
+)
 _UNPACKED_KERNELS = (
     ("avx512", "avx512_core", "jit_avx512_common_gemm_f32"),
     ("avx2", "avx", "jit_avx_gemm_f32"),
@@ -46,7 +61,7 @@ def _compact_gemm(file: Original) -> dict[str, str] | None:
 
 
 def _zero_pad(file: Original) -> dict[str, str] | None:
-    """Upstream instantiates its padding loops for every type, though zero is only bytes.
+    """Upstream instantiates its padding loops for every type and block, though zero is only bytes.
 
     Every type keeps its case whatever is selected: an f32 pooling pads a u8 workspace.
     """
@@ -56,7 +71,34 @@ def _zero_pad(file: Original) -> dict[str, str] | None:
         return f"case {match[1]}: return typed_zero_pad<{stand_in}>{match[3]}"
 
     text, count = re.subn(r"case (\w+): return typed_zero_pad<(\w+)>(.*;)", case, file.text)
-    return {file.path: text} if count else None
+    text, heads = _PADS_BLOCKS.subn(r"dt>\1, blk_kind_t blk_kind, int blksize)", text)
+    call = r"typed_zero_pad_blk<dt>(\2, \1)"
+    text, calls = re.subn(r"typed_zero_pad_blk<dt, (\w+, \w+)>\(([^)]*)\)", call, text)
+    return {file.path: text} if count and heads and calls else None
+
+
+def _layout_table(file: Original) -> dict[str, str] | None:
+    """Upstream has code for each of some 800 layouts, where a few bytes say it all."""
+    table = bytearray()
+
+    def case(layout: re.Match[str]) -> str:
+        start = len(table)
+        for listed in layout.groups()[1:]:
+            numbers = [int(number) for number in re.findall(r"\d+", listed)]
+            table.extend([len(numbers), *numbers])
+        return f"case {layout[1]}: start = {start}; break;" + "\n" * layout[0].count("\n")
+
+    try:
+        text, count = _LAYOUT.subn(case, file.text)
+    except ValueError:  # A block does not fit in a byte.
+        return None
+    before, head, after = text.partition("status_t fill_blocked(")
+    after = after.replace("std::initializer_list<int>", "counted_list_t")
+    after, switches = re.subn(r"switch \(tag\) \{(?=\s*case a:)", r"int start = -1; \g<0>", after)
+    after, ends = re.subn(r"(?<=#undef C\n)\n", _FILLS_LAYOUT, after)
+    line = before.count("\n") + 1
+    own = f"{packing.byte_array('layout_table', bytes(table))}{_COUNTED_LIST}#line {line}\n"
+    return {file.path: before + own + head + after} if count and switches == ends == 1 else None
 
 
 REWRITES = (
@@ -65,6 +107,14 @@ REWRITES = (
         saves="padding loops for every data type",
         places={OLDEST: ("src/common/memory_zero_pad.cpp",)},
         change=_zero_pad,
+        is_fixed=True,
+    ),
+    Rewrite(
+        name="layout table",
+        saves="code for every named layout",
+        places={OLDEST: ("src/common/memory_desc_wrapper.cpp",)},
+        change=_layout_table,
+        is_fixed=True,
     ),
     Rewrite(
         name="no BLAS",

@@ -1,29 +1,20 @@
 """The rewrites of the GPU engine's sources that upstream builds for every ISA."""
 
 import re
-from pathlib import Path
 
 from onednn_config import catalog
 from onednn_config.model import Resolution
+from onednn_config.plan.rewrites import gpu_catalogs, gpu_models
 from onednn_config.plan.rewrites.rewrite import Original, Rewrite
 
-_ROW_TAGS = {"xehpg": "9BCDE", "xehpc": "FGHI"}
-"""How the rows of the GEMM catalogs name the ISAs of each generation."""
-
 _TRIAL = re.compile(r"(?<!auto )kernel = binary_format_kernel_t<\s*HW::([^\W_]+)\w*>[^;]*;")
-_CATALOG = re.compile(r'#define _CATALOG_ (\w+)\n#include "([^"]+\.db)"\n(;\n)?')
-_ROW = re.compile(r"^\{\{'.*", re.M)
-_REVISION = re.compile(r"^\{(\d+, \d+), \d+, \{$", re.M)
 _MODEL = re.compile(r"^ *\{\w*gbr_kind_t::(xehp[cg])_\w+, &get_\w*model_\w+\(\)\},?$", re.M)
 _WHOLE_GENERATOR = re.compile(r"^template class (\S*BinaryCodeGenerator<\S+>);$", re.M)
 _REGISTERS = "ngen_register_decl.hpp"
 
 
 def generations(resolution: Resolution) -> set[str]:
-    """Tuning data comes in two sets, named after the ISA that each was made for.
-
-    An ISA borrows from others of its own generation, and never from the other one.
-    """
+    """The cost models come in two sets, named after the ISA that each was made for."""
     names = [isa.name for isa in catalog.GPU_ISAS]
     newer = names[names.index("xehpc") :]
     return {"xehpc" if name in newer else "xehpg" for name in resolution.gpu_isa}
@@ -47,50 +38,11 @@ def _own_cost_models(file: Original) -> dict[str, str] | None:
     return {file.path: text} if count else None
 
 
-def _included(file: Original, name: str) -> str:
-    """The text of a file that is named from beside the source, or from an include folder."""
-    beside = Path(file.path).parent
-    for folder in (beside, beside.parent, "src", "third_party/ngen"):
-        if (found := file.root / folder / name).is_file():
-            return found.read_text(encoding="utf-8", errors="replace")
-    return ""
-
-
-def _as_array(name: str, table: str, unwanted: tuple[str, ...]) -> str:
-    rows = _ROW.findall(table)
-    # An array cannot be empty, and a row of another ISA matches nothing.
-    rows = [row for row in rows if not row.startswith(unwanted)] or rows[:1]
-    lines = "\n".join(rows)
-    if "toFlatCatalog" in table:
-        return (
-            f"static const kcatalog::Entry {name}_catalog_rows[] = {{\n{lines}\n}};\n"
-            f"static const kcatalog::Catalog {name} = {{{len(rows)}, {name}_catalog_rows}};\n"
-        )
-    if "toArray" in table:
-        return f"const std::array<kcatalog::Entry, {len(rows)}> {name} = {{{{\n{lines}\n}}}};\n"
-    if revision := _REVISION.search(table):
-        head = f"kcatalog::FlatCatalog<{len(rows)}> {name} {{{revision[1]}, {len(rows)}, {{"
-        return f"{head}\n{lines}\n}}}};\n"
-    return ""
-
-
-def _constant_catalogs(file: Original) -> dict[str, str] | None:
-    """Make each catalog an array. Upstream fills it by code, which takes minutes to compile."""
-    kept = generations(file.resolution)
-    others = "".join(tags for name, tags in _ROW_TAGS.items() if name not in kept)
-    unwanted = tuple(f"{{{{'{tag}'," for tag in others)
-    tables = {name: _included(file, path) for name, path, _ in _CATALOG.findall(file.text)}
-    arrays = {name: _as_array(name, table, unwanted) for name, table in tables.items()}
-    if not (arrays and all(arrays.values()) and all(map(_ROW.search, tables.values()))):
-        return None
-    return {file.path: _CATALOG.sub(lambda match: arrays[match[1]], file.text)}
-
-
 def _only_registers(file: Original) -> dict[str, str] | None:
     """To define the register constants, upstream compiles every ISA's whole assembler."""
     # An explicit instantiation may not say constexpr.
     members = r"#define constexpr const\nNGEN_REGISTER_DECL(\1, template)\n#undef constexpr"
-    narrowed, count = _WHOLE_GENERATOR.subn(members, _included(file, _REGISTERS))
+    narrowed, count = _WHOLE_GENERATOR.subn(members, gpu_catalogs.included(file, _REGISTERS))
     before, include, after = file.text.partition(f'#include "{_REGISTERS}"')
     return {file.path: before + narrowed + after} if count and include else None
 
@@ -101,6 +53,23 @@ def _has_gpu(resolution: Resolution) -> bool:
 
 _OLD, _JIT, _GEMM = "src/gpu/jit", "src/gpu/intel/jit", "src/gpu/intel/gemm/jit"
 _MICRO = "generator/microkernel"
+
+
+def _packed_model(generation: str) -> Rewrite:
+    name = f"model_{generation}_common_data.cpp"
+    return Rewrite(
+        name="GPU model trees",
+        saves="the offsets in a cost model's trees",
+        places={
+            (3, 3): (f"{_OLD}/conv/{name}",),
+            (3, 5): (f"{_JIT}/conv/{name}",),
+            (3, 10): (f"src/gpu/intel/conv/jit/{name}",),
+        },
+        change=gpu_models.change,
+        is_wanted=lambda resolution: generation in generations(resolution),
+        is_fixed=True,
+    )
+
 
 REGISTERS = Rewrite(
     name="GPU registers",
@@ -133,6 +102,7 @@ REWRITES = (
         change=_own_cost_models,
         is_wanted=lambda resolution: len(generations(resolution)) == 1,
     ),
+    *map(_packed_model, ("xehpg", "xehpc")),
     Rewrite(
         name="GPU GEMM catalogs",
         saves="the GEMM strategies of other GPUs",
@@ -144,7 +114,7 @@ REWRITES = (
             (3, 10): (f"{_GEMM}/gen_kernel_db.cpp", f"{_GEMM}/{_MICRO}_provider.cpp"),
             (3, 12): (f"{_GEMM}/gen_kernel_db.cpp", f"{_GEMM}/{_MICRO}_selector.cpp"),
         },
-        change=_constant_catalogs,
+        change=gpu_catalogs.change,
         is_wanted=_has_gpu,
     ),
 )

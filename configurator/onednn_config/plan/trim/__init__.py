@@ -1,18 +1,21 @@
-"""Cut from the CPU lists the entries that a selection's types and implementations never use."""
+"""Cut from the lists the entries that a selection's types and implementations never use."""
 
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cache
+from pathlib import Path
 
+from onednn_config.catalog import Engine
 from onednn_config.check import Entry, ImplList
 from onednn_config.model import Resolution
-from onednn_config.plan.trim import dtypes, general
-from onednn_config.plan.trim.classes import Facts, base_name, read_classes
+from onednn_config.plan.trim import dtypes, general, gpu
+from onednn_config.plan.trim.classes import Facts, base_name, read_classes, read_own_classes
 from onednn_config.plan.trim.keeping import Keeper
 from onednn_config.source import Tree
 from onednn_config.target import PLAIN_CODE
 
-__all__ = ["Kept", "Losses", "kept_entries", "losses", "trim"]
+__all__ = ["Kept", "Losses", "classes_of", "kept_entries", "losses", "trim"]
 
 
 @dataclass(frozen=True)
@@ -28,17 +31,26 @@ class Kept:
 class Losses:
     """What the primitives lost, which a library needs to know to explain a miss."""
 
-    of_types: set[str] = field(default_factory=set)
-    fastest: dict[str, int] = field(default_factory=dict)
+    of_types: set[tuple[Engine, str]] = field(default_factory=set)
+    fastest: dict[tuple[Engine, str], int] = field(default_factory=dict)
     """The speed class of the best implementation that was cut by name."""
+
+
+def classes_of(root: Path, lists: Sequence[ImplList]) -> dict[str, Facts]:
+    """The CPU's by their names, and the GPU's after their list's."""
+    return read_classes(root, [each for each in lists if each.engine == "cpu"]) | {
+        f"{gpu.owner(each)} {name}": facts
+        for each in lists
+        if each.engine == "gpu" and each.entries
+        for name, facts in read_own_classes(root, each).items()
+    }
 
 
 def trim(
     lists: Sequence[ImplList], resolution: Resolution, tree: Tree
 ) -> tuple[tuple[ImplList, ...], Kept]:
     """The filtered lists, in the same order."""
-    cpu = [each for each in lists if each.engine == "cpu"]
-    kept = kept_entries(lists, resolution, lambda: read_classes(tree.root, cpu))
+    kept = kept_entries(lists, resolution, cache(lambda: classes_of(tree.root, lists)))
     filtered = (each.without({*each.entries} - {*kept.entries[each.path]}) for each in lists)
     return tuple(map(_terminated, filtered)), kept
 
@@ -47,14 +59,19 @@ def kept_entries(
     lists: Sequence[ImplList], resolution: Resolution, classes: Callable[[], Mapping[str, Facts]]
 ) -> Kept:
     """It reads no list's text."""
-    cpu = [
-        replace(each, entries=tuple(e for e in each.entries if not _is_unusable(e, resolution)))
+    usable = [
+        replace(each, entries=tuple(e for e in each.entries if _is_usable(each, e, resolution)))
         for each in lists
-        if each.engine == "cpu"
     ]
-    kept: dict[str, Sequence[Entry]] = {each.path: each.entries for each in (*lists, *cpu)}
+    kept: dict[str, Sequence[Entry]] = {each.path: each.entries for each in usable}
+    cpu, on_gpu = ([each for each in usable if each.engine == name] for name in ("cpu", "gpu"))
+    notes: tuple[str, ...] = ()
+    if on_gpu and resolution.selection.gpu_implementations:
+        gpu_keeper = gpu.Keeper(resolution, on_gpu, classes())
+        kept |= {each.path: gpu_keeper.kept(name) for each in on_gpu if (name := gpu.owner(each))}
+        notes = tuple(gpu_keeper.notes)
     if not cpu or not resolution.selection.implementations:
-        return Kept(kept)
+        return Kept(kept, notes)
     keeper = Keeper(resolution, cpu, classes())
     needs_all_gemm = resolution.blas or resolution.selection.exports == "all"
     needs_some_gemm = False
@@ -63,20 +80,26 @@ def kept_entries(
         kept[each.path] = [entry for entry in each.entries if entry in named or entry in behind]
         needs_all_gemm |= any(map(general.uses_gemm, named))
         needs_some_gemm |= any(map(general.uses_gemm, behind))
-    return Kept(kept, keeper.notes, has_compact_gemm=needs_some_gemm and not needs_all_gemm)
+    return Kept(
+        kept, (*keeper.notes, *notes), has_compact_gemm=needs_some_gemm and not needs_all_gemm
+    )
 
 
 def losses(lists: Sequence[ImplList], kept: Kept, resolution: Resolution) -> Losses:
     lost = Losses()
     for each in lists:
-        name = each.primitive or ""
+        names = gpu.GEMM_USERS if gpu.owner(each) == gpu.GEMM else (each.primitive or "",)
+        keys = [(each.engine, name) for name in names]
+        if gpu.owner(each) == gpu.GEMM and resolution.dtypes:  # Its catalog lost rows.
+            lost.of_types.update(keys)
         for entry in {*each.entries} - {*kept.entries[each.path]}:
-            if _is_unusable(entry, resolution):
-                lost.of_types.add(name)
-            elif name != "reorder":  # It loses only what a primitive that was cut would nest.
+            if not _is_usable(each, entry, resolution):
+                lost.of_types.update(keys if each.engine == "cpu" else ())
+            elif each.primitive != "reorder":  # It loses only what a cut primitive would nest.
                 speed = resolution.target.speed_class(base_name(entry.cls))
-                speed = PLAIN_CODE if speed is None else speed
-                lost.fastest[name] = max(lost.fastest.get(name, 0), speed)
+                if speed is None or each.engine == "gpu":
+                    speed = PLAIN_CODE
+                lost.fastest.update({key: max(lost.fastest.get(key, 0), speed) for key in keys})
     return lost
 
 
@@ -86,9 +109,10 @@ def _terminated(impl_list: ImplList) -> ImplList:
     return impl_list if text == impl_list.text else ImplList.parse(impl_list.path, text)
 
 
-def _is_unusable(entry: Entry, resolution: Resolution) -> bool:
+def _is_usable(impl_list: ImplList, entry: Entry, resolution: Resolution) -> bool:
     # Only an RNN can ask for these layouts, and their packing code holds on to all of GEMM.
-    packs_rnn_weights = entry.cls.startswith("rnn_") and "weights_reorder" in entry.cls
-    if packs_rnn_weights and "rnn" not in resolution.primitives:
-        return True
-    return resolution.dtypes is not None and not dtypes.serves(entry, resolution.dtypes)
+    if re.search(r"rnn\S*weights_reorder", entry.cls) and "rnn" not in resolution.primitives:
+        return False
+    if impl_list.engine == "gpu":
+        return gpu.is_usable(impl_list, entry, resolution)
+    return resolution.dtypes is None or dtypes.serves(entry, resolution.dtypes)

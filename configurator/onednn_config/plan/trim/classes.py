@@ -39,7 +39,16 @@ def template_words(cls: str) -> list[str]:
 
 def read_classes(root: Path, lists: Iterable[ImplList]) -> dict[str, Facts]:
     """Facts by class name, for all that the lists' headers declare, aliases included."""
-    headers = list(_headers(root, [each.text for each in lists if each.entries]))
+    return _facts_in(list(_headers(root, [each.text for each in lists if each.entries])))
+
+
+def read_own_classes(root: Path, impl_list: ImplList) -> dict[str, Facts]:
+    """The same for the headers that a GPU list includes itself."""
+    files = (root / "src" / name for name in cpp.INCLUDE.findall(impl_list.text))
+    return _facts_in([cpp.read(file) for file in files if file.is_file()])
+
+
+def _facts_in(headers: list[str]) -> dict[str, Facts]:
     macros: dict[str, set[str]] = {}
     for text in headers:
         for macro, name in _NAME_MACRO.findall(text):

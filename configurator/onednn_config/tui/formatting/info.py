@@ -17,6 +17,7 @@ _NOTHING_NEW = "the same choices as the release before it"
 _CARRIED = {
     "options": "Passed to oneDNN's CMake, and kept when you save.",
     "implementations": "The CPU kernels to keep, with their fallbacks. Kept when you save.",
+    "gpu_implementations": "The GPU kernels to keep, with their fallbacks. Kept when you save.",
 }
 
 

@@ -9,7 +9,7 @@ import re
 
 from onednn_config import cpp
 from onednn_config.catalog import OLDEST
-from onednn_config.model import Resolution
+from onednn_config.model import TRIM_OF, Resolution
 from onednn_config.plan.rewrites.graph_api import guards, patterns
 from onednn_config.plan.rewrites.rewrite import Original, Rewrite
 
@@ -21,7 +21,7 @@ _REGISTRATION = re.compile(r"^ +DNNL_BACKEND_REGISTER_PATTERN_CALL\(\s*(\w+),[^;
 
 
 def _is_subset(resolution: Resolution) -> bool:
-    trimmed = resolution.dtypes is not None or bool(resolution.selection.implementations)
+    trimmed = resolution.dtypes is not None or any(map(resolution.selection.recorded, TRIM_OF))
     return resolution.graph is not None and (trimmed or not resolution.all_primitives)
 
 

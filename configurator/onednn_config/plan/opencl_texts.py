@@ -1,0 +1,69 @@
+"""The OpenCL sources that the library carries as text: only those that its code can ask for."""
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+
+from onednn_config import cpp
+from onednn_config.plan.commands import Command
+
+_LIST = "_kernel_list.cpp"
+_ROW = re.compile(r'^.*?(\{ ?"([^"]+)", (\w+_(?:kernel|header)) ?\},)', re.M)
+_DEFINES = re.compile(r"^const char \*(\w+) = ", re.M)
+_LITERAL = re.compile(r'"([\w./]{4,})\\?"')
+_NOTICE = re.compile(r'(?<=R"==\()/\*{20,}.*?\*{20,}/', re.S)
+_LINE_BREAK = ')==""\\n"\nR"==('
+_SHORTEST_STEM = 8
+"""A literal this long may be the start of a name that is put together at run time."""
+
+
+def literals(texts: Iterable[str]) -> set[str]:
+    """Those of C++ code. What it includes for itself is no text, but a raw string may include."""
+    code = (text if 'R"' in text else cpp.INCLUDE.sub("", text) for text in texts)
+    return {word for text in code for word in _LITERAL.findall(text)}
+
+
+def _mentions(known: set[str], name: str) -> bool:
+    return name in known or any(name[:end] in known for end in range(_SHORTEST_STEM, len(name)))
+
+
+def _without_notice(text: str) -> str:
+    """The licence stays in the file, as a comment, and out of the library."""
+    if not (notice := _NOTICE.search(text)):
+        return text
+    comment = notice[0].replace(_LINE_BREAK, "\n")
+    return f"{comment}\n{text[: notice.start()]}{text[notice.end() :]}"
+
+
+def is_text(command: Command) -> bool:
+    return command.is_generated and command.source.endswith(("_kernel.cpp", "_header.cpp"))
+
+
+def trimmed(commands: Iterable[Command], reached: set[str]) -> Mapping[str, Command | None] | None:
+    """What takes the place of each generated source, or None if they are not as expected.
+
+    `reached` are the string literals of the code that is compiled.
+    """
+    generated = [command for command in commands if command.is_generated]
+    tables = [command for command in generated if command.source.endswith(_LIST)]
+    texts = {
+        name[1]: command
+        for command in filter(is_text, generated)
+        if (name := _DEFINES.search(command.text or ""))
+    }
+    rows = [row[1:] for table in tables for row in _ROW.findall(table.text or "")]
+    if not rows or not texts.keys() >= {variable for _, variable in rows}:
+        return None
+    kept: set[str] = set()
+    known = set(reached)
+    while more := {variable for name, variable in rows if _mentions(known, name)} - kept:
+        kept |= more
+        known |= literals(texts[variable].text or "" for variable in more)
+    changed: dict[str, Command | None] = {
+        each.source: replace(each, text=_without_notice(each.text or "")) if name in kept else None
+        for name, each in texts.items()
+    }
+    for table in tables:
+        text = _ROW.sub(lambda row: row[0] * (row[3] in kept), table.text or "")
+        changed[table.source] = replace(table, text=text)
+    return changed

@@ -1,0 +1,171 @@
+"""The GPU's catalogs of GEMM strategies: only the rows that can match, stored with no pointers."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import accumulate, zip_longest
+from pathlib import Path
+
+from onednn_config.model import Resolution
+from onednn_config.plan.rewrites import packing
+from onednn_config.plan.rewrites.rewrite import Original
+
+_ROW_TAGS = {
+    **{"gen9": "9C", "gen11": "BC", "xelp": "C", "xehp": "DC", "xehpg": "E"},
+    **{"xehpc": "F", "xe2": "GF", "xe3": "HGF", "xe3p": "IHGF"},
+}
+"""The rows that each ISA reads: its own, then those that it falls back on in some release."""
+_BYTE_FLOATS, _NIBBLES = {"f8_e5m2", "f8_e4m3"}, {"s4", "u4"}
+_TYPES_OF = {
+    "D": {"f64"},
+    "H": {"f16", *_BYTE_FLOATS},
+    "B": {"bf16", *_BYTE_FLOATS},
+    "Q": _BYTE_FLOATS,
+    "O": {"s8", "u8", *_NIBBLES},
+    "F": _NIBBLES,
+}
+"""The letters for an input's type in memory, with the types whose problems can match them."""
+
+_CATALOG = re.compile(r'#define _CATALOG_ (\w+)\n#include "([^"]+\.db)"\n(;\n)?')
+_ROW = re.compile(r"^\{\{'.*\}", re.M)
+_HEAD = re.compile(r"""\{\{'(.)', "\w+", \{"\[?(.)[^"]*", "\[?(.)""")
+_REVISION = re.compile(r"^\{(\d+, \d+), \d+, \{$", re.M)
+_TOKEN = re.compile(r"""("[^"]*")|'(.)'|\(\w+\) ?|[{}]""")
+_READER = """\
+namespace {
+struct NAME_number {
+    double value;
+    template <typename T> operator T() const { return static_cast<T>((long long)value); }
+    operator double() const { return value; }
+    operator float() const { return float(value); }
+};
+}
+static kcatalog::Entry NAME_next_row() {
+    static const unsigned char *at = NAME_cells;
+    auto n = [] { return NAME_number {NAME_numbers[NAME_varint(at)]}; };
+    auto s = [] { return (const char *)NAME_strings + NAME_varint(at); };
+    // Between braces, the calls are made in order.
+    return SHAPE;
+}
+template <typename Rows> static bool NAME_fill(Rows &rows) {
+    for (auto &row : rows) row = NAME_next_row();
+    return true;
+}
+"""
+
+Cell = float | str | list["Cell"]
+
+
+def can_match(row: str, resolution: Resolution) -> bool:
+    """An unknown tag or letter is kept."""
+    head = _HEAD.match(row)
+    if not head:
+        return True
+    tags = {tag for isa in resolution.gpu_isa for tag in _ROW_TAGS[isa]}
+    if head[1] not in tags and any(head[1] in known for known in _ROW_TAGS.values()):
+        return False
+    kept = resolution.dtypes
+    letters = (letter.upper() for letter in head.groups()[1:])
+    return kept is None or not any(
+        _TYPES_OF.get(each, {"f32"}).isdisjoint(kept) for each in letters
+    )
+
+
+def _parsed(row: str) -> Cell:
+    """A row is JSON, but for its braces, casts and characters. Raises ValueError."""
+
+    def as_json(token: re.Match[str]) -> str:
+        return token[1] or (
+            str(ord(token[2])) if token[2] else {"{": "[", "}": "]"}.get(token[0], "")
+        )
+
+    cell: Cell = json.loads(_TOKEN.sub(as_json, row))
+    return cell
+
+
+def _columns(cells: Sequence[Cell | None]) -> tuple[str, list[Sequence[Cell | None]]]:
+    """The C++ that reads one row, and each of its leaves for all rows. Short lists end in None."""
+    kinds = {type(cell) for cell in cells if cell is not None}
+    if kinds == {list}:
+        inner = zip_longest(*(cell if isinstance(cell, list) else () for cell in cells))
+        parts = [_columns(each) for each in inner]
+        return f"{{{', '.join(code for code, _ in parts)}}}", [c for _, own in parts for c in own]
+    if list in kinds or (str in kinds and not all(isinstance(cell, str) for cell in cells)):
+        raise ValueError("the rows differ in shape")
+    return "s()" if str in kinds else "n()", [cells]
+
+
+def _by_frequency(values: Iterator[float | str]) -> list[float | str]:
+    return [value for value, _ in Counter(values).most_common()]
+
+
+def _packed(name: str, rows: Sequence[str]) -> str:
+    """Each leaf is a short index. In an array, a row and its relocations take thrice as much."""
+    shape, columns = _columns([_parsed(row) for row in rows])
+    leaves = [
+        leaf if isinstance(leaf, str) else float(leaf or 0)
+        for row in zip(*columns, strict=True)
+        for leaf in row
+        if not isinstance(leaf, list)
+    ]
+    numbers = _by_frequency(leaf for leaf in leaves if not isinstance(leaf, str))
+    texts = _by_frequency(leaf for leaf in leaves if isinstance(leaf, str))
+    encoded = [f"{text}\0".encode() for text in texts]
+    index = {number: place for place, number in enumerate(numbers)}
+    index.update(zip(texts, accumulate(map(len, encoded), initial=0), strict=False))
+    listed = ",\n".join(map(repr, numbers))
+    return (
+        f"static const double {name}_numbers[] = {{\n{listed}\n}};\n"
+        + packing.byte_array(f"{name}_strings", b"".join(encoded))
+        + packing.byte_array(f"{name}_cells", packing.varints(map(index.__getitem__, leaves)))
+        + packing.varint_reader(f"{name}_varint")
+        + _READER.replace("NAME", name).replace("SHAPE", shape)
+    )
+
+
+def _declared(name: str, table: str, count: int) -> tuple[str, str]:
+    """The catalog with the type that its release gives it, and the expression for its rows."""
+    if "toFlatCatalog" in table:
+        rows = f"static kcatalog::Entry {name}_rows[{count}];\n"
+        catalog = f"static const kcatalog::Catalog {name} = {{{count}, {name}_rows}};\n"
+        return rows + catalog, f"{name}_rows"
+    if "toArray" in table:
+        return f"static std::array<kcatalog::Entry, {count}> {name};\n", name
+    if revision := _REVISION.search(table):
+        return (
+            f"kcatalog::FlatCatalog<{count}> {name} {{{revision[1]}, {count}, {{}}}};\n",
+            f"{name}.entries",
+        )
+    raise ValueError("the catalog's type is not known")
+
+
+def _rewritten(name: str, table: str, resolution: Resolution) -> str:
+    if not (rows := _ROW.findall(table)):
+        raise ValueError("it has no rows")
+    # An array cannot be empty, and a row that cannot match does no harm.
+    rows = [row for row in rows if can_match(row, resolution)] or rows[:1]
+    declaration, array = _declared(name, table, len(rows))
+    own = f"{name}_catalog"
+    filling = f"static const bool {own}_is_filled = {own}_fill({array});\n"
+    return _packed(own, rows) + declaration + filling
+
+
+def included(file: Original, name: str) -> str:
+    """The text of a file that is named from beside the source, or from an include folder."""
+    beside = Path(file.path).parent
+    for folder in (beside, beside.parent, "src", "third_party/ngen"):
+        if (found := file.root / folder / name).is_file():
+            return found.read_text(encoding="utf-8", errors="replace")
+    return ""
+
+
+def change(file: Original) -> dict[str, str] | None:
+    """Upstream fills a catalog by code for each row, which also takes minutes to compile."""
+    try:
+        text, count = _CATALOG.subn(
+            lambda use: _rewritten(use[1], included(file, use[2]), file.resolution), file.text
+        )
+    except ValueError:
+        return None
+    return {file.path: text} if count else None

@@ -1,0 +1,95 @@
+"""The GPU's cost models for convolutions, stored without what their trees' shapes imply.
+
+Upstream gives a branch a feature, a threshold and the offset of its right child, and a leaf a
+marker and a float. Here two spare bits of the feature say which children are leaves, and the
+library puts the same bytes together again on first use.
+"""
+
+import re
+import struct
+from collections.abc import Iterator
+
+from onednn_config.plan.rewrites import packing
+from onednn_config.plan.rewrites.rewrite import Original
+
+_WORD = re.compile(r"0x([0-9a-f]{16})\b")
+_DATA = re.compile(
+    r"(?:static const uint64_t _data\[\] = \{[^}]*\};\s*)?"
+    r"(const std::vector<uint64_t> &(\w+)\(\)) \{.*?^\};?",
+    re.S | re.M,
+)
+_LEAF, _LEFT_IS_LEAF, _RIGHT_IS_LEAF = 0xFF, 0x40, 0x80
+_MOST_DEPTH = 64
+_READER = """\
+static void NAME_node(const unsigned char *&at, std::vector<unsigned char> &out, std::size_t root,
+        bool is_leaf) {
+    const unsigned char *own = at;
+    at += is_leaf ? 4 : 2;
+    if (is_leaf) {
+        out.insert(out.end(), {0xFF, own[0], own[1], own[2], own[3]});
+        return;
+    }
+    out.insert(out.end(), {(unsigned char)(own[0] & 0x3F), own[1], 0, 0});
+    const std::size_t left = out.size();
+    NAME_node(at, out, root, own[0] & 0x40);
+    out[left - 2] = (out.size() - root) & 0xFF;
+    out[left - 1] = (out.size() - root) >> 8;
+    NAME_node(at, out, root, own[0] & 0x80);
+}
+SIGNATURE {
+    static const std::vector<uint64_t> words = [] {
+        std::vector<unsigned char> out;
+        for (const unsigned char *at = NAME_packed;;) {
+            const auto plain = NAME_varint(at);
+            out.insert(out.end(), at, at + plain);
+            if ((at += plain) == NAME_packed + sizeof NAME_packed) break;
+            NAME_node(at, out, out.size(), false);
+        }
+        std::vector<uint64_t> made(out.size() / 8);
+        for (std::size_t i = 0; i < out.size(); ++i) made[i / 8] |= uint64_t(out[i]) << i % 8 * 8;
+        return made;
+    }();
+    return words;
+}
+"""
+
+
+def _node(data: bytes, root: int, at: int, packed: bytearray, depth: int = 0) -> int:
+    """Add the node at `at` to `packed`, and give where it ends. Raises IndexError if it is none."""
+    if data[at] == _LEAF and depth and at + 5 <= len(data):
+        packed += data[at + 1 : at + 5]
+        return at + 5
+    right = root + data[at + 2] + (data[at + 3] << 8)
+    if data[at] >= _LEFT_IS_LEAF or depth > _MOST_DEPTH or right <= at:
+        raise IndexError
+    leaves = _LEFT_IS_LEAF * (data[at + 4] == _LEAF) | _RIGHT_IS_LEAF * (data[right] == _LEAF)
+    packed += bytes([data[at] | leaves, data[at + 1]])
+    if _node(data, root, at + 4, packed, depth + 1) != right:
+        raise IndexError
+    return _node(data, root, right, packed, depth + 1)
+
+
+def _pieces(data: bytes) -> Iterator[bytes]:
+    """Plain bytes and trees in turn. Whatever reads as a tree comes back the same."""
+    start = at = 0
+    while at < len(data):
+        tree = bytearray()
+        try:
+            end = _node(data, at, at, tree)
+        except IndexError:
+            at += 1
+        else:
+            yield packing.varints([at - start]) + data[start:at] + tree
+            start = at = end
+    yield packing.varints([at - start]) + data[start:]
+
+
+def change(file: Original) -> dict[str, str] | None:
+    if not (found := _DATA.search(file.text)) or not (words := _WORD.findall(found[0])):
+        return None
+    signature, name = found.groups()
+    data = struct.pack(f"<{len(words)}Q", *(int(word, 16) for word in words))
+    own = packing.byte_array(f"{name}_packed", b"".join(_pieces(data)))
+    own += packing.varint_reader(f"{name}_varint")
+    own += _READER.replace("NAME", name).replace("SIGNATURE", signature)
+    return {file.path: file.text[: found.start()] + own + file.text[found.end() :]}
