@@ -68,6 +68,20 @@ function(dnnl_unread)
   endforeach()
 endfunction()
 
+# Only files with device code are compiled with -fsycl, so the others are shown its headers.
+function(dnnl_use_sycl)
+  get_filename_component(compiler "${CMAKE_CXX_COMPILER}" REALPATH)
+  get_filename_component(headers "${compiler}/../../include" ABSOLUTE)
+  if(NOT EXISTS "${headers}/sycl/sycl.hpp")
+    message(FATAL_ERROR "This oneDNN was exported for SYCL, which ${CMAKE_CXX_COMPILER} cannot "
+      "compile. Configure a new build folder with CXX=icpx and CC=icx.")
+  endif()
+  target_include_directories(dnnl_flags SYSTEM INTERFACE "${headers}")
+  target_compile_features(dnnl_flags INTERFACE cxx_std_17)
+  # By default this compiler reorders floating-point arithmetic.
+  target_compile_options(dnnl_flags INTERFACE "$<$<COMPILE_LANGUAGE:CXX>:-ffp-model=precise;-fno-reciprocal-math>")
+endfunction()
+
 # What every component is compiled with.
 function(dnnl_common)
   cmake_parse_arguments(PARSE_ARGV 0 the "" "" "DEFINES;INCLUDES;USES")
@@ -84,13 +98,18 @@ function(dnnl_common)
     list(APPEND flags "$<$<NOT:$<CONFIG:Debug>>:SHELL:-U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2>")
   endif()
   target_compile_options(dnnl_flags INTERFACE "$<$<COMPILE_LANGUAGE:C,CXX>:${flags}>"
-    "$<$<COMPILE_LANGUAGE:CXX>:-fvisibility-inlines-hidden;-fno-sized-deallocation>")
+    "$<$<COMPILE_LANGUAGE:CXX>:-fvisibility-inlines-hidden;-fno-sized-deallocation;-U__cpp_rtti>")
 
   set(target_of_Threads Threads::Threads)
   set(target_of_OpenMP OpenMP::OpenMP_CXX)
   set(target_of_TBB TBB::tbb)
   set(target_of_OpenCL OpenCL::OpenCL)
   set(libraries ${CMAKE_DL_LIBS})
+  if("SYCL" IN_LIST the_USES)
+    list(REMOVE_ITEM the_USES SYCL)
+    list(APPEND libraries -fsycl)
+    dnnl_use_sycl()
+  endif()
   foreach(package ${the_USES})
     if(NOT TARGET ${target_of_${package}})
       find_package(${package} REQUIRED)
@@ -104,7 +123,7 @@ endfunction()
 
 # One object library. A unit's folder is its role, which says how hard it is optimised.
 function(dnnl_component name)
-  cmake_parse_arguments(PARSE_ARGV 1 the "" "" "DEPENDS;SOURCES")
+  cmake_parse_arguments(PARSE_ARGV 1 the "" "" "DEPENDS;SOURCES;DEVICE_CODE")
   add_library(${name} OBJECT ${the_SOURCES})
   target_link_libraries(${name} PRIVATE dnnl_flags ${the_DEPENDS})
   foreach(source ${the_SOURCES})
@@ -116,6 +135,7 @@ function(dnnl_component name)
         "${from_root}=;${from_root}${CMAKE_MATCH_0}../../=;$<$<NOT:$<CONFIG:Debug>>:${optimised}>")
     endif()
   endforeach()
+  set_property(SOURCE ${the_DEVICE_CODE} APPEND PROPERTY COMPILE_OPTIONS -fsycl)
   set_property(DIRECTORY APPEND PROPERTY DNNL_OBJECTS $<TARGET_OBJECTS:${name}>)
 endfunction()
 

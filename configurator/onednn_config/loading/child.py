@@ -22,6 +22,7 @@ FAILED = "failed"
 NOTED = "noted"
 LOADING = "loading"
 
+_SEARCH = "LD_LIBRARY_PATH"
 _START = (
     "import sys; sys.path[:] = sys.argv[3:]; from onednn_config.loading import child; child.serve()"
 )
@@ -69,7 +70,9 @@ class Surroundings:
         if not self.loader:
             return [sys.executable]
         # Given a path, the loader no longer reads the variable.
-        search = filter(None, (*self.libraries, os.environ.get("LD_LIBRARY_PATH")))
+        search = filter(
+            None, (*self.libraries, {**os.environ, **dict(self.variables)}.get(_SEARCH))
+        )
         return [self.loader, "--library-path", os.pathsep.join(search), sys.executable]
 
 
@@ -89,6 +92,9 @@ def run(
     After a crash a new child takes the remaining steps. A hang ends the run.
     """
     surroundings = surroundings.with_variables({**dict.fromkeys(_DISTURBING), **variables})
+    if runtime := job.get("runtime"):
+        search = os.pathsep.join(filter(None, (os.environ.get(_SEARCH), str(runtime))))
+        surroundings = surroundings.with_variables({_SEARCH: search})
     findings: list[Finding] = []
     more = True
     while more:

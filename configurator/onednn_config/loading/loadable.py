@@ -14,13 +14,17 @@ from onednn_config.errors import FailedError, InputError
 from onednn_config.loading.capi import ADDRESS_PREFIX
 from onednn_config.loading.headers import Headers
 from onednn_config.manifest import Manifest
+from onednn_config.toolchain import sycl
 
 _REBUILD = "Build the library again with `onednn-config build`."
 
 
 @contextmanager
 def loadable(manifest: Manifest) -> Iterator[dict[str, str]]:
-    """The absolute `library` and `include` paths. A static library is linked for the occasion."""
+    """The absolute `library` and `include` paths, and any `runtime` folder that it needs.
+
+    A static library is linked for the occasion.
+    """
     library, include = manifest.library.absolute(), manifest.folder.absolute() / "include"
     with tempfile.TemporaryDirectory(prefix="onednn-config-") as scratch:
         if manifest.carrier:
@@ -30,7 +34,10 @@ def loadable(manifest: Manifest) -> Iterator[dict[str, str]]:
                 raise InputError(f"{manifest.folder} has no include/oneapi/dnnl/{name}", _REBUILD)
         if manifest.static:
             library = _link(library, include, Path(scratch))
-        yield {"library": str(library), "include": str(include)}
+        files = {"library": str(library), "include": str(include)}
+        if "sycl" in manifest.resolution.optional_apis and (folder := sycl.runtime_folder()):
+            files["runtime"] = str(folder)
+        yield files
 
 
 def _headers_for(bare: Manifest, scratch: Path) -> Path:

@@ -55,6 +55,12 @@ def prepare(selection: Selection, options: BuildOptions, report: Reporter) -> Re
             f"the option ONEDNN_LIBRARY_TYPE={library_type} contradicts the build",
             "Remove the option, and choose with --static.",
         )
+    static = options.static or library_type == "STATIC"
+    if static and "sycl" in resolution.optional_apis:
+        raise InputError(
+            "a static library is one linked object, which cannot hold SYCL's device code",
+            "Build a shared one, or `export` the source and set ONEDNN_LIBRARY_TYPE=STATIC there.",
+        )
     toolchain = finding.find(resolution)
     tree = source.obtain(
         resolution.onednn,
@@ -62,7 +68,6 @@ def prepare(selection: Selection, options: BuildOptions, report: Reporter) -> Re
         say=lambda line: report(Progress("getting the source", line=line)),
     )
     configuring.options_for(resolution, tree)
-    static = options.static or library_type == "STATIC"
     library = replace(resolution.selection, description="", onednn=tree.version)
     return Request(
         resolution=resolution,

@@ -18,6 +18,13 @@ _GPU_PRIMITIVE = ("intel/primitive.hpp", "intel/gpu_primitive.hpp", "gpu_primiti
 _GPU_CELL, _GPU_GENERATORS = ("gpu",), "shared jit"
 _ENTRY_SIZE = 1500
 """What a list entry costs to compile, in characters of ordinary code."""
+_DEVICE_CODE = {"single_task", "parallel_for_work_group", "nd_item"}
+"""Words of a SYCL kernel that is written in C++. Intel's GPUs get theirs from elsewhere."""
+
+
+def _for_the_host(flags: tuple[str, ...]) -> tuple[str, ...]:
+    """With SYCL, upstream compiles every file twice: for the device too."""
+    return tuple(flag for flag in flags if not flag.startswith(("-fsycl", "-fno-sycl")))
 
 
 class Describer:
@@ -64,6 +71,10 @@ class Describer:
         misled_by = self._lookups.misled_by(path, hoisted)
         # The tables make too few groups to pay for a precompiled header of their own.
         headers = () if alone or role == TABLE else self._precompiled(path)
+        flags = _for_the_host(command.flags)
+        if any(not _DEVICE_CODE.isdisjoint(index.facts(each).words) for each in closure):
+            # The device pass takes no precompiled header.
+            flags, headers = command.flags, headers if flags == command.flags else ()
         if any(misled_by & self._lookups.declares(header) for header in headers):
             headers = ()
         local_names, renamable = index.local_names(path)
@@ -77,7 +88,7 @@ class Describer:
         return Source(
             path=path,
             component=component,
-            settings=Settings(command.flags, role, view, headers),
+            settings=Settings(flags, role, view, headers),
             # A file that changes with the selection would take its group along.
             cell=(path,) if alone or path in self._changing else cell,
             size=sum(index.facts(part).code_size for part in index.parts(path)),
@@ -113,7 +124,7 @@ class Describer:
         return Source(
             path=command.source,
             component=component,
-            settings=Settings(command.flags, SMALL, self._views.neutral, ()),
+            settings=Settings(_for_the_host(command.flags), SMALL, self._views.neutral, ()),
             cell=("generated",) if opencl_texts.is_text(command) else (command.source,),
             size=1000,
             text=command.text,

@@ -16,6 +16,8 @@ _OPTIMISATION = {
 }
 _IN_PLACE_OF = {"-std=c++11": ("-std=c++14", "-fno-sized-deallocation")}
 """In C++14 Xbyak's registers are constants. Before, each object has 5 kB of code to set them."""
+NO_CLOSURE_NAMES = "-U__cpp_rtti"
+"""libstdc++ then keeps no type name for a lambda in a std::function. dynamic_cast still works."""
 _ALWAYS = ("-pipe", "-ffunction-sections", "-fdata-sections", "-Winvalid-pch")
 
 
@@ -79,6 +81,8 @@ class Toolchain:
     environment: tuple[tuple[str, str], ...] = ()
     """The variables through which users change what is found and passed."""
     takes_users_flags: bool = True
+    include_flags: tuple[str, ...] = ()
+    """For SYCL's headers, which the compiler finds by itself only when it compiles device code."""
 
     @property
     def variables(self) -> dict[str, str]:
@@ -92,4 +96,4 @@ class Toolchain:
         own = self.family.optimisation(role)
         kept = (flag for flag in upstream if not (own and flag.startswith("-O")))
         modern = (each for flag in kept for each in _IN_PLACE_OF.get(flag, (flag,)))
-        return [*modern, *own, *_ALWAYS, *self.family.flags]
+        return [*modern, *own, *_ALWAYS, NO_CLOSURE_NAMES, *self.family.flags, *self.include_flags]

@@ -12,7 +12,7 @@ import psutil
 from onednn_config import catalog, process
 from onednn_config.errors import InputError
 from onednn_config.model import Resolution
-from onednn_config.toolchain import CLANG, GCC, Family, Toolchain, linkers
+from onednn_config.toolchain import CLANG, GCC, Family, Toolchain, linkers, sycl
 from onednn_config.toolchain.linkers import Linker
 
 MEMORY_PER_JOB = 3 * 10**9
@@ -27,6 +27,7 @@ _NO_LINKER_SCRIPTS = ("-fno-link-libatomic", "-shared-libgcc")
 """gcc 16 links these two through scripts that mold 2.40 cannot read."""
 _COMPLAINT = re.compile("error|fatal")
 _NO_ROOM = re.compile("No space left|File size limit|File too large|quota exceeded")
+_C_NAMES = {"clang++": "clang", "g++": "gcc", "icpx": "icx"}
 _OPENCL_IN_TREE = (3, 11)
 
 
@@ -63,6 +64,14 @@ def _check_packages(compiler: tuple[str, ...], resolution: Resolution) -> None:
         raise missing("The compiler's OpenMP runtime", "libomp-dev", "libomp-devel")
     if threading == "tbb" and "TBBROOT" not in os.environ | options and not has_header("tbb/tbb.h"):
         raise missing("oneTBB", "libtbb-dev", "tbb-devel")
+
+
+def _sycl_headers(compiler: tuple[str, ...]) -> tuple[str, ...]:
+    header = sycl.beside(compiler[0], "include/sycl/sycl.hpp")
+    if not (header and _accepts(compiler, "", "-E", sycl.DEVICE_PASS)):
+        state = "cannot compile SYCL" if shutil.which(compiler[0]) else "is missing"
+        raise InputError(f"--gpu-runtime sycl needs DPC++, and {compiler[0]} {state}", sycl.INSTALL)
+    return "-isystem", str(header.parent.parent), "-DSYCL_DISABLE_FSYCL_SYCLHPP_WARNING"
 
 
 def _chosen(variable: str, default: str) -> str:
@@ -108,7 +117,9 @@ def _program(compiler: tuple[str, ...], name: str) -> str:
 def _c_compiler(compiler: tuple[str, ...], default: str) -> str:
     """The C compiler beside the C++ one, since upstream gives both the flags of one family."""
     folder, slash, name = compiler[0].rpartition("/")
-    beside = folder + slash + name.replace("clang++", "clang").replace("g++", "gcc")
+    beside = (
+        folder + slash + re.sub("|".join(map(re.escape, _C_NAMES)), lambda m: _C_NAMES[m[0]], name)
+    )
     return _chosen("CC", beside if beside != compiler[0] and shutil.which(beside) else default)
 
 
@@ -116,7 +127,11 @@ def find(resolution: Resolution) -> Toolchain:
     """The compiler that CXX names, or the system's, with all that `resolution` needs."""
     resolution.target.require_native()
     c_default, default = ("gcc", "g++") if shutil.which("g++") else ("cc", "c++")
+    needs_sycl = "sycl" in resolution.optional_apis
+    if needs_sycl:
+        default = sycl.COMPILER
     compiler = tuple(_words("CXX", _chosen("CXX", default)))
+    include_flags = _sycl_headers(compiler) if needs_sycl else ()
     if not shutil.which(compiler[0]):
         raise missing(f"The C++ compiler ({compiler[0]})", "g++", "gcc-c++")
     for tool, debian in (("cmake", "cmake"), ("ninja", "ninja-build")):
@@ -136,6 +151,7 @@ def find(resolution: Resolution) -> Toolchain:
         linker_flags=linker_flags,
         environment=tuple((name, os.environ[name]) for name in _VARIABLES if os.environ.get(name)),
         takes_users_flags=True,
+        include_flags=include_flags,
         **{name: _program(compiler, name) for name in ("nm", "strip", "objcopy", "ar", "ld")},
     )
 

@@ -4,14 +4,20 @@ import json
 from collections.abc import Iterator
 
 from onednn_config.model import Resolution
-from onednn_config.toolchain import GCC, ROLES
+from onednn_config.toolchain import GCC, NO_CLOSURE_NAMES, ROLES
 from onednn_config.vendoring.layout import Component, Layout
 
 _COMPILING = (
     *("-w", "-O3", "-DNDEBUG", "-msse4.1", "-fPIC", "-ffunction-sections", "-fdata-sections"),
     *("-fvisibility=hidden", "-fstack-protector-strong", "-fcf-protection=full"),
 )
-_LINKING = {"Threads": "-pthread", "OpenMP": "-fopenmp", "TBB": "-ltbb", "OpenCL": "-lOpenCL"}
+_LINKING = {
+    "Threads": "-pthread",
+    "OpenMP": "-fopenmp",
+    "TBB": "-ltbb",
+    "OpenCL": "-lOpenCL",
+    "SYCL": "-fsycl",
+}
 
 
 def module(release: str) -> str:
@@ -55,7 +61,11 @@ def _component(component: Component) -> Iterator[str]:
 
 
 def render(layout: Layout, resolution: Resolution) -> str:
-    compiling = [*_COMPILING, *(["-fopenmp"] if "OpenMP" in layout.packages else [])]
+    compiling = [
+        *_COMPILING,
+        NO_CLOSURE_NAMES,
+        *(_LINKING[name] for name in layout.packages if name in ("OpenMP", "SYCL")),
+    ]
     linking = [*(_LINKING[name] for name in layout.packages), "-ldl", "-Wl,--gc-sections"]
     folders = sorted({"generated", *(folder.partition("/")[0] for folder in layout.includes)})
     # Bazel splits and expands a define as a shell would.

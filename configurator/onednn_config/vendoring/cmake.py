@@ -62,6 +62,7 @@ def render(layout: Layout, plan: Plan, resolution: Resolution) -> str:
                 f"dnnl_component(dnnl_{each.name}",
                 DEPENDS=(f"dnnl_{name}" for name in each.needs),
                 SOURCES=sorted(each.files),
+                DEVICE_CODE=each.device_code,
             )
             for each in layout.components
         ),

@@ -9,10 +9,16 @@ from onednn_config.model import Resolution
 from onednn_config.plan.commands import TREE
 from onednn_config.plan.components import CORE
 from onednn_config.plan.plan import Plan
+from onednn_config.toolchain import sycl
 
 _OF_THE_BUILD = re.compile(r"-D(DNNL_DLL|NDEBUG|_FORTIFY_SOURCE)")
 """The parent's build type and library type decide these."""
-_PACKAGES = {"openmp": ("OpenMP",), "tbb": ("TBB",)}
+_PACKAGES = {
+    "openmp": ("OpenMP",),
+    "tbb": ("TBB",),
+    "opencl": ("OpenCL",),
+    "sycl": ("OpenCL", "SYCL"),
+}
 
 
 @dataclass(frozen=True)
@@ -22,6 +28,8 @@ class Component:
     files: dict[str, str] = field(default_factory=dict)
     """Each with its role. C and assembly have none."""
     needs: list[str] = field(default_factory=list)
+    device_code: list[str] = field(default_factory=list)
+    """The files that hold SYCL kernels."""
 
 
 @dataclass(frozen=True)
@@ -53,15 +61,18 @@ def of(plan: Plan, resolution: Resolution) -> Layout:
         path = f"units/{unit.role}/{first.stem}{number}.cpp"
         units[path] = unit.skeleton.replace('#include "', '#include "../../')
         components[unit.component].files[path] = unit.role
+        if sycl.DEVICE_PASS in unit.flags:
+            components[unit.component].device_code.append(path)
     flags = dict.fromkeys(flag for unit in _in_order(plan) for flag in unit)
     includes = (f.removeprefix(f"-I{TREE}/") for f in flags if f.startswith(f"-I{TREE}/"))
-    threading = _PACKAGES.get(resolution.selection.threading, ()) if resolution.has_cpu else ()
+    selection = resolution.selection
+    threading = _PACKAGES.get(selection.threading, ()) if resolution.has_cpu else ()
     return Layout(
         _without_cycles(components, plan),
         units,
         sorted(f[2:] for f in flags if f.startswith("-D") and not _OF_THE_BUILD.match(f)),
         list(dict.fromkeys(re.sub(r"[^/.]+/\.\./", "", each) for each in includes)),
-        ["Threads", *threading, *(["OpenCL"] if resolution.has_gpu else [])],
+        ["Threads", *threading, *(_PACKAGES[selection.gpu_runtime] if resolution.has_gpu else ())],
     )
 
 

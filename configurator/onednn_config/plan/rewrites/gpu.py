@@ -56,14 +56,14 @@ _MICRO = "generator/microkernel"
 
 
 def _packed_model(generation: str) -> Rewrite:
-    name = f"model_{generation}_common_data.cpp"
+    names = [f"model_{generation}_{kind}_data.cpp" for kind in ("common", "dw")]
     return Rewrite(
         name="GPU model trees",
         saves="the offsets in a cost model's trees",
         places={
-            (3, 3): (f"{_OLD}/conv/{name}",),
-            (3, 5): (f"{_JIT}/conv/{name}",),
-            (3, 10): (f"src/gpu/intel/conv/jit/{name}",),
+            (3, 3): tuple(f"{_OLD}/conv/{name}" for name in names),
+            (3, 5): tuple(f"{_JIT}/conv/{name}" for name in names),
+            (3, 10): tuple(f"src/gpu/intel/conv/jit/{name}" for name in names),
         },
         change=gpu_models.change,
         is_wanted=lambda resolution: generation in generations(resolution),
