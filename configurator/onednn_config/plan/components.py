@@ -10,7 +10,7 @@ from onednn_config.plan.plan import Link
 from onednn_config.target import Target
 
 CORE = "core"
-_GENERIC_FOLDERS = {"src", "cpu", "gpu", "intel", "generic", "utils"}
+_GENERIC_FOLDERS = {"src", "cpu", "utils"}
 
 
 class Graph:
@@ -69,12 +69,15 @@ def passes(index: Index, core: Iterable[str], lists: Iterable[str]) -> dict[str,
 
 
 def component(source: str, owned_by: frozenset[str], target: Target) -> str:
-    """'core', a primitive, or a shared family that is named after its folder."""
+    """'core', a primitive, a part of the GPU engine, or a shared family, named after its folder."""
     folders = source.removeprefix(target.kernel_folder).split("/")[:-1]
     if folders[:2] == ["src", "graph"]:
         return "graph"
     if source.startswith(GENERATED):
         return "OpenCL kernels"
+    if source.startswith("src/gpu/"):
+        # Its files are small beside their headers. A unit for each primitive takes twice the time.
+        return "GPU generators" if "jit" in folders else "GPU primitives"
     if len(owned_by) == 1:
         return next(iter(owned_by))
     family = [folder for folder in folders if folder not in _GENERIC_FOLDERS]

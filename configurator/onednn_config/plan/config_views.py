@@ -66,9 +66,8 @@ class Views:
         files = self._index.closure(source) - {_REGISTRY, source if expanded else ""}
         return self._view(frozenset(axis for path in files for axis in self._axes(path)))
 
-    def reads_gpu_isas(self, source: str) -> bool:
-        files = self._index.closure(source) - {_REGISTRY}
-        return any("BUILD_PRIMITIVE_GPU_ISA_ALL" in self._axes(path) for path in files)
+    def with_gpu_isas(self) -> str:
+        return self._view(frozenset({"BUILD_PRIMITIVE_GPU_ISA_ALL"}))
 
     @property
     def neutral(self) -> str:

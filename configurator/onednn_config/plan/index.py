@@ -12,8 +12,8 @@ Declaration = tuple[str, str]
 
 _FRAGMENTS = (".cxx", ".cpp")
 """Included files that hold definitions, and count as part of what includes them."""
-_ALSO_STANDARD = {"min", "max"}
-"""Qualified, these are the standard library's, and not those of the GPU's generators."""
+_MOSTLY_STANDARD = {"min", "max"}
+"""The GPU's generators declare their own, in a source that their users need for more."""
 
 
 def _own_header(source: str) -> str:
@@ -170,12 +170,12 @@ class Index:
         while fresh := {used for d in fresh for used in self._uses(d)} - seen:
             seen = seen | fresh
         defined = sorted(seen & self._definers.keys(), reverse=True)
+        defined = [each for each in defined if each[1] not in _MOSTLY_STANDARD]
         return {s: d[1] for d in defined for s in sorted(self._definers[d]) if s != path}
 
     def _needs_of(self, source: str) -> dict[str, str]:
         words = {word for part in self.parts(source) for word in self.facts(part).words}
-        bare = {word for part in self.parts(source) for word in self.facts(part).unqualified}
-        return self.needs(words - (_ALSO_STANDARD - bare), source)
+        return self.needs(words, source)
 
     def unguarded(self, source: str) -> frozenset[tuple[str, str]]:
         """Each header of `source` that cannot be included twice, with the file that includes it."""

@@ -26,7 +26,6 @@ from onednn_config.plan.index import Index
 from onednn_config.plan.plan import Link, Plan, Unit
 from onednn_config.plan.rewrites.gpu import REGISTERS
 from onednn_config.plan.sources import Describer
-from onednn_config.plan.trim import gpu
 from onednn_config.plan.units import Group, Source
 from onednn_config.source import Tree
 
@@ -65,7 +64,7 @@ class Planner:
         roots = self._core()
         for path in scanned.intersection(REGISTERS.paths(tree.version)):
             roots[path] = "it defines the registers that every GPU kernel generator names"
-        listed = {path: gpu.owner(one) or CORE for path, one in self._lists.items()}
+        listed = {path: one.primitive or CORE for path, one in self._lists.items()}
         self._owners = components.owners(self._index, roots, listed)
         self._passes = components.passes(self._index, roots, listed)
         if resolution.selection.exports == "all":
@@ -105,7 +104,7 @@ class Planner:
 
     def _component(self, path: str) -> str:
         if path.removeprefix(GENERATED) in (misses.SOURCE, stubs.SOURCE) or (
-            path in self._lists and not self._lists[path].entries
+            path.startswith("src/cpu/") and path in self._lists and not self._lists[path].entries
         ):
             return CORE
         default = frozenset() if path.endswith(".cpp") else frozenset({CORE})

@@ -13,9 +13,7 @@ from onednn_config.plan.units import Settings, Source
 from onednn_config.target import Target
 from onednn_config.toolchain import SMALL, TABLE
 
-_GPU_PRIMITIVE = ("intel/primitive.hpp", "intel/gpu_primitive.hpp", "gpu_primitive.hpp")
-"""The base of the GPU's primitives under src/gpu, from the newest release to the oldest."""
-_GPU_CELL, _GPU_GENERATORS = ("gpu",), "shared jit"
+_GPU_CELL = ("gpu",)
 _ENTRY_SIZE = 1500
 """What a list entry costs to compile, in characters of ordinary code."""
 _DEVICE_CODE = {"single_task", "parallel_for_work_group", "nd_item"}
@@ -43,23 +41,16 @@ class Describer:
         self._index, self._target, self._texts = index, target, texts
         self._views = Views(index, config_header)
         self._lookups = Lookups(index)
-        bases = (f"src/gpu/{name}" for name in _GPU_PRIMITIVE)
-        self._gpu_base = next((path for path in bases if path in index.files), "")
         self.notes: set[str] = set()
 
     def _precompiled(self, path: str) -> tuple[str, ...]:
         """The heavy headers that `path` shares with others."""
-        if path.startswith("src/cpu/"):
-            headers = self._target.heavy_headers
-        elif path.startswith("src/gpu/") and "/jit/" not in path:
-            headers = (self._gpu_base,)
-        else:
+        if not path.startswith("src/cpu/"):
             return ()
-        if not set(headers).issubset(self._index.files):
-            engine = path.split("/")[1].upper()
-            self.notes.add(f"The {engine} engine's heavy headers were not found to precompile.")
+        if not set(self._target.heavy_headers).issubset(self._index.files):
+            self.notes.add("The CPU engine's heavy headers were not found to precompile.")
             return ()
-        return headers
+        return self._target.heavy_headers
 
     def scanned(self, command: Command, component: str, cell: tuple[str, ...]) -> Source:
         path, index = command.source, self._index
@@ -80,17 +71,16 @@ class Describer:
         local_names, renamable = index.local_names(path)
         view = self._views.of(path, expanded=False)
         if path.startswith("src/gpu/"):
-            # Its files are small beside their headers, so a component is one cell, list and all.
             cell = _GPU_CELL
-            # Each unit that reads the ISAs instantiates an assembler for every one of them.
-            if "/jit/" in path and self._views.reads_gpu_isas(path):
-                component = _GPU_GENERATORS
+            if path in self._changing:  # It changes with the ISAs, as those that read them do.
+                view = self._views.with_gpu_isas()
+        elif path in self._changing:  # It would take its group along.
+            cell = ("changing",)
         return Source(
             path=path,
             component=component,
             settings=Settings(flags, role, view, headers),
-            # A file that changes with the selection would take its group along.
-            cell=(path,) if alone or path in self._changing else cell,
+            cell=(path,) if alone else cell,
             size=sum(index.facts(part).code_size for part in index.parts(path)),
             text=self._texts.get(path),
             headers=hoisted,
