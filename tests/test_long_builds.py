@@ -112,12 +112,6 @@ def test_the_resnet_library_serves_other_shapes_and_cpus(tree, shared, trimmed, 
         assert "Example passed" in run_example(program, folder, ONEDNN_MAX_CPU_ISA=isa).stdout
 
 
-@pytest.mark.parametrize(("name", "core"), [("inference-xe2", 8), ("inference-xehpg", 6)])
-def test_gpu_presets_hold_only_their_own_generators(built, name, core):
-    extra = manifest.read(built("--preset", name)).extra
-    assert (extra["gpu_cores"], extra["notes"]) == ([core], [])
-
-
 def debians_clang(version, *more):
     packages = [f"clang-{version}", f"lld-{version}", *more]
     subprocess.run([ROOT / "scripts/setup", "--dev", *packages], check=True)

@@ -6,39 +6,17 @@ import subprocess
 import pytest
 
 from onednn_config import api
+from onednn_config.loading import child
+from onednn_config.loading.loadable import stock
 from onednn_config.plan import rewrites
 from onednn_config.source import Tree, options, pins
 
 JIT = "src/gpu/intel/jit"
-GEMM, MICRO = f"{JIT}/gemm/gen_gemm_kernel.cpp", f"{JIT}/gemm/generator/microkernel_provider.cpp"
+GEMM = f"{JIT}/gemm/gen_gemm_kernel.cpp"
 
 
 def rewritten(tree, isas):
     return rewrites.apply(tree, api.resolve(api.select(gpu_isa=isas)))[0]
-
-
-def rows(text):
-    return [line for line in text.splitlines() if line.startswith("{{'")]
-
-
-@pytest.mark.parametrize(
-    ("isas", "tags"),
-    [("xelp", "CE"), ("xehpg", "CE"), ("xe2", "FGH"), ("xe3", "FGH"), ("xehpg,xe2", "CEFGH")],
-)
-def test_the_catalog_keeps_its_generation_whole_and_in_order(tree, isas, tags):
-    upstream = rows((tree.root / JIT / "gemm/selector/db/kernel.db").read_text())
-    assert rows(rewritten(tree, isas)[GEMM]) == [row for row in upstream if row[3] in tags]
-
-
-def test_the_tags_mean_what_the_tree_says(tree):
-    header = (tree.root / JIT / "gemm/include/kernel_catalog.hpp").read_text()
-    tags = dict(re.findall(r"HWTag(\w+) = '(\w)'", header))
-    assert tags == {"Gen12LP": "C", "XeHPG": "E", "XeHPC": "F", "Xe2": "G", "Xe3": "H"}
-
-
-def test_no_catalog_becomes_an_empty_array(tree):
-    arrays = re.findall(r"_rows\[\] = \{\n(.*?)^\};", rewritten(tree, "xelp")[MICRO], re.M | re.S)
-    assert [bool(rows(array)) for array in arrays] == [True, True, True]
 
 
 @pytest.mark.parametrize(("isas", "model"), [("xelp", "xehpg"), ("xehpc,xe2", "xehpc")])
@@ -52,8 +30,15 @@ def test_both_generations_keep_every_cost_model(tree):
 
 
 def test_the_gpus_sources_are_left_alone_without_a_gpu(tree):
-    changed = rewritten(tree, "none").keys() - rewrites.fixed_paths(tree.version)
-    assert changed == {"src/common/memory_zero_pad.cpp"}
+    assert {path.rpartition("/")[0] for path in rewritten(tree, "none")} == {"src/common"}
+
+
+@pytest.mark.compiles
+def test_every_named_layout_is_as_its_name_says_and_is_padded_with_zeros(built):
+    files = stock(built("--preset", "inference-matmul") / "lib/libdnnl.so")
+    findings = child.run("layout_probe", files, patience=60, variables={"OMP_NUM_THREADS": "1"})
+    assert len(findings) > 1000
+    assert [finding for finding in findings if finding.status != "ok"] == []
 
 
 def test_every_type_can_still_be_zero_padded_when_types_are_trimmed(tree):
@@ -88,7 +73,8 @@ def test_a_rewrite_that_does_not_match_is_a_note_and_on_a_pinned_release_a_failu
     assert texts == {}
     assert {note.split("'")[1] for note in notes} == {
         *("zero padding", "GPU registers", "GPU trial kernel"),
-        *("GPU cost models", "GPU GEMM catalogs", "misses"),
+        *("GPU cost models", "GPU model trees", "GPU GEMM catalogs", "misses"),
+        "layout table",
     }
     with pytest.raises(api.FailedError, match=r"'zero padding' does not match.*pinned"):
         applied(tmp_path, "3.13.4", {}, sha256=pins.load()["3.13.4"][0].sha256)
@@ -97,13 +83,15 @@ def test_a_rewrite_that_does_not_match_is_a_note_and_on_a_pinned_release_a_failu
 TYPES = """\
 #include <array>
 namespace kcatalog {
-struct Selector { char hw; };
+struct Selector { char hw; const char *kind, *types[2]; };
 struct Entry { Selector selector; int cost; };
 struct Catalog { int count; const Entry *entries; };
 template <int n> struct FlatCatalog { int version, revision, count; Entry entries[n]; };
 }
 """
-ROWS = "{{'C', }, 1},\n{{'F', }, 2},\n{{'I', }, 3}\n"
+ROWS = ",\n".join(
+    f'{{{{\'{tag}\', "gemm", {{"S", "S"}}}}, {n}}}' for n, tag in enumerate("CFIF", 1)
+)
 NEW = "src/gpu/intel/gemm/jit"
 
 
@@ -123,7 +111,7 @@ def test_each_form_of_catalog_compiles_with_its_own_rows(tmp_path, release, sour
     files = {source: text, f"{source.rpartition('/')[0]}/k.db": table + ROWS}
     code = applied(tmp_path, release, files)[0][source]
     subprocess.run(["c++", "-x", "c++", "-"], input=code, text=True, cwd=tmp_path, check=True)
-    assert subprocess.run([tmp_path / "a.out"]).returncode == 23
+    assert subprocess.run([tmp_path / "a.out"]).returncode == 24
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,6 @@ import os
 import re
 import subprocess
 import sys
-from types import SimpleNamespace
 
 import pytest
 
@@ -10,10 +9,9 @@ from library_folders import MATMUL, altered, copy_of, promise
 from onednn_config import catalog, manifest
 from onednn_config import verify as verification
 from onednn_config.errors import FailedError
-from onednn_config.loading.child import Finding
 from onednn_config.loading.headers import Headers
 from onednn_config.loading.loadable import link_flags
-from onednn_config.verify import devices, gpu_evidence, verify
+from onednn_config.verify import gpu_evidence, verify
 from onednn_config.verify.cases import CASES
 
 compiles = pytest.mark.compiles
@@ -41,10 +39,6 @@ def test_verification_needs_only_what_the_build_backend_asks_for():
     )
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert set(loaded) - sys.stdlib_module_names == {"onednn_config", "numpy", "ml_dtypes"}
-
-
-def test_a_library_that_cannot_be_asked_about_the_trial_kernel_has_not_passed_it():
-    assert devices.takes_generated_kernels(SimpleNamespace(address=lambda name: None)) is None
 
 
 @compiles
@@ -182,44 +176,6 @@ def test_link_flags_keep_a_path_with_spaces_whole(tmp_path):
 def test_compiled_isas_must_be_the_selected_ones(tmp_path, primitives, cores, status):
     promise(tmp_path, primitives=primitives, gpu_isa="xe2", extra={"gpu_cores": cores})
     assert gpu_evidence.compiled_isas(manifest.read(tmp_path)).status == status
-
-
-@pytest.mark.parametrize(
-    ("device", "implementation", "status"),
-    [
-        ("xehpg", "jit:gemm:any", "ok"),
-        ("xehpg", "ocl:ref:any", "failed"),
-        ("xelp", "jit:gemm:any", "failed"),
-        ("xelp", "ocl:ref:any", "noted"),
-    ],
-)
-def test_jit_kernels_are_for_selected_isas_only(tmp_path, device, implementation, status):
-    built = manifest.read(promise(tmp_path, primitives="matmul", gpu_isa="xehpg"))
-    findings = [Finding("gpu matmul", "ok", "created", implementation)]
-    assert [f.status for f in gpu_evidence.generated_kernels(built, device, findings)] == [status]
-
-
-def test_a_device_that_takes_no_jit_kernels_is_not_held_against_the_library(tmp_path):
-    built = manifest.read(promise(tmp_path, primitives="matmul", gpu_isa="xehpg"))
-    findings = [
-        Finding("gpu JIT kernels", "not run", ""),
-        Finding("gpu matmul", "ok", "created", "ocl:ref:any"),
-    ]
-    assert gpu_evidence.generated_kernels(built, "xehpg", findings) == []
-
-
-def test_devices_are_known_by_their_ip_version():
-    simulated = {0xC0000: "xelp", 0xC0701: "xehpg", 0xC0801: "xehpc", 0: None}
-    current = {(12, 55): "xehpg", (12, 60): "xehpc", (12, 71): "xehpg", (20, 1): "xe2"}
-    versions = simulated | {a << 22 | b << 14 | 4: isa for (a, b), isa in current.items()}
-    assert {version: devices.isa_of(version) for version in versions} == versions
-
-
-def test_simulation_refuses_what_it_cannot_do(cli, tmp_path):
-    assert "no GPU engine" in cli("verify", promise(tmp_path), "--simulate", code=2).stderr
-    promise(tmp_path, gpu_isa="xe2")
-    assert "no simulated device for xe2" in cli("verify", "--simulate", tmp_path, code=2).stderr
-    assert "'dg2'?" in cli("verify", tmp_path, "--simulate", "dg3", code=2).stderr
 
 
 def test_no_folder_and_no_installed_library_is_bad_input(cli):

@@ -1,11 +1,22 @@
-"""The oracle of the GPU tests: oneDNN's whole GPU engine, built by upstream's own CMake."""
+"""The oracle of the GPU tests: oneDNN's whole GPU engine, built by upstream's own CMake.
 
+    python tests/untrimmed.py
+
+records what it picks in third_party/onednn/gpu_picks.json, and prints the table of docs/gpu.md.
+"""
+
+import json
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
-from onednn_config import catalog, process, source
+from onednn_config import catalog, paths, process, simulation, source
+from onednn_config.loading import child
+from onednn_config.loading.loadable import stock
+from onednn_config.simulation import driver
+from onednn_config.verify import gpu_evidence
+from onednn_config.verify.promise import Promise
 
 OPTIONS = {
     "ONEDNN_CPU_RUNTIME": "NONE",
@@ -41,3 +52,53 @@ def gpu_library():
         ):
             subprocess.run(["env", f"PATH={process.search_path()}", "cmake", *command], check=True)
     return library
+
+
+def promise_for(device, primitives):
+    promise = Promise(
+        version=catalog.DEFAULT_RELEASE,
+        primitives=list(primitives),
+        training=True,
+        backward_data=True,
+        cpu_runtime="NONE",
+        gpu_runtime="OCL",
+        gpu_isa=[device.isa],
+        graph=True,
+        blas=False,
+        stubs=[],
+    )
+    return vars(promise)
+
+
+def picks(device):
+    """The implementation that it picks for each case of a verification."""
+    promise = promise_for(device, catalog.PRIMITIVE)
+    job = {**stock(gpu_library()), "part": "gpu", "promise": promise, "computes": False}
+    where = simulation.start(device).surroundings
+    findings = child.run("onednn_config.verify.probe", job, patience=300, surroundings=where)
+    assert [each for each in findings if each.status != "ok"] == []
+    return {f.name.removeprefix("gpu "): f.implementation for f in findings if f.implementation}
+
+
+def devices():
+    known = (isa.name for isa in catalog.GPU_ISAS if isa.in_release(catalog.DEFAULT_RELEASE))
+    return [device for isa in known for device in simulation.DEVICES if device.isa == isa]
+
+
+def table(recorded):
+    """The forward cases, as docs/gpu.md shows them."""
+    shown = simulation.for_isas(dict.fromkeys(device.isa for device in devices()))
+    rows = [["primitive", *(catalog.GPU_ISA[device.isa].title for device in shown)]]
+    rows.append(["---"] * len(rows[0]))
+    for case in recorded[shown[0].name]:
+        if "backward" not in case:
+            rows.append([case, *(f"`{recorded[device.name][case]}`" for device in shown)])
+    return "".join(f"| {' | '.join(row)} |\n" for row in rows)
+
+
+if __name__ == "__main__":
+    driver.fetch()
+    recorded = {device.name: picks(device) for device in devices()}
+    text = json.dumps({catalog.DEFAULT_RELEASE: recorded}, indent=1)
+    paths.write_atomic(paths.data_dir() / gpu_evidence.PICKS, f"{text}\n")
+    print(table(recorded), end="")
