@@ -29,6 +29,8 @@ def _may_pick_otherwise(resolution: Resolution) -> set[str]:
     recorded = dict(resolution.selection.gpu_implementations)
     needs = [need for need in catalog.NEEDS if need.engine != "cpu"]
     found = set(recorded)
+    if resolution.dtypes and "f16" not in resolution.dtypes:
+        found.add("sdpa")  # Its case is in that type.
     for name, member in resolution.primitives.items():
         if recorded and member.state != "chosen":
             found.add(name)
@@ -69,7 +71,7 @@ def with_picks_judged(manifest: Manifest, device: str, findings: list[Finding]) 
             if finding.implementation == wanted:
                 return replace(finding, detail=f"{finding.detail}, as by the untrimmed library")
             fault = f"the untrimmed library picks {wanted}"
-        elif case in GENERATED and "jit" not in finding.implementation:
+        elif case in GENERATED and "ref" in finding.implementation:
             fault = "the untrimmed library generates a kernel"
         else:
             return finding
