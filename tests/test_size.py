@@ -87,5 +87,5 @@ def test_a_real_library_is_mostly_accounted_for(cli, built):
     data = json.loads(cli("size", folder, "--format", "json").stdout)
     sizes = {name: each["size_bytes"] for name, each in data["components"].items()}
     assert sum(sizes.values()) == manifest.read(folder).library.stat().st_size
-    assert sizes.get("unattributed", 0) < data["size_bytes"] / 4
+    assert sizes.get("unattributed", 0) < data["size_bytes"] * 0.02
     assert {"matmul", "reorder", "core"} <= sizes.keys()

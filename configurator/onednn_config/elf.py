@@ -42,6 +42,11 @@ class Binary:
         table = self._section("SHT_DYNSYM")
         return table.iter_symbols() if table else iter(())
 
+    @property
+    def sections(self) -> list[tuple[str, int, int]]:
+        """The name, address and size of each."""
+        return [(s.name, s["sh_addr"], s["sh_size"]) for s in self._file.iter_sections()]
+
     @cached_property
     def soname(self) -> str:
         return next((tag.soname for tag in self._tags("DT_SONAME")), self.path.name)

@@ -29,6 +29,7 @@ class Selection:
     without: tuple[str, ...] = ()
     cpu_isa: str = "all"
     """The top of the ladder, 'all', or 'none' for no CPU engine."""
+    min_cpu_isa: str = "sse41"
     gemm: str = "all"
     gpu_isa: tuple[str, ...] = ()
     """Empty for no GPU engine; ('all',) for every ISA of the release."""
@@ -114,6 +115,12 @@ class Resolution:
     @property
     def has_cpu(self) -> bool:
         return self.selection.cpu_isa != "none"
+
+    @property
+    def cpu_floor(self) -> str:
+        """The minimum ISA, or '' if the library serves every CPU."""
+        minimum = self.selection.min_cpu_isa
+        return minimum if self.has_cpu and minimum != self.target.cpu_isas[0].name else ""
 
     @property
     def has_gpu(self) -> bool:

@@ -4,7 +4,7 @@ A row gives a setting its flag, preset key, -C key, menu rows, API argument, com
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from onednn_config import catalog, optional_apis, target, typed
 from onednn_config.catalog import Choice
@@ -47,6 +47,7 @@ def _word(name: str, summary: str) -> Choice:
 
 
 _MEMBERS = (*catalog.PRIMITIVES, *catalog.FEATURES)
+_MINIMA = tuple(replace(isa, summary=f"every CPU has {isa.title}") for isa in catalog.CPU_ISAS)
 _FALLBACKS = (
     _word("fast", "general f32 implementations, such as GEMM's"),
     _word("reference", "only the reference loops, which are far slower"),
@@ -93,6 +94,10 @@ SELECTING = (
             help="sse41, avx2, avx512, amx, all, or none for no CPU engine",
             choices=(_word("all", "kernels for every CPU"), *catalog.CPU_ISAS),
             other_words=("none",), section="CPU ISA", menu_place=4),
+    Setting(key="min_cpu_isa", parse=typed.one_of("CPU ISA", catalog.CPU_ISAS),
+            preset=("cpu", "min_isa"), flag="--min-cpu-isa", metavar="ISA",
+            help="the least that every CPU has: sse41, avx2, avx512 or amx",
+            choices=_MINIMA, section="Minimum CPU ISA", menu_place=4),
     Setting(key="gemm", parse=typed.one_of("GEMM ISA", catalog.GEMM_ISAS, "all", "none"),
             preset=("cpu", "gemm"), flag="--gemm", metavar="ISA",
             help="the GEMM kernels to keep: sse41, avx2, avx512, all or none",

@@ -24,6 +24,8 @@ class Target:
     """The names of those that hold other architectures' and vendors' code."""
     cpu_isas: tuple[catalog.Isa, ...]
     """A ladder: each step includes those before it."""
+    isa_constants: tuple[str, ...]
+    """For each step, its name in dnnl_cpu_isa_t and in ONEDNN_MAX_CPU_ISA."""
     kernel_folder: str
     generator_words: str
     """A pattern for the words that mark a source which generates kernels."""
@@ -35,6 +37,9 @@ class Target:
     static_name: str
     slow_words: tuple[frozenset[str], ...]
     """The words in the names of reference loops, then of plain C++ implementations."""
+
+    def isa_constant(self, step: str, offset: int = 0) -> str:
+        return self.isa_constants[[isa.name for isa in self.cpu_isas].index(step) + offset]
 
     def speed_class(self, implementation: str) -> int | None:
         """A name such as conv:any+ref:any is as slow as its slowest part."""
@@ -68,6 +73,7 @@ LINUX_X86_64 = Target(
     foreign_macros=("DNNL_AARCH64", "DNNL_PPC64", "DNNL_S390X", "DNNL_RV64", "_WIN32"),
     foreign_folders=("aarch64", "xbyak_aarch64", "ppc64", "s390x", "rv64", "nvidia", "amd"),
     cpu_isas=catalog.CPU_ISAS,
+    isa_constants=("sse41", "avx2", "avx512_core", "avx512_core_amx"),
     kernel_folder="src/cpu/x64/",
     generator_words="Xbyak|generate|Xmm|Vmm|Zmm",
     heavy_headers=("src/cpu/x64/jit_generator.hpp", "src/common/primitive.hpp"),

@@ -86,7 +86,7 @@ def mark_of(row: Row, resolution: Resolution) -> Mark:
     if row.kind == "gpu_runtime":
         return _plain(name == selection.gpu_runtime, "" if resolution.has_gpu else "no GPU engine")
     if row.kind in ONE_OF:
-        idle = row.kind in ("gemm", "threading") and not resolution.has_cpu
+        idle = row.kind in ("min_cpu_isa", "gemm", "threading") and not resolution.has_cpu
         return _plain(name == getattr(selection, row.kind), "no CPU engine" if idle else "")
     match row.kind:
         case "pass":

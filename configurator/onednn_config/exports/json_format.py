@@ -15,6 +15,7 @@ def render(resolution: Resolution) -> str:
             for name, member in resolution.primitives.items()
         },
         "cpu_isa": selection.cpu_isa,
+        "min_cpu_isa": selection.min_cpu_isa,
         "gemm": selection.gemm,
         "threading": selection.threading,
         "gpu_isa": resolution.gpu_isa,

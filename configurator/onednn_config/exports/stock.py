@@ -45,6 +45,7 @@ def warnings(resolution: Resolution) -> Iterator[str]:
     untrimmed = {
         "every data type": resolution.dtypes is not None,
         "every implementation": bool(selection.implementations or selection.gpu_implementations),
+        "the kernels for older CPUs": bool(resolution.cpu_floor),
         "the BLAS functions": selection.blas is False and resolution.has_cpu,
     }
     if selection.stubs or selection.soname != resolution.target.shared_name:

@@ -14,6 +14,8 @@ def settings(resolution: Resolution) -> dict[str, str]:
     selection = resolution.selection
     rows = {"oneDNN": resolution.onednn, "workload": resolution.workload}
     rows["CPU ISA"] = selection.cpu_isa
+    if resolution.cpu_floor:
+        rows["minimum CPU ISA"] = resolution.cpu_floor
     if resolution.has_cpu:
         rows |= {"GEMM ISA": selection.gemm, "threading": selection.threading}
     rows["GPU ISA"] = ", ".join(catalog.GPU_ISA[n].title for n in resolution.gpu_isa) or "none"

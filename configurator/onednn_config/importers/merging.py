@@ -133,6 +133,7 @@ def _union(parts: list[Resolution], notes: list[str]) -> Selection:
         "workload": "training" if any(e.workload == "training" for e in every) else "inference",
         "primitives": _names(each.primitives for each in every),
         "cpu_isa": max((each.cpu_isa for each in every), key=LADDER.index),
+        "min_cpu_isa": min((each.min_cpu_isa for each in on_cpu), key=LADDER.index, default=None),
         "gemm": max((each.gemm for each in on_cpu), key=LADDER.index, default=None),
         "gpu_isa": _names(each.gpu_isa for each in every),
         "gpu_runtime": _first("the GPU runtime", gpu_runtimes, notes) if on_gpu else None,

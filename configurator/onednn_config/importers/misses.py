@@ -11,7 +11,9 @@ from onednn_config.importers.finding import Imported, listing
 from onednn_config.model import Selection
 
 _MISS = re.compile(r"([^.]+)\. The library [^`]+(?:Add `([^`]+)`|No flag adds it)\.")
-_FLAG = re.compile(r"--(with|untrim|workload|dtypes|cpu-isa|gpu-isa|gpu-runtime|option) (\S+)")
+_FLAG = re.compile(
+    r"--(with|untrim|workload|dtypes|cpu-isa|min-cpu-isa|gpu-isa|gpu-runtime|option) (\S+)"
+)
 
 
 def widened(imported: Imported, misses: Iterable[str]) -> Imported:

@@ -1,7 +1,6 @@
 """Link objects into a library that holds only what its exports reach."""
 
 import re
-from collections import Counter
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -74,13 +73,10 @@ def add_manifest(request: Request, built: Path, journal: Journal) -> None:
     journal.run([*adding, str(library)], request.folder)
 
 
-def bytes_by_object(request: Request) -> Counter[str]:
-    sizes: Counter[str] = Counter()
+def sections_of_objects(request: Request) -> list[linkers.Section]:
     link_map = (request.folder / MAP).read_text(errors="replace")
-    for section in request.toolchain.linker.sections(link_map):
-        if section.file.startswith("objects/"):
-            sizes[section.file] += section.size
-    return sizes
+    found = request.toolchain.linker.sections(link_map)
+    return [section for section in found if section.file.startswith("objects/")]
 
 
 def gpu_cores(request: Request) -> list[int]:

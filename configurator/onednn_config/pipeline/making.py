@@ -20,6 +20,7 @@ from onednn_config.pipeline.seals import Seals
 from onednn_config.plan.corrections import Corrections
 from onednn_config.plan.plan import Plan, Unit
 from onednn_config.plan.planner import Planner
+from onednn_config.sizes import tables
 
 _STAGE = "stage"
 _MAKES_LIBRARIES = ("cpp.py", "target.py", "check/*.py", "pipeline/*.py", "toolchain/*.py")
@@ -103,9 +104,13 @@ def _compile_and_link(
 def _facts(request: Request, objects: Mapping[str, Unit], notes: list[str]) -> dict[str, object]:
     by_unit: Counter[str] = Counter()
     by_component: Counter[str] = Counter()
-    for path, size in linking.bytes_by_object(request).items():
-        by_unit[objects[path].label] += size
-        by_component[objects[path].component] += size
+    sections = linking.sections_of_objects(request)
+    for section in sections:
+        by_unit[objects[section.file].label] += section.size
+        by_component[objects[section.file].component] += section.size
+    if not request.static:
+        stripped = request.folder / _STAGE / "lib" / request.resolution.selection.soname
+        by_component += tables.of(stripped, sections)
     return {
         "components": dict(by_component.most_common()),
         "sources": dict(by_unit.most_common()),

@@ -159,6 +159,17 @@ void judge(const primitive_t &primitive, bool is_backward, bool is_on_cpu,
             + (is_refused ? " was refused" : std::string(" fell to ") + implementation));
 }
 
+// Such a CPU would get slow kernels for some problems and none for others, so it gets none at all.
+bool is_below_the_floor() {
+    static const bool is_below = [] {
+        if ((dnnl_get_effective_cpu_isa() & cpu_floor) == cpu_floor) return false;
+        fprintf(stderr, "onednn-config: this library needs a CPU with %s. This one has less, or "
+                "ONEDNN_MAX_CPU_ISA says so.\n", cpu_floor_name);
+        return true;
+    }();
+    return is_below;
+}
+
 } // namespace
 
 extern "C" dnnl_status_t onednn_config_left_out(const char *what, const char *flags) {
@@ -173,12 +184,20 @@ extern "C" dnnl_status_t onednn_config_left_out(const char *what, const char *fl
 extern "C" dnnl_status_t onednn_config_created(dnnl_status_t status, const char *name,
         bool is_backward, dnnl_primitive_desc_t *made, dnnl_engine_t engine,
         const void *const *descriptors, int count) {
-    if (!is_watched() || (status != dnnl_success && status != dnnl_unimplemented)) return status;
+    if (status != dnnl_success && status != dnnl_unimplemented) return status;
+    dnnl_engine_kind_t kind = dnnl_any_engine;
+    if (engine) dnnl_engine_get_kind(engine, &kind);
+    if (cpu_floor && kind == dnnl_cpu && is_below_the_floor()) {
+        if (status == dnnl_success) {
+            dnnl_primitive_desc_destroy(*made);
+            *made = nullptr;
+        }
+        return onednn_config_left_out("the kernels for older CPUs", "--min-cpu-isa sse41");
+    }
+    if (!is_watched()) return status;
     const char *implementation = nullptr;
     if (status == dnnl_success)
         dnnl_primitive_desc_query(*made, dnnl_query_impl_info_str, 0, &implementation);
-    dnnl_engine_kind_t kind = dnnl_any_engine;
-    if (engine) dnnl_engine_get_kind(engine, &kind);
     for (const primitive_t &primitive : primitives)
         if (!strcmp(primitive.name, name))
             judge(primitive, is_backward, kind == dnnl_cpu, implementation,

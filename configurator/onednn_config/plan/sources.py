@@ -56,6 +56,8 @@ class Describer:
         path, index = command.source, self._index
         facts, closure = index.facts(path), index.closure(path)
         alone = facts.defines_before_includes or len(index.parts(path)) > 1
+        # It would bring the C++ API's names, from another source's headers, beside the inner ones.
+        alone |= ((), ("dnnl",)) in facts.usings
         role = roles.role_of(index, path, self._target, has_cpu=self._has_cpu)
         included = filter(None, (index.locate(path, name) for name in facts.sure_includes))
         hoisted = tuple(header for header in included if index.facts(header).is_guarded)

@@ -22,7 +22,8 @@ DEFAULT_PRESET = 'primitives = "all"\n'
 SETTINGS = {each.preset: each.key for each in settings.SELECTING if each.key in vars(Selection())}
 """Where each field of a Selection stands in a preset."""
 
-_KEYS = {("extends",): "extends", ("with",): "with", **SETTINGS}
+_PLACES = {("extends",): "extends", ("with",): "with", **SETTINGS}
+_KEYS = {tuple(map(catalog.fold, place)): key for place, key in _PLACES.items()}
 _TABLES = {place[0] for place in _KEYS if place[1:]}
 _STRING_OR_COMMENT = (
     r'"""(?>(?:[^"\\]++|\\.|"(?!""))*)"{0,5}|"(?>(?:[^"\\\n]++|\\.)*)"?'
@@ -142,7 +143,7 @@ def _settings(table: Mapping[str, object], within: tuple[str, ...] = ()) -> dict
         elif place[1:] in _KEYS and within:
             raise _misplaced(key, within[0])
         else:
-            known = (".".join(place) for place in _KEYS)
+            known = (".".join(place) for place in _PLACES)
             raise unknown_name("preset key", ".".join((*within, key)), known)
         if said.keys() & found.keys():
             raise InputError(f"the preset key '{key}' is given twice", "Remove one of them.")

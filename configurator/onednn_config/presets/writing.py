@@ -120,7 +120,7 @@ class _Draft:
 
 
 def _key(table: _Table, name: str) -> str:
-    return next((key for key in table if catalog.fold(key) == name), name)
+    return next((key for key in table if catalog.fold(key) == catalog.fold(name)), name)
 
 
 def _put(table: _Table, key: str, value: object, comments: Mapping[str, str]) -> None:

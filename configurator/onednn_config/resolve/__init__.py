@@ -26,6 +26,13 @@ def resolve(selection: Selection, target: Target = DEFAULT) -> Resolution:
         raise InputError(
             "no engine is selected", "Give a CPU ISA (--cpu-isa all) or a GPU ISA (--gpu-isa xe2)."
         )
+    ladder = [isa.name for isa in target.cpu_isas]
+    if selection.cpu_isa in ladder[: ladder.index(selection.min_cpu_isa)]:
+        raise InputError(
+            f"the minimum CPU ISA, {selection.min_cpu_isa}, is above the highest that is built, "
+            f"{selection.cpu_isa}",
+            "Raise --cpu-isa, or lower --min-cpu-isa.",
+        )
     available = [p.name for p in catalog.PRIMITIVES if p.in_release(release)]
     for name in selection.primitives or ():
         _require(catalog.PRIMITIVE[name], name, release)

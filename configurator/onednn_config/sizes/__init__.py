@@ -10,10 +10,11 @@ from pathlib import Path
 from onednn_config import manifest
 from onednn_config.amounts import show_bytes
 from onednn_config.errors import InputError
+from onednn_config.sizes import tables
 from onednn_config.toolchain.linkers import LINKERS
 
 UNATTRIBUTED = "unattributed"
-"""What no source accounts for: symbol and relocation tables, merged strings and padding."""
+"""What no source or table accounts for: headers, padding and the manifest."""
 
 
 @dataclass(frozen=True)
@@ -54,11 +55,13 @@ def _from_link_map(library: Path) -> dict[str, object]:
         )
     text = file.read_text(errors="replace")
     components, sources, owners = Counter[str](), Counter[str](), {}
-    for section in max((list(linker.sections(text)) for linker in LINKERS), key=len):
+    mapped = max((list(linker.sections(text)) for linker in LINKERS), key=len)
+    for section in mapped:
         if found := re.search(r"CMakeFiles/dnnl_(\w+)\.dir/(.+)\.o$", section.file):
             components[found[1]] += section.size
             sources[found[2]] += section.size
             owners[found[2]] = found[1]
+    components += tables.of(library, mapped)
     return {"components": components, "sources": sources, "source_components": owners}
 
 

@@ -16,7 +16,7 @@ from onednn_config.verify.report import Verification
 
 __all__ = ["Verification", "simulate", "verify"]
 
-PATIENCE = {"cpu": 60.0, "gpu": 300.0}
+PATIENCE = {"cpu": 60.0, "below": 60.0, "gpu": 300.0}
 """Seconds that one step may take. A GPU step waits for the driver's compiler."""
 
 _THREADS = {"OMP_NUM_THREADS": "2", "OMP_WAIT_POLICY": "passive"}
@@ -36,6 +36,8 @@ def verify(folder: Path, binaries: Sequence[Path] = ()) -> Verification:
         served += of_binaries(built, binaries)
     with loadable(built) as files:
         findings = _probe(built, files, "cpu")
+        if built.resolution.cpu_floor and findings[0].name != child.LOADING:
+            findings += _probe(built, files, "below")
         if built.resolution.has_gpu:
             findings.append(gpu_evidence.compiled_isas(built))
             if findings[0].name != child.LOADING:
@@ -63,7 +65,7 @@ def simulate(folder: Path, product: str | None = None) -> Verification:
 def _probe(
     built: Manifest, files: Mapping[str, str], part: str, simulator: Simulator | None = None
 ) -> list[child.Finding]:
-    resolution = built.resolution
+    resolution, floor = built.resolution, built.resolution.cpu_floor
     promise = Promise(
         version=built.version,
         primitives=list(resolution.primitives),
@@ -75,9 +77,13 @@ def _probe(
         graph=resolution.graph is not None,
         blas=resolution.blas,
         stubs=[name for name in resolution.selection.stubs if name not in resolution.optional_apis],
+        cpu_floor=floor and resolution.target.isa_constant(floor),
     )
     job = {**files, "part": part, "promise": vars(promise), "computes": simulator is None}
     where = simulator.surroundings if simulator else child.Surroundings()
+    variables = dict(_THREADS)
+    if part == "below":
+        variables["ONEDNN_MAX_CPU_ISA"] = resolution.target.isa_constant(floor, -1).upper()
     return child.run(
-        f"{__name__}.probe", job, patience=PATIENCE[part], variables=_THREADS, surroundings=where
+        f"{__name__}.probe", job, patience=PATIENCE[part], variables=variables, surroundings=where
     )

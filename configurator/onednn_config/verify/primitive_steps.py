@@ -58,6 +58,13 @@ def expect_unimplemented(attempt: Callable[[], Outcome]) -> Outcome:
     return FAILED, "the manifest leaves it out, but the library has it", implementation
 
 
+def all_refused(api: Api) -> Outcome:
+    for case in CASES:
+        if expect_unimplemented(partial(_create, api, "cpu", case))[0] != OUT:
+            return FAILED, f"it is given {case.title}", ""
+    return OK, "it is refused every primitive", ""
+
+
 def _create(api: Api, kind: str, case: Case, direction: str = "forward_inference") -> Outcome:
     with Engine(api, kind) as engine:
         primitive = describing.either(engine, case.recipe(direction, free=True))

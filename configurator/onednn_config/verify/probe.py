@@ -20,12 +20,21 @@ def steps(job: Mapping[str, Any]) -> list[Step]:
     promise = Promise(**job["promise"])
     if job["part"] == "gpu":
         return list(_gpu_steps(api, promise, computes=job["computes"]))
+    needed = api.constant(f"cpu_isa_{promise.cpu_floor}") if promise.cpu_floor else 0
+    is_below = needed and api.value("get_effective_cpu_isa") & needed != needed
+    refusal = Step("a CPU below the minimum", partial(primitive_steps.all_refused, api))
+    if job["part"] == "below":
+        unlowered = (NOT_RUN, "this library does not read ONEDNN_MAX_CPU_ISA", "")
+        return [refusal if is_below else Step(refusal.name, lambda: unlowered)]
     found = [
         Step("release and runtimes", partial(_identity, api, promise)),
         Step("exports", partial(_exports, api, promise)),
     ]
     found += (Step(f"{name} stubs", partial(_stubs, api, library, name)) for name in promise.stubs)
-    if promise.cpu_runtime != "NONE":
+    if is_below:
+        why = f"this CPU lacks {promise.cpu_floor}: run `verify` on one that has it"
+        found.append(Step("cpu primitives", lambda: (NOT_RUN, why, "")))
+    elif promise.cpu_runtime != "NONE":
         found += primitive_steps.steps(api, promise, "cpu")
         if promise.attention:
             found.append(Step("cpu attention graph", partial(attention.compute_on_cpu, api)))

@@ -32,6 +32,8 @@ class Promise:
     graph: bool
     blas: bool
     stubs: Sequence[str]
+    cpu_floor: str = ""
+    """The minimum ISA as dnnl_cpu_isa_t names it, if there is one."""
 
     @property
     def attention(self) -> bool:

@@ -68,6 +68,8 @@ def selection_of(tally: Tally, request: Request) -> Imported | None:
     if request.trim:
         said["dtypes"] = list(tally.dtypes) or None
         said["implementations"] = {} if foreign else implementations.to_keep(tally, "cpu", notes)
+        if said.get("cpu_isa") != "none":
+            platform.suggest_minimum(tally, request, notes)
         if said.get("gpu_isa"):
             said["gpu_implementations"] = implementations.to_keep(tally, "gpu", notes)
     selection = with_release(choices.apply(Selection(), said), request)

@@ -1,5 +1,6 @@
 """The engines and runtimes of the library that wrote a log."""
 
+import re
 from typing import Any
 
 from onednn_config import catalog, optional_apis
@@ -8,6 +9,8 @@ from onednn_config.importers.verbose import devices
 from onednn_config.importers.verbose.scanning import Tally
 from onednn_config.model import Selection
 
+_MINIMA = {"avx512": r"AVX-512|AVX ?10", "avx2": r"AVX2|AVX-512|AVX ?10"}
+"""With the words that a header has for a CPU that reaches each."""
 _SYCL = {"DPC++", "SYCL"}
 
 
@@ -53,6 +56,19 @@ def _threading(stated: set[str], notes: list[str]) -> str | None:
         notes.append(f"The threading runtime is {runtime}, as in the log.")
         return runtime
     return None
+
+
+def suggest_minimum(tally: Tally, request: Request, notes: list[str]) -> None:
+    """Only the user knows the other CPUs that the library will meet, so it is never set."""
+    stated = tally.stated("cpu,isa")
+    if stated and "min_cpu_isa" not in request.flags:
+        for name, words in _MINIMA.items():
+            if all(re.search(words, each) for each in stated):
+                notes.append(
+                    f"The log's CPU has {name}. If all of yours do, --min-cpu-isa {name} leaves "
+                    "out the kernels for older ones."
+                )
+                return
 
 
 def experiments(tally: Tally, release: str, said: dict[str, Any], notes: list[str]) -> None:

@@ -2,7 +2,7 @@
 
 from onednn_config.errors import FailedError, InputError
 from onednn_config.model import Resolution
-from onednn_config.plan.rewrites import core, gpu, graph_api, watching
+from onednn_config.plan.rewrites import core, gemm_tables, gpu, graph_api, watching
 from onednn_config.plan.rewrites.rewrite import Original
 from onednn_config.source import Tree
 
@@ -15,6 +15,8 @@ def fixed_paths(release: str) -> set[str]:
 
 def name_for(path: str, release: str) -> str:
     """The rewrite that changes `path`, if any does."""
+    if path.endswith(gemm_tables.SUFFIX):
+        return core.GEMM_TABLES.name
     names = (each.name for each in (*REWRITES, core.COMPACT_GEMM) if path in each.paths(release))
     return next(names, graph_api.REWRITE.name if path.startswith("src/graph/") else "")
 

@@ -5,7 +5,7 @@ import re
 from onednn_config import catalog
 from onednn_config.catalog import OLDEST
 from onednn_config.plan import misses
-from onednn_config.plan.rewrites import packing
+from onednn_config.plan.rewrites import gemm_tables, packing
 from onednn_config.plan.rewrites.rewrite import Original, Rewrite
 
 _SAME_ZERO = {"f16": "bf16", "s32": "f32"} | dict.fromkeys(
@@ -101,7 +101,16 @@ def _layout_table(file: Original) -> dict[str, str] | None:
     return {file.path: before + own + head + after} if count and switches == ends == 1 else None
 
 
+GEMM_TABLES = Rewrite(
+    name="GEMM generators as data",
+    saves="code for every call of the machine-written GEMM generators",
+    places={OLDEST: ("src/cpu/x64/gemm/gemm_info.cpp",)},
+    change=gemm_tables.change,
+    is_wanted=lambda resolution: resolution.has_cpu,
+    is_fixed=True,
+)
 REWRITES = (
+    GEMM_TABLES,
     Rewrite(
         name="zero padding",
         saves="padding loops for every data type",

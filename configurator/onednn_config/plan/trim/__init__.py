@@ -9,7 +9,7 @@ from pathlib import Path
 from onednn_config.catalog import Engine
 from onednn_config.check import Entry, ImplList
 from onednn_config.model import Resolution
-from onednn_config.plan.trim import dtypes, general, gpu
+from onednn_config.plan.trim import dtypes, floor, general, gpu
 from onednn_config.plan.trim.classes import Facts, base_name, read_classes, read_own_classes
 from onednn_config.plan.trim.keeping import Keeper
 from onednn_config.source import Tree
@@ -59,6 +59,20 @@ def kept_entries(
     lists: Sequence[ImplList], resolution: Resolution, classes: Callable[[], Mapping[str, Facts]]
 ) -> Kept:
     """It reads no list's text."""
+    kept = _by_types_and_names(lists, resolution, classes)
+    gone = {each.path: _below_the_floor(each, resolution) for each in lists}
+    left = {path: [e for e in own if e not in gone[path]] for path, own in kept.entries.items()}
+    return replace(kept, entries={**left})
+
+
+def _below_the_floor(impl_list: ImplList, resolution: Resolution) -> set[Entry]:
+    applies = impl_list.engine == "cpu" and resolution.cpu_floor
+    return floor.superseded(impl_list.entries, resolution.cpu_floor) if applies else set()
+
+
+def _by_types_and_names(
+    lists: Sequence[ImplList], resolution: Resolution, classes: Callable[[], Mapping[str, Facts]]
+) -> Kept:
     usable = [
         replace(each, entries=tuple(e for e in each.entries if _is_usable(each, e, resolution)))
         for each in lists
@@ -89,10 +103,11 @@ def losses(lists: Sequence[ImplList], kept: Kept, resolution: Resolution) -> Los
     lost = Losses()
     for each in lists:
         names = gpu.GEMM_USERS if gpu.owner(each) == gpu.GEMM else (each.primitive or "",)
+        unmissed = _below_the_floor(each, resolution)
         keys = [(each.engine, name) for name in names]
         if gpu.owner(each) == gpu.GEMM and resolution.dtypes:  # Its catalog lost rows.
             lost.of_types.update(keys)
-        for entry in {*each.entries} - {*kept.entries[each.path]}:
+        for entry in {*each.entries} - {*kept.entries[each.path]} - unmissed:
             if not _is_usable(each, entry, resolution):
                 lost.of_types.update(keys if each.engine == "cpu" else ())
             elif each.primitive != "reorder":  # It loses only what a cut primitive would nest.

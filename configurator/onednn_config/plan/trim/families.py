@@ -33,6 +33,10 @@ def isa(entry: Entry) -> str | None:
     return None
 
 
+def without_isa(name: str) -> str:
+    return _ISA.sub("", name)
+
+
 def is_fallback(primitive: str, entry: Entry) -> bool:
     """Whether the entry is always kept, so that other shapes and layouts still work."""
     name = base_name(entry.cls)
