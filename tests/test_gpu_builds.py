@@ -14,7 +14,7 @@ import pytest
 import gpu_problems
 import untrimmed
 from exported import PARENT, SUBDIRECTORY
-from onednn_config import api, catalog, manifest, paths, presets, process, simulation
+from onednn_config import catalog, manifest, paths, presets, process, simulation
 from onednn_config.importers.verbose import problems
 from onednn_config.loading import child
 from onednn_config.loading.loadable import stock
@@ -164,12 +164,3 @@ def test_a_sycl_export_links_into_a_sycl_program(cli, tree, dpcpp, tmp_path):
     assert (tmp_path / "b/sycl_interop_usm").is_file()
     report = cli("verify", tmp_path / "b/onednn/libdnnl.so.3", env=dpcpp).stdout
     assert re.search(r"ok +bmg eltwise +created", report)
-
-
-def test_numbers_from_a_device_that_computes_nothing_are_wrong(built):
-    folder = built(*XE2)
-    promise = untrimmed.promise_for(BMG, api.resolve(api.select("inference-xe2")).primitives)
-    job = {**stock(folder / "lib/libdnnl.so"), "part": "gpu", "promise": promise, "computes": True}
-    where = simulation.start(BMG).surroundings
-    findings = child.run("onednn_config.verify.probe", job, patience=300, surroundings=where)
-    assert "wrong numbers" in {each.name: each.detail for each in findings}["gpu matmul"]

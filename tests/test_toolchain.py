@@ -64,3 +64,23 @@ def test_each_linkers_map_and_errors_are_read(find, tmp_path, name):
     assert ".data.b" not in found
     errors = link("namespace dnnl { int lost(int); } int f() { return dnnl::lost(1); }")
     assert linkers.undefined_symbols(errors.splitlines()) == ["dnnl::lost(int)"]
+
+
+BIT_FIELDS = """
+struct word { unsigned low : 3, mode : 4, kept : 9; };
+__attribute__((noinline)) static void finish(word &w, unsigned n) { w.low = n; w.mode = n + 1; }
+int main(int count, char **) {
+    word w = {};
+    w.kept = 41 + count;
+    finish(w, count);
+    return w.kept;
+}
+"""
+
+
+@pytest.mark.parametrize("role", ["mixed", "small", "table"])
+def test_a_bit_field_outlives_a_call_that_sets_its_neighbours(tmp_path, role):
+    tools = finding.find(api.resolve(api.select()))
+    command = tools.compile_command((*tools.compiler, "-O3"), role)
+    subprocess.run([*command, "-xc++", "-"], input=BIT_FIELDS, text=True, cwd=tmp_path, check=True)
+    assert subprocess.run([tmp_path / "a.out"]).returncode == 42

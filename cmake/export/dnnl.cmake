@@ -19,6 +19,12 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 # The units are unity groups already, and two of them may clash.
 set(CMAKE_UNITY_BUILD OFF)
 
+# Below -O3, gcc 12 drops stores to bit fields, which spoils GPU kernels.
+set(dnnl_guards "")
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL 11)
+  set(dnnl_guards -fno-ipa-modref)
+endif()
+
 # A setting of stock oneDNN, under either of its prefixes.
 function(dnnl_setting name default)
   if(DEFINED ONEDNN_${name})

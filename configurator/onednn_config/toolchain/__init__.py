@@ -18,6 +18,11 @@ _IN_PLACE_OF = {"-std=c++11": ("-std=c++14", "-fno-sized-deallocation")}
 """In C++14 Xbyak's registers are constants. Before, each object has 5 kB of code to set them."""
 NO_CLOSURE_NAMES = "-U__cpp_rtti"
 """libstdc++ then keeps no type name for a lambda in a std::function. dynamic_cast still works."""
+KEEPS_BIT_FIELDS = "-fno-ipa-modref"
+"""gcc 12 drops a store to a bit field before a call that sets its neighbours.
+
+Upstream's -O3 inlines those calls. Without inlining, GPU instructions lose their destination.
+"""
 _ALWAYS = ("-pipe", "-ffunction-sections", "-fdata-sections", "-Winvalid-pch")
 
 
@@ -81,6 +86,8 @@ class Toolchain:
     environment: tuple[tuple[str, str], ...] = ()
     """The variables through which users change what is found and passed."""
     takes_users_flags: bool = True
+    guard_flags: tuple[str, ...] = ()
+    """Against this compiler's faults, wherever upstream's optimisation is changed."""
     include_flags: tuple[str, ...] = ()
     """For SYCL's headers, which the compiler finds by itself only when it compiles device code."""
 
@@ -94,6 +101,7 @@ class Toolchain:
     def compile_command(self, upstream: tuple[str, ...], role: str) -> list[str]:
         """Upstream's compiler and flags, optimised for `role`."""
         own = self.family.optimisation(role)
+        own += self.guard_flags if own else ()
         kept = (flag for flag in upstream if not (own and flag.startswith("-O")))
         modern = (each for flag in kept for each in _IN_PLACE_OF.get(flag, (flag,)))
         return [*modern, *own, *_ALWAYS, NO_CLOSURE_NAMES, *self.family.flags, *self.include_flags]

@@ -12,7 +12,7 @@ import psutil
 from onednn_config import catalog, process
 from onednn_config.errors import InputError
 from onednn_config.model import Resolution
-from onednn_config.toolchain import CLANG, GCC, Family, Toolchain, linkers, sycl
+from onednn_config.toolchain import CLANG, GCC, KEEPS_BIT_FIELDS, Family, Toolchain, linkers, sycl
 from onednn_config.toolchain.linkers import Linker
 
 MEMORY_PER_JOB = 3 * 10**9
@@ -151,6 +151,7 @@ def find(resolution: Resolution) -> Toolchain:
         linker_flags=linker_flags,
         environment=tuple((name, os.environ[name]) for name in _VARIABLES if os.environ.get(name)),
         takes_users_flags=True,
+        guard_flags=(KEEPS_BIT_FIELDS,) if _accepts(compiler, "", "-E", KEEPS_BIT_FIELDS) else (),
         include_flags=include_flags,
         **{name: _program(compiler, name) for name in ("nm", "strip", "objcopy", "ar", "ld")},
     )

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 
 from onednn_config.model import Resolution
-from onednn_config.toolchain import GCC, NO_CLOSURE_NAMES, ROLES
+from onednn_config.toolchain import GCC, KEEPS_BIT_FIELDS, NO_CLOSURE_NAMES, ROLES
 from onednn_config.vendoring.layout import Component, Layout
 
 _COMPILING = (
@@ -18,6 +18,15 @@ _LINKING = {
     "OpenCL": "-lOpenCL",
     "SYCL": "-fsycl",
 }
+_GUARDS = f"""\
+config_setting(
+    name = "clang",
+    flag_values = {{"@bazel_tools//tools/cpp:compiler": "clang"}},
+)
+
+# Below -O3, gcc 12 drops stores to bit fields, which spoils GPU kernels.
+GUARDS = select({{":clang": [], "//conditions:default": ["{KEEPS_BIT_FIELDS}"]}})
+"""
 
 
 def module(release: str) -> str:
@@ -50,7 +59,7 @@ def _component(component: Component) -> Iterator[str]:
             yield _library(
                 parts[-1],
                 srcs=files,
-                copts=f"COPTS + {_list(own)}" if own else "COPTS",
+                copts=f"COPTS + GUARDS + {_list(own)}" if own else "COPTS",
                 local_defines="DEFINES",
                 # Components call each other in circles, which no order of archives would serve.
                 alwayslink="True",
@@ -74,6 +83,7 @@ def render(layout: Layout, resolution: Resolution) -> str:
         f"# oneDNN {resolution.onednn}, trimmed to preset.toml by onednn-config. Use :dnnl.\n",
         'load("@rules_cc//cc:defs.bzl", "cc_library")\n',
         f"COPTS = {_list(compiling, '')}\n",
+        _GUARDS,
         f"DEFINES = {_list(defines, '')}\n",
         _library(
             "headers",

@@ -30,7 +30,7 @@ def _call(head: str, **lists: Iterable[str]) -> str:
 def _flags_of(family: Family) -> Iterator[str]:
     for role in ROLES:
         if flags := family.optimisation(role):
-            yield f"  set(dnnl_flags_{role} {' '.join(flags)})"
+            yield f"  set(dnnl_flags_{role} {' '.join(flags)} ${{dnnl_guards}})"
     linkers = (f'"-fuse-ld={name} -Wl,--icf=safe"' for name in family.linkers)
     yield f"  set(dnnl_folding_linkers {' '.join(linkers)})"
 
