@@ -67,15 +67,12 @@ def test_each_linkers_map_and_errors_are_read(find, tmp_path, name):
 
 
 BIT_FIELDS = """
-struct word { unsigned low : 3, mode : 4, kept : 9; };
-__attribute__((noinline)) static void finish(word &w, unsigned n) { w.low = n; w.mode = n + 1; }
-int main(int count, char **) {
-    word w = {};
-    w.kept = 41 + count;
-    finish(w, count);
-    return w.kept;
-}
+struct word { unsigned low : 1, mode : 1, kept : 6; };
+__attribute__((noinline)) static void finish(word *w) { w->low = 1; w->mode = 1; }
+__attribute__((noinline)) static word made() { word w = {}; w.kept = 42; finish(&w); return w; }
+int main() { return made().kept; }
 """
+"""gcc 12.2 makes this return 0 at -Os and -O2."""
 
 
 @pytest.mark.parametrize("role", ["mixed", "small", "table"])
