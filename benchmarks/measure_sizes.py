@@ -20,7 +20,7 @@ from sizes.link_graph import LinkGraph
 
 from onednn_config import api, catalog, manifest, paths, source
 from onednn_config.estimates import measurements
-from onednn_config.plan.trim.classes import read_classes
+from onednn_config.plan.trim import classes_of
 
 WHOLE = {"cpu": api.select("full"), "gpu": api.select("full", cpu_isa="none", gpu_isa="xe2")}
 
@@ -99,7 +99,9 @@ def main():
         gpu = json.loads(file.read_bytes())["engines"]["gpu"]
     else:
         gpu, _ = measure("gpu", tree, cpu_sections)
-    classes = read_classes(tree.root, api.check(WHOLE["cpu"]).lists)
+    classes = classes_of(
+        tree.root, [one for each in WHOLE.values() for one in api.check(each).lists]
+    )
     data = {
         "onednn": tree.version,
         "least_graph": least_graph(),

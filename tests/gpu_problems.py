@@ -33,7 +33,7 @@ _OTHERS = ("softmax", "eltwise", "binary", "pooling", "reduction", "reorder", "c
 
 def _matmul(pick):
     *types, attributes = pick(_MATMUL_TYPES)
-    m, k, n, batch = pick(_SIZES), pick(_SIZES[2:]), pick(_SIZES[2:]), pick([0, 0, 0, 4])
+    m, k, n, batch = pick(_SIZES), pick(_SIZES[2:]), pick(_SIZES[2:]), pick([0, 0, 0, 2])
     plain, turned = ("abc", "acb") if batch else ("ab", "ba")
     tags = pick([plain, plain, turned, "any"]), pick([plain, turned, "any"]), plain
     tensors = map(md, ("src", "wei", "dst"), tags, types)

@@ -109,6 +109,8 @@ def test_json_has_the_documented_keys():
         "onednn": "3.7.2",
         "workload": "training",
         "cpu_isa": "all",
+        "min_cpu_isa": "sse41",
+        "gpu_runtime": "opencl",
         "gemm": "avx2",
         "threading": "openmp",
         "gpu_isa": ["xe2"],

@@ -117,6 +117,7 @@ def test_engines_and_other_options(imported):
         cpu_isa="avx512",
         gemm="avx2",
         gpu_isa=("xe2", "xe3p"),
+        gpu_runtime="sycl",
         threading="tbb",
         graph=False,
         options=(("ONEDNN_VERBOSE", "OFF"),),

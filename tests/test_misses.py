@@ -85,8 +85,9 @@ def test_a_recorded_name_stays_text_in_c(tmp_path):
     name = '"},\\*/??/é%s'
     resolution = api.resolve(api.select(primitives="matmul", implementations={"matmul": [name]}))
     rows = misses.text(resolution, Losses()).partition("primitives[] = {")[2].partition("\n};")[0]
-    code = "#include <cstdio>\nstruct { const char *name; bool a, b; int c; const char *d, *e; }"
-    code += f" rows[] = {{{rows}}};\nint main() {{ for (auto r : rows) if (r.a) puts(r.d); }}"
+    code = "#include <cstdio>\nstruct { const char *name; bool a;"
+    code += " struct { bool b; int c; const char *d, *e; } cpu, gpu; }"
+    code += f" rows[] = {{{rows}}};\nint main() {{ for (auto r : rows) if (r.a) puts(r.cpu.d); }}"
     compiling = ["c++", "-std=c++14", "-x", "c++", "-", "-o", tmp_path / "a"]
     subprocess.run(compiling, input=code, text=True, check=True)
     words = subprocess.check_output([tmp_path / "a"], text=True).split()

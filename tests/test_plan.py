@@ -277,20 +277,17 @@ def test_the_graph_apis_loops_are_fast_only_beside_a_cpu_engine(tmp_path, has_cp
 
 
 def test_missing_heavy_headers_are_a_note(tmp_path):
-    describer = Describer(indexed(tmp_path, {"src/gpu/a.cpp": ""}), "", DEFAULT, {})
-    assert describer.scanned(Command("src/gpu/a.cpp", ()), "c", ()).settings.precompiled == ()
-    assert ["GPU engine's heavy headers" in note for note in describer.notes] == [True]
+    describer = Describer(indexed(tmp_path, {"src/cpu/a.cpp": ""}), "", DEFAULT, {})
+    assert describer.scanned(Command("src/cpu/a.cpp", ()), "c", ()).settings.precompiled == ()
+    assert ["CPU engine's heavy headers" in note for note in describer.notes] == [True]
 
 
-@pytest.mark.parametrize(
-    "base", ["gpu_primitive.hpp", "intel/gpu_primitive.hpp", "intel/primitive.hpp"]
-)
-def test_the_gpus_heavy_header_is_found_wherever_a_release_keeps_it(tmp_path, base):
-    files = {"src/gpu/gpu_primitive.hpp": "", f"src/gpu/{base}": ""}
-    files["src/gpu/a.cpp"] = f'#include "gpu/gpu_primitive.hpp"\n#include "gpu/{base}"\n'
+def test_only_a_source_that_sees_a_sycl_kernel_gets_the_device_pass(tmp_path):
+    files = {"src/a.cpp": '#include "k.hpp"', "src/k.hpp": "q.single_task(f);", "src/b.cpp": ""}
     describer = Describer(indexed(tmp_path, files), "", DEFAULT, {})
-    source = describer.scanned(Command("src/gpu/a.cpp", ()), "c", ())
-    assert source.settings.precompiled == (f"src/gpu/{base}",)
+    commands = (Command(f"src/{name}.cpp", ("icpx", "-fsycl")) for name in "ab")
+    flags = [describer.scanned(command, "c", ()).settings.flags for command in commands]
+    assert flags == [("icpx", "-fsycl"), ("icpx",)]
 
 
 @pytest.fixture(scope="module")

@@ -30,7 +30,7 @@ def test_both_generations_keep_every_cost_model(tree):
 
 
 def test_the_gpus_sources_are_left_alone_without_a_gpu(tree):
-    assert {path.rpartition("/")[0] for path in rewritten(tree, "none")} == {"src/common"}
+    assert {path.split("/")[1] for path in rewritten(tree, "none")} == {"common", "cpu"}
 
 
 @pytest.mark.compiles
@@ -74,9 +74,9 @@ def test_a_rewrite_that_does_not_match_is_a_note_and_on_a_pinned_release_a_failu
     assert {note.split("'")[1] for note in notes} == {
         *("zero padding", "GPU registers", "GPU trial kernel"),
         *("GPU cost models", "GPU model trees", "GPU GEMM catalogs", "misses"),
-        "layout table",
+        *("layout table", "GEMM generators as data"),
     }
-    with pytest.raises(api.FailedError, match=r"'zero padding' does not match.*pinned"):
+    with pytest.raises(api.FailedError, match=r"as data' does not match.*pinned"):
         applied(tmp_path, "3.13.4", {}, sha256=pins.load()["3.13.4"][0].sha256)
 
 

@@ -53,7 +53,7 @@ def kept(lists, tree):
 
 
 def test_nothing_is_cut_unless_asked(lists, tree):
-    assert trim(lists, resolution(), tree)[0] == lists
+    assert trim(lists, resolution(gpu_isa="xe2"), tree)[0] == lists
 
 
 @pytest.mark.parametrize(
@@ -227,7 +227,7 @@ def test_random_trims_only_cut_entries_and_keep_an_f32_fallback(lists, tree):
         served = set()
         for before, after in zip(lists, trimmed, strict=True):
             assert frame(after) == frame(before)
-            assert after.engine == "cpu" or after == before
+            assert after.engine == "cpu" or after == before or "gemm" in after.path
             in_order = iter((entry.key, entry.cls) for entry in before.entries)
             assert all((entry.key, entry.cls) in in_order for entry in after.entries)
             for entry in after.entries if after.engine == "cpu" else ():

@@ -86,7 +86,7 @@ def kinds(graph, tree, cpu_sections):
     for node, (name, _, file) in graph.sections.items():
         if re.search(r"4CoreE\d+E", name):
             found[node] = measurements.PER_ISA
-        elif "_catalog_rows" in name or re.search(r"/model_\w+_data-", file):
+        elif re.search(r"_catalog_(numbers|strings|cells)|_data_packed", name):
             found[node] = measurements.PER_GENERATION
         elif name in cpu_sections:
             found[node] = measurements.COMMON

@@ -1,6 +1,7 @@
 """The selection that builds what stock oneDNN builds from the same options."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 from onednn_config import catalog, choices
 from onednn_config.importers import merging
@@ -51,6 +52,10 @@ def selection_of(
     } | _cpu_runtime(given, notes)
     said |= {key: request.flags[key] for key in _REPLACED if key in request.flags}
     selection = with_release(choices.apply(Selection(), said), request)
+    if not selection.gpu_isa:
+        selection = replace(selection, gpu_runtime=Selection().gpu_runtime)
+    elif selection.gpu_runtime == "sycl":
+        notes.append("The GPU runtime is SYCL, which needs the DPC++ compiler.")
     if selection.primitives is not None:
         selection = merging.leaving_out(selection, catalog.PRIMITIVE)
     selection = merging.minimal(selection)

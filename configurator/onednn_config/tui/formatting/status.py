@@ -46,10 +46,10 @@ def estimate_text(editor: Editor, estimate: Estimate | None) -> Text:
 
 def carried_text(editor: Editor) -> str:
     """Says that options and trims are there, since their rows may be out of sight."""
-    counts = (len(getattr(editor.selection, field)) for field in CARRIED)
+    options, *trims = (len(getattr(editor.selection, field)) for field in CARRIED)
     return ", ".join(
         f"{count} {noun}{'s' * (count > 1)}"
-        for count, noun in zip(counts, ("option", "trim"), strict=True)
+        for count, noun in ((options, "option"), (sum(trims), "trim"))
         if count
     )
 
