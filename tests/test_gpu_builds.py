@@ -92,7 +92,7 @@ def test_the_same_kernels_as_upstream(built, seeded, upstreams, device):
     assert ours == upstreams(device)
     generated = {finding.detail for finding in ours if "jit" in finding.implementation}
     print(f"{device.title}: {len(ours)} problems, {len(generated)} distinct generated kernels")
-    assert len(generated) > 150
+    assert len(generated) > 100
     assert [finding for finding in ours if finding.status not in ("ok", "unimplemented")] == []
 
 

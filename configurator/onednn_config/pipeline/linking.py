@@ -81,5 +81,5 @@ def sections_of_objects(request: Request) -> list[linkers.Section]:
 
 def gpu_cores(request: Request) -> list[int]:
     """The values of ngen::Core for which LINKED holds a kernel generator."""
-    generator = r"GeneratorILN\w*?4CoreE(\d+)E"
+    generator = r"GeneratorILN\w*?4CoreE([1-9]\d*)E"  # 0 is Unknown, which only reads binaries.
     return sorted({int(core) for core in re.findall(generator, _symbols(request))})

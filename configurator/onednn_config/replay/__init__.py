@@ -161,6 +161,8 @@ def replay(library: Path, *logs: Path, simulate: str | None = None) -> Replay:
         )
     own = [problem for problem in found if not problem.nested]
     simulator = None if simulate is None else _simulator(built, simulate)
+    if simulator and not any("gpu" in problem.engine for problem in own):
+        raise InputError("the logs have no GPU problem to simulate", "Leave out --simulate.")
     with loadable(built) if built else nullcontext(stock(library)) as files:
         results = _probe(files, [p for p in own if not (simulator and "gpu" in p.engine)])
         done = {result.problem for result in results if result.detail != verdicts.NO_GPU}

@@ -53,10 +53,13 @@ def _gpu_steps(api: Api, promise: Promise, *, computes: bool) -> Iterator[Step]:
         about += ": the library is not built for it, so what cannot be created is only noted"
     yield Step(GPU_DEVICE, lambda: (OK if served else NOTED, about, ""))
     if served and not (takes := gpus.takes_generated_kernels(api)):
-        why = "the device failed oneDNN's trial kernel, so it is given OpenCL kernels only"
+        name, why = (
+            GPU_JIT,
+            "the device failed oneDNN's trial kernel, so it gets OpenCL kernels only",
+        )
         if takes is None:
-            why = "the library does not export the result of oneDNN's trial kernel"
-        yield Step(GPU_JIT, lambda: (NOT_RUN, why, ""))
+            name, why = "gpu trial kernel", "the library does not export its result"
+        yield Step(name, lambda: (NOT_RUN, why, ""))
     trouble = FAILED if served else NOTED
     yield from primitive_steps.steps(api, promise, "gpu", trouble, computes=computes)
     if promise.attention:
