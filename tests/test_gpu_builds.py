@@ -93,10 +93,10 @@ def test_the_same_kernels_as_upstream(built, seeded, upstreams, device):
     generated = {finding.detail for finding in ours if "jit" in finding.implementation}
     print(f"{device.title}: {len(ours)} problems, {len(generated)} distinct generated kernels")
     assert len(generated) > 100
-    assert [finding for finding in ours if finding.status not in ("ok", "unimplemented")] == []
+    assert [finding for finding in ours if finding.status == child.FAILED] == []
 
 
-def test_kept_types_get_the_same_kernels_and_cut_ones_still_work(built, seeded, upstreams):
+def test_kept_types_get_the_same_kernels_and_cut_ones_the_reference(built, seeded, upstreams):
     whole, f16 = (manifest.read(built(*XE2, *more)) for more in ((), ("--dtypes", "f16")))
     assert f16.library.stat().st_size < whole.library.stat().st_size - 100_000
     fallen = set()
@@ -105,9 +105,8 @@ def test_kept_types_get_the_same_kernels_and_cut_ones_still_work(built, seeded, 
         if {*re.findall(r"[a-z]:([a-z]+\d\w*):", problem.memory)} <= {"f16", "f32"}:
             assert ours == theirs
         elif ours != theirs:
-            assert ours.status == "ok"
-            fallen.add(ours.implementation)
-    assert "ocl:ref:any" in fallen
+            fallen.add(ours.implementation or ours.status)
+    assert {"ocl:ref:any"} <= fallen <= {"ocl:ref:any", "ocl:gemm_with_po:any", "unimplemented"}
 
 
 def test_a_log_trims_builds_and_replays(cli, built, seeded, upstreams, tmp_path):

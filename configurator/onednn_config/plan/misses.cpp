@@ -146,7 +146,7 @@ void judge(const primitive_t &primitive, bool is_backward, bool is_on_cpu,
     if (is_refused && !primitive.is_built) miss.blame(name, "--with " + name);
     if (is_refused && is_backward && !has_backward)
         miss.blame("backward passes", "--workload training");
-    // A GPU's entries take every type, so it refuses none for having been cut.
+    // On a GPU, only GEMM loses anything by type.
     if (((is_refused && is_on_cpu) || (speed < generated_kernel && trim.lost_types))
             && !types.empty())
         miss.blame("the kernels for " + types.substr(1), "--dtypes " + (kept_types + types));
