@@ -1,10 +1,11 @@
 """Build time, memory and size of a preset, by upstream's flags, by `build`, and from an export.
 
     python benchmarks/build_time.py FOLDER PRESET [--side upstream|ours|export]... [--jobs N]
+                                    [--then PRESET]...
 
 Run it on an idle machine. Each side starts from a cold object cache. Results gather in
 FOLDER/results.json, so the sides can be run apart. The libraries stay in FOLDER, for
-benchmarks/replay_speed.py.
+benchmarks/replay_speed.py. `build` goes on to each --then, with the cache as it is by that time.
 """
 
 import argparse
@@ -14,6 +15,7 @@ import shutil
 import subprocess
 import sys
 import time
+from functools import partial
 from pathlib import Path
 
 from onednn_config import api, paths, process, source
@@ -53,18 +55,16 @@ def upstream(preset, folder, jobs, env):
     return with_cmake(tree, options, "src/libdnnl.so", folder, jobs, env)
 
 
-def ours(preset, folder, jobs, env):
+def ours(preset, folder, jobs, env, then):
     source.obtain(api.resolve(api.select(preset)).onednn)
     (folder / "cache").mkdir(parents=True)
     (folder / "cache/sources").symlink_to(paths.cache_dir() / "sources")
     env = env | {paths.CACHE_VARIABLE: str(folder / "cache")}
-    runs = {"cold": [], "again": []}
-    if preset == "inference-cnn":
-        runs["with softmax"] = ["--with", "softmax"]
+    runs = {"cold": preset, "again": preset} | {f"then {Path(each).stem}": each for each in then}
     results = {}
-    for name, flags in runs.items():
+    for name, selection in runs.items():
         out = folder / name.replace(" ", "-")
-        command = [sys.executable, "-m", "onednn_config", "--preset", preset, *flags]
+        command = [sys.executable, "-m", "onednn_config", "--preset", selection]
         results[name] = measure([[*command, "--jobs", jobs, "--out", out]], env)
         results[name]["mb"] = (out / "lib/libdnnl.so").stat().st_size / 1e6
     return results
@@ -90,7 +90,9 @@ def main():
     parser.add_argument("preset")
     parser.add_argument("--side", choices=sides, action="append")
     parser.add_argument("--jobs", type=int, default=2)
+    parser.add_argument("--then", action="append", default=[], metavar="PRESET")
     args = parser.parse_args()
+    sides["ours"] = partial(ours, then=args.then)
     record = args.folder / "results.json"
     env = os.environ | {"PATH": process.search_path()}
     for side in args.side or sides:

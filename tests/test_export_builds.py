@@ -6,6 +6,7 @@ import subprocess
 
 import pytest
 
+from benchdnn import wrong_cases
 from exported import build, build_and_run, clang_options, configure
 from onednn_config import api, manifest
 
@@ -90,23 +91,8 @@ def test_benchdnn_passes_its_smoke_inputs(cli, tree, tmp_path):
     tests = shutil.copytree(tree.root / "tests", tmp_path / "upstream/tests")
     configure(tmp_path / "parent", tree, export, (), f"-DTESTS={tests}", embedding=BENCHDNN)
     program = build(tmp_path / "parent").parent / "benchdnn"
-    drivers = "bnorm", "conv", "eltwise", "ip", "matmul", "pool", "reorder", "sum"
-    runs = {name: [f"--batch=test_{name}_smoke"] for name in drivers}
+    for driver in ("bnorm", "conv", "eltwise", "ip", "matmul", "pool", "reorder", "sum"):
+        assert wrong_cases(program, tests, driver) == []
     # Zero padding is rewritten, and has no smoke input. Its whole set takes a quarter of an hour.
     blocks = (f"--batch=set_{dims}_block_3d" for dims in ("dim1", "dim2", "dim1dim2"))
-    runs["zeropad"] = ["--dt=s8,bf16,f32", *blocks]
-    for driver, words in runs.items():
-        command, inputs = [program, f"--{driver}", *words], tests / "benchdnn/inputs" / driver
-        output = subprocess.run(command, cwd=inputs, capture_output=True, text=True).stdout
-        print(driver, *output.splitlines()[-2:])
-        cases = re.findall(r"^\d+:([A-Z_]+) .*__REPRO: (.*)", output, re.M)
-        assert f"tests:{len(cases)} " in output, output[-2000:]
-        assert any(state == "PASSED" for state, _ in cases), driver
-        # An inference library refuses backward passes. MISTRUSTED is a right result of many zeros.
-        wrong = [
-            (state, problem)
-            for state, problem in cases
-            if state not in ("PASSED", "SKIPPED", "MISTRUSTED")
-            and not (state == "UNIMPLEMENTED" and "--dir=BWD" in problem)
-        ]
-        assert wrong == []
+    assert wrong_cases(program, tests, "zeropad", ["--dt=s8,bf16,f32", *blocks]) == []

@@ -77,3 +77,14 @@ def test_an_older_cpu_is_refused_with_the_reason(cli, built, tree, tmp_path):
     done = run_example(program, folder, ONEDNN_MAX_CPU_ISA="AVX")
     assert "this library needs a CPU with avx2" in done.stderr
     assert done.returncode == 1
+
+
+@pytest.mark.parametrize(
+    ("top", "higher"), [("sse41", "avx|amx"), ("avx2", "avx512|amx"), ("avx512", "amx")]
+)
+def test_no_list_keeps_a_kernel_above_the_top(tree, top, higher):
+    selection = api.select(cpu_isa=top)
+    lists = api.check(selection).lists
+    kept = trim.trim(lists, api.resolve(selection), tree)[1].entries
+    for each in lists:
+        assert kept[each.path] == [e for e in each.entries if not re.search(higher, e.cls)]

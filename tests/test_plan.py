@@ -340,3 +340,14 @@ def test_dot_draws_the_components(matmul):
     assert '"libdnnl" -> "matmul";' in graph
     assert '"matmul" -> "shared brgemm";' in graph
     assert "convolution" not in graph
+
+
+def test_an_option_reaches_only_the_units_that_read_it():
+    on = {"ENABLE_CONCURRENT_EXEC": "ON"}
+    plans = (pipeline.plan(api.select("inference-matmul", options=o))[0] for o in ({}, on))
+    before, after = ({u.sources: u for u in plan.units} for plan in plans)
+    changed = [unit for sources, unit in after.items() if unit != before[sources]]
+    scanned = [unit for unit in changed if unit.sources[0].startswith("src/")]
+    (unit,) = [unit for unit in scanned if unit.sources[0].endswith(".cpp")]
+    assert "src/common/scratchpad.cpp" in unit.sources
+    assert "-DDNNL_ENABLE_CONCURRENT_EXEC" in unit.options

@@ -44,7 +44,7 @@ def _descriptors(selection, engine, lists):
         *(f"void entry{number}({cls}::pd_t *) {{}}" for number, cls in enumerate(classes)),
         "}}}}",
     ]
-    flags = next(unit.flags for unit in plan.units if lists[0].path in unit.sources)
+    flags = next(unit.flags + unit.options for unit in plan.units if lists[0].path in unit.sources)
     with tempfile.TemporaryDirectory() as scratch:
         (headers := Path(scratch, "oneapi/dnnl")).mkdir(parents=True)
         Path(scratch, TREE).symlink_to(root)

@@ -135,6 +135,7 @@ class Compiler:
             prefix = f"precompiled/{paths.digest(text, command)}.hpp"
             self._precompiling[self._write(prefix, text)] = [*command, "-x", "c++-header", "-c"]
             command += ["-include", prefix]
+        command += unit.options
         command += (word for name in unit.folders for word in ("-iquote", f"{TREE}/{name}"))
         first = Path(unit.sources[0])
         file = self._write(f"units/{first.stem}-{paths.digest(unit.text)}{first.suffix}", unit.text)

@@ -24,6 +24,8 @@ class Unit:
     role: str
     flags: tuple[str, ...]
     """Upstream's compiler and arguments."""
+    options: tuple[str, ...] = ()
+    """The -D flags of CMake options that it reads, and that its precompiled header does not."""
     config_header: str
     precompiled: tuple[str, ...] = ()
     folders: tuple[str, ...] = ()

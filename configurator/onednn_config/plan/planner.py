@@ -23,6 +23,7 @@ from onednn_config.plan.commands import GENERATED, Command, Upstream
 from onednn_config.plan.components import CORE
 from onednn_config.plan.corrections import Corrections
 from onednn_config.plan.index import Index
+from onednn_config.plan.option_flags import OptionFlags
 from onednn_config.plan.plan import Link, Plan, Unit
 from onednn_config.plan.rewrites.gpu import REGISTERS
 from onednn_config.plan.sources import Describer
@@ -60,6 +61,7 @@ class Planner:
             fixed,
             has_cpu=resolution.has_cpu,
         )
+        self._options = OptionFlags(self._index)
         self._source = cache(self._describe)
         roots = self._core()
         for path in scanned.intersection(REGISTERS.paths(tree.version)):
@@ -136,7 +138,7 @@ class Planner:
         groups += units.group(map(self._source, others))
         if split := [g[0].path for g in groups if next(corrections.parts(g)) != g]:
             notes.append(f"Groups had to be split to compile, at: {_some(split)}.")
-        made = [_unit(part) for group in groups for part in corrections.parts(group)]
+        made = [self._unit(part) for group in groups for part in corrections.parts(group)]
         owner = {source.path: source.component for group in groups for source in group}
         needs = {
             (owner[source], owner[needed])
@@ -157,6 +159,24 @@ class Planner:
             notes=(*notes, *sorted(self._describer.notes)),
         )
 
+    def _unit(self, group: Group) -> Unit:
+        settings = group[0].settings
+        flags, options = self._options.split(settings, group)
+        rewritten = (s.path for s in group if s.text is not None and s.path.startswith("src/"))
+        return Unit(
+            sources=tuple(source.path for source in group),
+            text=units.text_of(group),
+            skeleton=units.text_of([replace(source, text=None) for source in group]),
+            component=group[0].component,
+            role=settings.role,
+            flags=flags,
+            options=options,
+            config_header=settings.config_header,
+            precompiled=settings.precompiled,
+            folders=tuple(dict.fromkeys(path.rpartition("/")[0] for path in rewritten)),
+            size=sum(source.size for source in group),
+        )
+
     def after_link(self, plan: Plan, known: Corrections, symbols: Sequence[str]) -> Corrections:
         """`known`, with the cheapest step not yet taken that may define `symbols`."""
         # A symbol of another library is not worth compiling anything for.
@@ -175,23 +195,6 @@ class Planner:
         return replace(
             known, added={**known.added, **(found or dict.fromkeys(plan.unused, ours[0]))}
         )
-
-
-def _unit(group: Group) -> Unit:
-    settings = group[0].settings
-    rewritten = (s.path for s in group if s.text is not None and s.path.startswith("src/"))
-    return Unit(
-        sources=tuple(source.path for source in group),
-        text=units.text_of(group),
-        skeleton=units.text_of([replace(source, text=None) for source in group]),
-        component=group[0].component,
-        role=settings.role,
-        flags=settings.flags,
-        config_header=settings.config_header,
-        precompiled=settings.precompiled,
-        folders=tuple(dict.fromkeys(path.rpartition("/")[0] for path in rewritten)),
-        size=sum(source.size for source in group),
-    )
 
 
 def _some(paths: Sequence[str]) -> str:

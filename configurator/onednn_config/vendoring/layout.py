@@ -78,7 +78,7 @@ def of(plan: Plan, resolution: Resolution) -> Layout:
 
 def _in_order(plan: Plan) -> list[tuple[str, ...]]:
     """The units' flags, shortest first, so that the folders that all search come first."""
-    return sorted({unit.flags for unit in plan.units}, key=lambda flags: (len(flags), flags))
+    return sorted({u.flags + u.options for u in plan.units}, key=lambda flags: (len(flags), flags))
 
 
 def _without_cycles(components: dict[str, Component], plan: Plan) -> list[Component]:

@@ -2,11 +2,11 @@
 
 from onednn_config.errors import FailedError, InputError
 from onednn_config.model import Resolution
-from onednn_config.plan.rewrites import core, gemm_tables, gpu, graph_api, watching
+from onednn_config.plan.rewrites import ceiling, core, gemm_tables, gpu, graph_api, watching
 from onednn_config.plan.rewrites.rewrite import Original
 from onednn_config.source import Tree
 
-REWRITES = (*core.REWRITES, *gpu.REWRITES, graph_api.REWRITE, watching.REWRITE)
+REWRITES = (*core.REWRITES, *ceiling.REWRITES, *gpu.REWRITES, graph_api.REWRITE, watching.REWRITE)
 
 
 def fixed_paths(release: str) -> set[str]:

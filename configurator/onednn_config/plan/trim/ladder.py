@@ -1,4 +1,4 @@
-"""Which list entries only a CPU below the minimum ISA would pick."""
+"""Which list entries only a CPU outside the selected ISAs would pick."""
 
 from collections.abc import Sequence
 
@@ -13,6 +13,17 @@ _STEPS = {"sse41": 0, "avx": 1, "avx2": 2, "avx512": 3, "amx": 3}
 def _step(entry: Entry) -> int | None:
     isa = families.isa(entry)
     return _STEPS.get(isa.partition("_")[0], _STEPS["avx512"]) if isa else None
+
+
+def above(entries: Sequence[Entry], top: str) -> set[Entry]:
+    """Upstream's own option, which x86-64 alone has, filters only five of the lists."""
+    if top not in _STEPS or top == "amx":
+        return set()
+    return {
+        entry
+        for entry in entries
+        if (_step(entry) or 0) > _STEPS[top] or "amx" in (families.isa(entry) or "")
+    }
 
 
 def superseded(entries: Sequence[Entry], minimum: str) -> set[Entry]:

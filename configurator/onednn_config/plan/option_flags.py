@@ -1,0 +1,31 @@
+"""Give a CMake option's -D flag only to the units that read it, so that it recompiles no other."""
+
+import re
+from functools import cache
+
+from onednn_config.plan.index import Index
+from onednn_config.plan.units import Group, Settings
+
+_OPTION = re.compile(r"-D(DNNL_(?:ENABLE|DISABLE)_\w+)(=.*)?")
+
+
+class OptionFlags:
+    def __init__(self, index: Index) -> None:
+        self._index = index
+        self._reads = cache(self._file_reads)
+
+    def _file_reads(self, path: str, macro: str) -> bool:
+        return any(macro in self._index.facts(file).words for file in self._index.closure(path))
+
+    def split(self, settings: Settings, group: Group) -> tuple[tuple[str, ...], tuple[str, ...]]:
+        """The flags that the group shares with its precompiled header, and its own."""
+        if not all(source.path in self._index.sources for source in group):
+            return settings.flags, ()
+        shared, own = [], []
+        for flag in settings.flags:
+            option = _OPTION.fullmatch(flag)
+            if not option or any(self._reads(header, option[1]) for header in settings.precompiled):
+                shared.append(flag)
+            elif any(self._reads(source.path, option[1]) for source in group):
+                own.append(flag)
+        return tuple(shared), tuple(own)
