@@ -50,7 +50,7 @@ def check(tree, program):
             pytest.skip(f"this CPU lacks {step}")
         resolution = manifest.read(folder).resolution
         # avx512 stands for all that there is below AMX.
-        isa = {"avx512": "avx512_core_fp16"}.get(step) or resolution.target.isa_constant(step)
+        isa = {"avx512": "avx512_core_fp16", "amx": "all"}.get(step, step)
         env = os.environ | {"LD_LIBRARY_PATH": str(folder / "lib"), "ONEDNN_MAX_CPU_ISA": isa}
         drivers = (DRIVERS[name] for name in resolution.primitives if name in DRIVERS)
         tests = tree.root / "tests"

@@ -73,7 +73,9 @@ def test_two_engines_share_their_core():
 @pytest.mark.parametrize("name", presets.shipped())
 def test_a_preset_is_estimated_unless_its_release_was_not_measured(name):
     resolution = api.resolve(api.select(name))
-    assert (estimate(resolution) is None) == (resolution.onednn != catalog.DEFAULT_RELEASE)
+    assert (estimate(resolution) is None) == (
+        (resolution.onednn, resolution.target.name) != (catalog.DEFAULT_RELEASE, "linux-x86_64")
+    )
 
 
 def test_the_command_needs_no_source(cli, tmp_path):

@@ -228,7 +228,7 @@ EFFECTS = {
     ("BUILD_GRAPH", "OFF"): lambda s: not s.graph and (s.primitives or s.graph is False),
     ("ENABLE_ITT_TASKS", "OFF"): lambda s: ("ONEDNN_ENABLE_ITT_TASKS", "OFF") in s.options,
     ("LIBRARY_TYPE", "STATIC"): lambda s: False,
-    ("TARGET_ARCH", "AARCH64"): lambda s: False,
+    ("TARGET_ARCH", "AARCH64"): lambda s: s.target == "linux-aarch64",
 }
 
 

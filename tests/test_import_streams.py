@@ -140,9 +140,8 @@ def test_a_log_with_nothing_in_it_says_why(imported, log, message):
 @pytest.mark.parametrize(
     "log",
     [
-        f"{INFO}cpu,isa:AArch64 (with Advanced SIMD & floating-point)\n" + line("lrn", "ref:any"),
         f"{INFO}cpu,isa:Generic\n" + line("lrn", "ref:any"),
-        line("lrn", "jit:sve_512"),
+        line("lrn", "jit:rvv"),
     ],
 )
 def test_another_architecture_trims_no_implementation(imported, log):

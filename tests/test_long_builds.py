@@ -19,7 +19,7 @@ CPU_PRIMITIVES = [p.name for p in catalog.PRIMITIVES if not p.graph_only]
 CPU_PRESETS = [
     name
     for name in presets.shipped()
-    if not (presets.load(name).gpu_isa or presets.load(name).onednn)
+    if not (presets.load(name).gpu_isa or presets.load(name).onednn or presets.load(name).target)
 ]
 """Those of the default release, which is the one that Debian has."""
 

@@ -13,7 +13,7 @@ from onednn_config.plan.commands import Command
 from onednn_config.plan.config_views import Views
 from onednn_config.plan.index import Index
 from onednn_config.plan.sources import Describer
-from onednn_config.target import DEFAULT
+from onednn_config.target import LINUX_X86_64
 
 FILES = {
     "src/a.hpp": "struct a_t {\n    void run();\n};\n",
@@ -221,7 +221,7 @@ GROUPED = {
 def test_a_group_means_what_its_sources_mean_alone(tmp_path, case):
     count, files = GROUPED[case]
     index = indexed(tmp_path, {f"src/{name}": text for name, text in files.items()})
-    describer = Describer(index, "", DEFAULT, {})
+    describer = Describer(index, "", LINUX_X86_64, {})
     groups = units.group(describer.scanned(Command(s, ()), "c", ()) for s in index.sources)
     declared = 'extern "C" int first();\nextern "C" int second();\n'
     texts = [*map(units.text_of, groups), "int main() { return first() * 10 + second(); }"]
@@ -272,19 +272,19 @@ def test_a_definition_is_found_although(tmp_path, case):
 @pytest.mark.parametrize(("has_cpu", "role"), [(True, roles.FAST), (False, roles.SMALL)])
 def test_the_graph_apis_loops_are_fast_only_beside_a_cpu_engine(tmp_path, has_cpu, role):
     index = indexed(tmp_path, {"src/graph/a.cpp": "void a() { parallel_nd(1, b); }"})
-    describer = Describer(index, "", DEFAULT, {}, has_cpu=has_cpu)
+    describer = Describer(index, "", LINUX_X86_64, {}, has_cpu=has_cpu)
     assert describer.scanned(Command("src/graph/a.cpp", ()), "c", ()).settings.role == role
 
 
 def test_missing_heavy_headers_are_a_note(tmp_path):
-    describer = Describer(indexed(tmp_path, {"src/cpu/a.cpp": ""}), "", DEFAULT, {})
+    describer = Describer(indexed(tmp_path, {"src/cpu/a.cpp": ""}), "", LINUX_X86_64, {})
     assert describer.scanned(Command("src/cpu/a.cpp", ()), "c", ()).settings.precompiled == ()
     assert ["CPU engine's heavy headers" in note for note in describer.notes] == [True]
 
 
 def test_only_a_source_that_sees_a_sycl_kernel_gets_the_device_pass(tmp_path):
     files = {"src/a.cpp": '#include "k.hpp"', "src/k.hpp": "q.single_task(f);", "src/b.cpp": ""}
-    describer = Describer(indexed(tmp_path, files), "", DEFAULT, {})
+    describer = Describer(indexed(tmp_path, files), "", LINUX_X86_64, {})
     commands = (Command(f"src/{name}.cpp", ("icpx", "-fsycl")) for name in "ab")
     flags = [describer.scanned(command, "c", ()).settings.flags for command in commands]
     assert flags == [("icpx", "-fsycl"), ("icpx",)]

@@ -179,6 +179,17 @@ CPU_ISAS = (
 )
 """A ladder: each step includes those before it."""
 GEMM_ISAS = CPU_ISAS[:3]
+ARM_ISAS = (
+    Isa(name="asimd", title="ASIMD", aliases=("neon",), summary="AArch64: kernels without SVE"),
+    *(Isa(name=f"sve{bits}", title=f"SVE-{bits}", summary=f"AArch64: kernels up to {bits}-bit SVE")
+      for bits in (128, 256, 512)),
+)
+"""AArch64's ladder. Upstream has no option or macro for it."""
+
+COMPUTE_LIBRARIES = (
+    Choice(name="none", summary="oneDNN's own kernels alone"),
+    Choice(name="acl", aliases=("arm",), summary="AArch64: also the Arm Compute Library's"),
+)
 
 WORKLOADS = (
     Choice(name="inference", summary="forward passes only"),

@@ -13,7 +13,7 @@ from elftools.elf.elffile import ELFFile
 
 from onednn_config.errors import InputError
 
-_INTERNAL = ("_ZN4dnnl4impl", "_ZNK4dnnl4impl", "_ZTVN4dnnl4impl", "_ZTIN4dnnl4impl")
+OF_ONEDNN = ("dnnl_", "_ZN4dnnl4impl", "_ZNK4dnnl4impl", "_ZTVN4dnnl4impl", "_ZTIN4dnnl4impl")
 _LOAD_ADDRESS = b"\x48\x8d\x05"
 """x86-64's `lea rax, [rip + ...]`, with which dnnl_version returns its constant."""
 _VERSION = struct.Struct("<3i4x8x2I")
@@ -71,7 +71,7 @@ class Binary:
             for symbol in symbols
             if symbol["st_shndx"] == "SHN_UNDEF"
             and symbol["st_info"]["bind"] != "STB_WEAK"
-            and symbol.name.startswith(("dnnl_", *_INTERNAL))
+            and symbol.name.startswith(OF_ONEDNN)
         )
 
     @property

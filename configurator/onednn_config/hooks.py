@@ -19,7 +19,7 @@ from onednn_config.pipeline import backend, request
 Settings = Mapping[str, str | list[str]]
 
 _TO_VERIFY = {"numpy": "numpy>=1.26", "ml_dtypes": "ml-dtypes>=0.5"}
-_NEEDS = (*_TO_VERIFY.values(), "pyelftools>=0.31")
+_NEEDS = (*_TO_VERIFY.values(), "pefile>=2023.2.7", "pyelftools>=0.31")
 _NO_BUILD_ALONE = {"jobs", "use_cache"}
 
 
@@ -76,7 +76,7 @@ def _prepare(said: dict[str, Any]) -> request.Request:
             f"verifying the library needs {' and '.join(absent)}",
             "Install that first, or leave out --no-build-isolation.",
         )
-    return request.prepare(selection, BuildOptions(source=given, **how), backend.show)
+    return request.to_build(selection, BuildOptions(source=given, **how), backend.show)
 
 
 def _passing_on(hook: Callable[..., Any], *more: str) -> Callable[..., Any]:
@@ -103,7 +103,9 @@ def _building(hook: Callable[..., str]) -> Callable[..., str]:
         with _without_traceback(), tempfile.TemporaryDirectory(prefix="onednn-config-") as scratch:
             ours, others = _split(config_settings)
             if ours:  # The installer starts a process for each hook.
-                os.environ.update(backend.hand_over(_prepare(ours), Path(scratch)))
+                asked = _prepare(ours)
+                os.environ.update(backend.hand_over(asked, Path(scratch)))
+                others = asked.wheel_settings | others
             return hook(wheel_directory, others, metadata_directory)
 
     return build

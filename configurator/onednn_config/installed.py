@@ -19,7 +19,7 @@ def _folder() -> Path:
 
 def library_path() -> Path:
     """The shared library, or the archive of a static build."""
-    files = (file for file in (_folder() / "lib").iterdir() if file.is_file())
+    files = (f for name in ("lib", "bin") for f in _folder().glob(f"{name}/*") if f.is_file())
     return max(files, key=lambda file: file.stat().st_size)  # Beside it is a linker script.
 
 

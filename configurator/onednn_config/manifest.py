@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
-from onednn_config import choices, paths
+from onednn_config import choices, paths, target, typed
 from onednn_config.errors import InputError
 from onednn_config.model import Cause, Member, Resolution, Selection
 
@@ -56,10 +56,10 @@ class Manifest:
         """The one real library file. InputError if it has gone."""
         if self.carrier:
             return self.carrier
-        name = self.resolution.library_name(self.static)
-        path = self.folder / "lib" / name
+        name = self.resolution.library_path(self.static)
+        path = self.folder / name
         if not path.is_file():
-            raise InputError(f"{self.folder} has a manifest but no lib/{name}", _REBUILD)
+            raise InputError(f"{self.folder} has a manifest but no {name}", _REBUILD)
         return path
 
 
@@ -101,8 +101,10 @@ def packed(folder: Path) -> bytes:
 
 def carried_by(library: Path) -> Manifest | None:
     """None if the library has none."""
-    from onednn_config import elf
+    from onednn_config import binaries, elf
 
+    if binaries.is_portable(library):
+        raise InputError(f"{library} is a DLL, which carries no manifest", "Give its built folder.")
     with elf.opened(library) as binary:
         if (data := binary.content_of(SECTION)) is None:
             return None
@@ -173,6 +175,7 @@ def _member_data(member: Member) -> dict[str, object]:
 def _resolution_data(resolution: Resolution) -> dict[str, object]:
     return {
         "onednn": resolution.onednn,
+        "target": resolution.target.name,
         "workload": resolution.workload,
         "primitives": {name: _member_data(m) for name, m in resolution.primitives.items()},
         "all_primitives": resolution.all_primitives,
@@ -210,8 +213,13 @@ def _member(data: dict[str, Any]) -> Member:
 
 
 def _resolution(selection: Selection, data: dict[str, Any]) -> Resolution:
+    built_for = data.get("target", target.LINUX_X86_64.name)
+    built = target.named(typed.one_of("target", target.CHOICES)("target", built_for))
     return Resolution(
-        selection=selection,
+        # It may have been built on the target itself, where the selection need not name one.
+        selection=selection
+        if built == target.named(selection.target)
+        else replace(selection, target=built.name),
         onednn=_as(str, data["onednn"]),
         primitives={name: _member(m) for name, m in _table(dict, data["primitives"]).items()},
         all_primitives=_as(bool, data["all_primitives"]),
@@ -223,6 +231,7 @@ def _resolution(selection: Selection, data: dict[str, Any]) -> Resolution:
         macros=_table(bool, data["macros"]),
         cmake=_table(str, data["cmake"]),
         notes=_texts(data["notes"]),
+        target=built,
     )
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Literal
 
 from onednn_config.catalog import Engine
-from onednn_config.target import DEFAULT, Target
+from onednn_config.target import LINUX_X86_64, Target
 
 State = Literal["chosen", "forced", "implied"]
 TRIM_OF: dict[Engine, str] = {"cpu": "implementations", "gpu": "gpu_implementations"}
@@ -23,6 +23,8 @@ class Selection:
     description: str = ""
     onednn: str | None = None
     """None is the default release, or the version of the source that is given."""
+    target: str | None = None
+    """None is the machine's own."""
     workload: str = "training"
     primitives: tuple[str, ...] | None = None
     """None is every primitive of the release."""
@@ -30,6 +32,8 @@ class Selection:
     cpu_isa: str = "all"
     """The top of the ladder, 'all', or 'none' for no CPU engine."""
     min_cpu_isa: str = "sse41"
+    """On another ladder, the default stands for its lowest step."""
+    compute_library: str = "none"
     gemm: str = "all"
     gpu_isa: tuple[str, ...] = ()
     """Empty for no GPU engine; ('all',) for every ISA of the release."""
@@ -42,7 +46,8 @@ class Selection:
     blas: bool | None = None
     """None leaves it to the primitives: on with all of them."""
     exports: str = "public"
-    soname: str = DEFAULT.shared_name
+    soname: str = LINUX_X86_64.shared_name
+    """The default stands for the target's usual name."""
     stubs: tuple[str, ...] = ()
     """Optional APIs whose functions are exported even if they are left out, and then refuse."""
     options: tuple[tuple[str, str], ...] = ()
@@ -106,7 +111,7 @@ class Resolution:
     """Options that make stock oneDNN generate `defines`. With a subset they turn Graph off,
     since upstream refuses the pair."""
     notes: tuple[str, ...]
-    target: Target = DEFAULT
+    target: Target = LINUX_X86_64
 
     @property
     def workload(self) -> str:
@@ -120,7 +125,25 @@ class Resolution:
     def cpu_floor(self) -> str:
         """The minimum ISA, or '' if the library serves every CPU."""
         minimum = self.selection.min_cpu_isa
-        return minimum if self.has_cpu and minimum != self.target.cpu_isas[0].name else ""
+        return minimum if self.has_cpu and minimum in self.target.architecture.ladder[1:] else ""
+
+    @property
+    def cpu_floor_mask(self) -> int:
+        """The bits that dnnl_get_effective_cpu_isa has from the minimum on."""
+        architecture = self.target.architecture
+        return dict(zip(architecture.ladder, architecture.isa_masks, strict=True)).get(
+            self.cpu_floor, 0
+        )
+
+    @property
+    def soname(self) -> str:
+        return self.selection.soname if self.target.is_elf else self.target.shared_name
+
+    @property
+    def undefined_macros(self) -> frozenset[str]:
+        """Code under them is for other targets."""
+        acl = () if self.selection.compute_library == "acl" else ("DNNL_AARCH64_USE_ACL",)
+        return frozenset((*self.target.foreign_macros, *acl))
 
     @property
     def has_gpu(self) -> bool:
@@ -137,8 +160,10 @@ class Resolution:
         }
         return {name for name in is_built if is_built[name]}
 
-    def library_name(self, static: bool) -> str:
-        return self.target.static_name if static else self.selection.soname
+    def library_path(self, static: bool) -> str:
+        """In a built folder."""
+        target = self.target
+        return f"lib/{target.static_name}" if static else f"{target.shared_folder}/{self.soname}"
 
 
 @dataclass(frozen=True)

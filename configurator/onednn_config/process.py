@@ -4,6 +4,7 @@ import contextlib
 import os
 import signal
 import subprocess
+import sys
 import sysconfig
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -21,6 +22,13 @@ _SECONDS_TO_TIDY = 2
 def search_path() -> str:
     """PATH, after this Python's own scripts: cmake and ninja are installed there."""
     return os.pathsep.join([sysconfig.get_path("scripts"), os.environ.get("PATH", os.defpath)])
+
+
+def cores() -> int:
+    """How many this process may use."""
+    if sys.platform == "linux":
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
 
 
 def end_tree(pid: int) -> None:
@@ -63,10 +71,11 @@ def started(
 
 
 def piped(
-    command: Sequence[str], env: Mapping[str, str | None]
+    command: Sequence[str], env: Mapping[str, str | None], *, both: bool = False, **more: Any
 ) -> contextlib.AbstractContextManager[Any]:
-    """`started`, with the process's stdout to read as bytes."""
-    return started(command, env=env, stdout=subprocess.PIPE)
+    """`started`, with the process's stdout to read as bytes, and for `both` its stdin to write."""
+    stdin = subprocess.PIPE if both else subprocess.DEVNULL
+    return started(command, env=env, stdin=stdin, stdout=subprocess.PIPE, **more)
 
 
 def wait(child: "subprocess.Popen[Any]", seconds: float) -> int:
@@ -125,7 +134,7 @@ async def exchange(command: Sequence[str], data: bytes) -> tuple[int | None, byt
         printed = await child.communicate(data)
     except asyncio.CancelledError:
         with contextlib.suppress(ProcessLookupError):
-            child.send_signal(signal.SIGINT)
+            child.send_signal(signal.SIGINT if os.name == "posix" else signal.SIGTERM)
             try:
                 await asyncio.wait_for(child.communicate(), _SECONDS_TO_TIDY)
             except (TimeoutError, asyncio.CancelledError):

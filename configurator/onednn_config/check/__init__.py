@@ -69,7 +69,7 @@ def check_header(resolution: Resolution, file: Path) -> Report:
         configuring.compiler_defines(resolution) | defines, {file.name: _read_header(file)}, {}
     )
     # The CPU ISA macros are in platform.hpp.
-    elsewhere = {isa.macro for isa in resolution.target.cpu_isas} - set(scan.macros)
+    elsewhere = {isa.macro for isa in catalog.CPU_ISAS} - set(scan.macros)
     promised = {name: on for name, on in resolution.macros.items() if name not in elsewhere}
     return Report(
         file.name,

@@ -43,6 +43,8 @@ def render(template: str, resolution: Resolution) -> str:
 def compiler_defines(resolution: Resolution) -> dict[str, str]:
     """The macros from outside the header that the lists read, as gcc has them."""
     defines = dict.fromkeys(resolution.target.macros, "1") | dict(GCC.macros)
+    if resolution.selection.compute_library == "acl":
+        defines["DNNL_AARCH64_USE_ACL"] = "1"
     if _variables(resolution).get("DNNL_DEV_MODE", "").upper() not in _FALSE:
         defines["DNNL_DEV_MODE"] = "1"
     return defines

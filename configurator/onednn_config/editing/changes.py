@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
-from onednn_config import catalog, choices
-from onednn_config.editing.marks import asked_dtypes, dtypes_kept_with, mark_of
+from onednn_config import catalog, choices, target
+from onednn_config.editing.marks import asked_dtypes, dtypes_kept_with, foreign_to, mark_of
 from onednn_config.editing.rows import ALL, CARRIED, ONE_OF, Row
 from onednn_config.errors import InputError
 from onednn_config.model import Resolution, Selection
@@ -39,6 +39,8 @@ def turned(resolution: Resolution, row: Row, on: bool) -> Resolution:
     mark = mark_of(row, resolution)
     if mark.state == "missing" and on:
         raise NeedsRelease(row, resolution.onednn)
+    if on and (why := foreign_to(resolution, row)):
+        raise Refused(f"{row.title} is {why}: choose another target first")
     if mark.state == "forced" and not on:
         cause = mark.causes[0]
         others = f" (and by {', '.join(mark.by[1:])})" if mark.by[1:] else ""
@@ -85,6 +87,8 @@ def _edited(resolution: Resolution, row: Row, on: bool) -> Selection:
     match row.kind:
         case "onednn":
             return in_release(resolution, name)
+        case "target":
+            return _for_target(resolution, target.named(name))
         case "pass":
             raise Refused("Backward data comes with training, or with deconvolution")
         case "engine":
@@ -101,6 +105,19 @@ def _edited(resolution: Resolution, row: Row, on: bool) -> Selection:
         case "dtypes":
             return _with_dtype(selection, name, on)
     return _set(selection, row.kind, name)
+
+
+def _for_target(resolution: Resolution, wanted: target.Target) -> Selection:
+    """The selection, less what only its present target has."""
+    selection, usual = replace(resolution.selection, target=wanted.name), Selection()
+    if wanted.architecture is not resolution.target.architecture:
+        selection = replace(
+            selection,
+            cpu_isa=ALL if resolution.has_cpu else selection.cpu_isa,
+            min_cpu_isa=usual.min_cpu_isa,
+            compute_library=usual.compute_library,
+        )
+    return selection if wanted.is_elf else replace(selection, soname=usual.soname)
 
 
 def _with_primitive(selection: Selection, name: str, on: bool) -> Selection:

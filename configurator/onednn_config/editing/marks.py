@@ -74,6 +74,14 @@ def _of_backward_data(resolution: Resolution) -> Mark:
     return Mark("forced", (Cause("deconvolution", True, reason),))
 
 
+def foreign_to(resolution: Resolution, row: Row) -> str:
+    """Why the target has no such CPU ISA, or ''."""
+    architecture = resolution.target.architecture
+    if row.kind in ("cpu_isa", "min_cpu_isa") and row.name not in (ALL, *architecture.ladder):
+        return f"not on {architecture.title}"
+    return ""
+
+
 def mark_of(row: Row, resolution: Resolution) -> Mark:
     selection, name = resolution.selection, row.name
     if not row.choice.in_release(resolution.onednn):
@@ -83,6 +91,13 @@ def mark_of(row: Row, resolution: Resolution) -> Mark:
         return _plain(name in dict(getattr(selection, row.kind)), f"{name} is off" if idle else "")
     if row.kind == "onednn":
         return _plain(name == resolution.onednn)
+    if row.kind == "target":
+        return _plain(name == resolution.target.name)
+    if why := foreign_to(resolution, row):
+        return Mark("off", caveat=why)
+    if row.kind == "min_cpu_isa" and name == resolution.target.architecture.ladder[0]:
+        is_lowest = selection.min_cpu_isa in (name, Selection().min_cpu_isa)
+        return _plain(is_lowest, "" if resolution.has_cpu else "no CPU engine")
     if row.kind == "gpu_runtime":
         return _plain(name == selection.gpu_runtime, "" if resolution.has_gpu else "no GPU engine")
     if row.kind in ONE_OF:

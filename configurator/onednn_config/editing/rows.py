@@ -85,14 +85,14 @@ def _of_setting(key: str, opened: Selection) -> Iterator[Row]:
             yield Row(key, Choice(name=name, summary=summary), name, value)
     elif key == "primitives":
         yield _row("pass", "backward_data", "kernels for the input's gradient", "backward data")
-        yield _row("engine", "cpu", "x86-64 processors", "CPU")
+        yield _row("engine", "cpu", "the target's processors", "CPU")
         yield _row("engine", "gpu", "Intel GPUs", "GPU")
         yield _row("primitives", ALL, "all that the release has", "every primitive")
         yield from _listed("primitives", catalog.PRIMITIVES)
         yield from _listed("feature", catalog.FEATURES)
     else:
         yield from _listed(key, _IN_MENU[key].choices)
-        if key in ONE_OF and (typed := getattr(opened, key)) not in _IN_MENU[key].words:
+        if key in ONE_OF and (typed := getattr(opened, key)) not in (None, *_IN_MENU[key].words):
             yield _row(key, typed, "as it was opened")
 
 

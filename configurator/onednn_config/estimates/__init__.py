@@ -9,6 +9,7 @@ from onednn_config.estimates.measurements import Engine, Measurements
 from onednn_config.model import Resolution
 from onednn_config.plan import trim
 from onednn_config.plan.rewrites import gpu
+from onednn_config.target import LINUX_X86_64
 
 
 @dataclass(frozen=True)
@@ -20,9 +21,9 @@ class Estimate:
 
 
 def estimate(resolution: Resolution) -> Estimate | None:
-    """None for a release that was not measured."""
+    """None for a release or a target that was not measured."""
     data = measurements.load()
-    if resolution.onednn != data.onednn:
+    if resolution.onednn != data.onednn or resolution.target != LINUX_X86_64:
         return None
     size = seconds = 0.0
     copies, graph = _copies(resolution), _graph_share(resolution, data)

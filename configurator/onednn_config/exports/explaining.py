@@ -103,6 +103,8 @@ def _cpu_isa(resolution: Resolution) -> _Lines:
         yield "The CPU engine is off. Its defines and macros keep upstream's default of every ISA."
     elif top == "all":
         yield "Every CPU ISA is in, which BUILD_PRIMITIVE_CPU_ISA_ALL says for them all."
+    elif not resolution.target.architecture.has_isa_options:
+        yield f"The CPU ISAs go up to {top}. No define says so: the lists are filtered."
     else:
         yield f"The CPU ISAs go up to {top}. Only that step's define is set; those below follow."
 
@@ -125,7 +127,11 @@ def _gpu_isa(isa: catalog.Isa, resolution: Resolution) -> _Lines:
 
 
 def _cpu_step(isa: catalog.Isa, resolution: Resolution) -> _Lines:
-    inside = resolution.has_cpu and resolution.macros[isa.macro]
+    ladder, top = [*resolution.target.architecture.ladder, "all"], resolution.selection.cpu_isa
+    if isa.name not in ladder:
+        yield f"{isa.title} is out: the target is {resolution.target.title}."
+        return
+    inside = resolution.has_cpu and ladder.index(isa.name) <= ladder.index(top)
     yield f"{isa.title} is {'in' if inside else 'out'}."
     yield from _cpu_isa(resolution)
 
@@ -148,6 +154,7 @@ def _topics() -> dict[str, _Topic]:
     for isas, topic in ((catalog.CPU_ISAS, _cpu_step), (catalog.GPU_ISAS, _gpu_isa)):
         for isa in isas:
             topics |= dict.fromkeys((isa.name, isa.define, isa.macro), partial(topic, isa))
+    topics |= {isa.name: partial(_cpu_step, isa) for isa in catalog.ARM_ISAS}
     gemm = ("KERNELS_ALL", "KERNELS_NONE", *(isa.name.upper() for isa in catalog.GEMM_ISAS))
     return {
         **topics,
@@ -168,7 +175,13 @@ def names() -> list[str]:
 
 def explain(resolution: Resolution, name: str) -> str:
     topics = _topics()
-    known = (*catalog.PRIMITIVES, *catalog.FEATURES, *catalog.CPU_ISAS, *catalog.GPU_ISAS)
+    known = (
+        *catalog.PRIMITIVES,
+        *catalog.FEATURES,
+        *catalog.CPU_ISAS,
+        *catalog.ARM_ISAS,
+        *catalog.GPU_ISAS,
+    )
     choice = catalog.find(name, known)
     folded = {catalog.fold(topic): topic for topic in topics}
     topic = choice.name if choice else folded.get(catalog.fold(name))

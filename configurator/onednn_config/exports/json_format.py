@@ -9,13 +9,15 @@ def render(resolution: Resolution) -> str:
     selection = resolution.selection
     data = {
         "onednn": resolution.onednn,
+        "target": resolution.target.name,
         "workload": resolution.workload,
         "primitives": {
             name: {"state": member.state, "because": member.because}
             for name, member in resolution.primitives.items()
         },
         "cpu_isa": selection.cpu_isa,
-        "min_cpu_isa": selection.min_cpu_isa,
+        "min_cpu_isa": resolution.cpu_floor or resolution.target.architecture.ladder[0],
+        "compute_library": selection.compute_library,
         "gemm": selection.gemm,
         "threading": selection.threading,
         "gpu_isa": resolution.gpu_isa,
@@ -23,7 +25,7 @@ def render(resolution: Resolution) -> str:
         "dtypes": resolution.dtypes,
         "graph": resolution.graph is not None,
         "blas": resolution.blas,
-        "soname": selection.soname,
+        "soname": resolution.soname,
         "stubs": selection.stubs,
         "fallback": selection.fallback,
         "defines": resolution.defines,

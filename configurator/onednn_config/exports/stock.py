@@ -46,9 +46,10 @@ def warnings(resolution: Resolution) -> Iterator[str]:
         "every data type": resolution.dtypes is not None,
         "every implementation": bool(selection.implementations or selection.gpu_implementations),
         "the kernels for older CPUs": bool(resolution.cpu_floor),
+        "every SVE width": bool(catalog.find(selection.cpu_isa, catalog.ARM_ISAS[:-1])),
         "the BLAS functions": selection.blas is False and resolution.has_cpu,
     }
-    if selection.stubs or selection.soname != resolution.target.shared_name:
+    if selection.stubs or resolution.soname != resolution.target.shared_name:
         yield "stock oneDNN has no `soname` or `stubs`: `onednn-config export` and `build` have."
     for what, asked in untrimmed.items():
         if asked:

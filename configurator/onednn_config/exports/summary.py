@@ -1,6 +1,6 @@
 """A resolution's settings in a few words each, for the text format and for `diff`."""
 
-from onednn_config import catalog
+from onednn_config import catalog, target
 from onednn_config.model import Member, Resolution
 
 
@@ -13,11 +13,15 @@ def settings(resolution: Resolution) -> dict[str, str]:
     """Everything but the primitives. What does not apply is left out."""
     selection = resolution.selection
     rows = {"oneDNN": resolution.onednn, "workload": resolution.workload}
+    if resolution.target != target.LINUX_X86_64 or not resolution.target.is_native:
+        rows["target"] = resolution.target.name
     rows["CPU ISA"] = selection.cpu_isa
     if resolution.cpu_floor:
         rows["minimum CPU ISA"] = resolution.cpu_floor
     if resolution.has_cpu:
         rows |= {"GEMM ISA": selection.gemm, "threading": selection.threading}
+    if selection.compute_library != "none":
+        rows["compute library"] = selection.compute_library
     rows["GPU ISA"] = ", ".join(catalog.GPU_ISA[n].title for n in resolution.gpu_isa) or "none"
     if resolution.has_gpu:
         rows["GPU runtime"] = selection.gpu_runtime
@@ -25,7 +29,7 @@ def settings(resolution: Resolution) -> dict[str, str]:
     rows["Graph API"] = "on" if resolution.graph else "off"
     rows["BLAS"] = "on" if resolution.blas else "off"
     rows["exports"] = selection.exports
-    if selection.soname != resolution.target.shared_name:
+    if resolution.soname != resolution.target.shared_name:
         rows["name"] = selection.soname
     if selection.stubs:
         rows["stubs"] = ", ".join(selection.stubs)

@@ -51,7 +51,7 @@ def import_files(files: Sequence[Path], *, trim: bool = False, **flags: object) 
         selection = merging.with_sound_trim(selection, notes)
     if trim and not (selection.implementations or selection.gpu_implementations):
         notes.append(
-            "No implementation is trimmed: only a log from an x86-64 CPU or a GPU names them."
+            "No implementation is trimmed: only a log from the target's CPU or a GPU names them."
         )
     if not request.onednn and (lacking := missing_from(catalog.DEFAULT_RELEASE, selection)):
         notes.append(

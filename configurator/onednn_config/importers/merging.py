@@ -6,11 +6,12 @@ from dataclasses import replace
 from typing import Any
 
 from onednn_config import catalog, choices
+from onednn_config.errors import InputError
 from onednn_config.importers.finding import Imported, Request, listing, with_release
 from onednn_config.model import TRIM_OF, Resolution, Selection
 from onednn_config.resolve import resolve
 
-LADDER = ("none", *(isa.name for isa in catalog.CPU_ISAS), "all")
+LADDER = ("none", *(isa.name for isa in (*catalog.CPU_ISAS, *catalog.ARM_ISAS)), "all")
 _WORD = {"cpu": "implementation", "gpu": "GPU implementation"}
 
 
@@ -128,7 +129,24 @@ def _union(parts: list[Resolution], notes: list[str]) -> Selection:
     # OpenMP is also what an input has when it says nothing, so it yields to any other runtime.
     special = [name for name in runtimes if name != Selection().threading]
     names = [each.soname for each in every if each.soname != Selection().soname]
+    targets = sorted({each.target for each in every if each.target})
+    if (
+        len(
+            {
+                part.target.architecture
+                for part in parts
+                if part.selection.target or part.selection.implementations
+            }
+        )
+        > 1
+    ):
+        raise InputError(
+            "the inputs are for different architectures, and a library has one",
+            "Import them apart, or give logs one --target.",
+        )
     said = {
+        "target": _first("the target", targets, notes) if targets else None,
+        "compute_library": "acl" if any(e.compute_library == "acl" for e in every) else None,
         "onednn": max(releases, key=catalog.parse_version, default=None),
         "workload": "training" if any(e.workload == "training" for e in every) else "inference",
         "primitives": _names(each.primitives for each in every),

@@ -1,11 +1,14 @@
-"""oneDNN's C API through ctypes. Use it in a child process only: a library may crash."""
+"""oneDNN's C API. Use it in a child process only: a library may crash."""
 
 import ctypes
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 from onednn_config.loading.headers import Headers
+from onednn_config.loading.local import Local
+from onednn_config.loading.remote import Remote
 
 ADDRESS_PREFIX = "address_of_"
 """A static library's functions may be hidden. Its wrapper exports pointers with this prefix."""
@@ -31,26 +34,40 @@ def dims_array(values: Sequence[int]) -> ctypes.Array[ctypes.c_int64]:
 class Version(ctypes.Structure):
     _fields_ = (
         ("numbers", ctypes.c_int * 3),
-        ("hash", ctypes.c_char_p),
+        ("hash", ctypes.c_void_p),
         ("cpu_runtime", ctypes.c_uint),
         ("gpu_runtime", ctypes.c_uint),
     )
 
 
+@cache
+def _load(library: str, bridge: tuple[str, ...]) -> Local | Remote:
+    return Remote(library, bridge) if bridge else Local(library)
+
+
+def load(job: Mapping[str, Any]) -> Local | Remote:
+    """A job's `library`, through its `bridge` if it is for another machine."""
+    return _load(job["library"], tuple(job.get("bridge", ())))
+
+
 class Api:
     """One loaded library. Functions and constants are named without their dnnl_ prefix."""
 
-    def __init__(self, library: Path, include: Path) -> None:
+    def __init__(self, library: Path, include: Path, bridge: Sequence[str] = ()) -> None:
         self.include = include
         self.headers = Headers(include)
-        self._library = ctypes.CDLL(str(library))
-        self._functions: dict[str, Callable[..., Any]] = {}
+        self.loaded = _load(str(library), tuple(bridge))
+        self._functions: dict[str, Callable[..., int]] = {}
+
+    @classmethod
+    def of(cls, job: Mapping[str, Any]) -> "Api":
+        return cls(Path(job["library"]), Path(job["include"]), job.get("bridge", ()))
 
     def address(self, symbol: str) -> int | None:
         """Where an exported function is, or None."""
-        if hasattr(self._library, ADDRESS_PREFIX + symbol):
-            return ctypes.c_void_p.in_dll(self._library, ADDRESS_PREFIX + symbol).value
-        return ctypes.cast(getattr(self._library, symbol, None) or 0, ctypes.c_void_p).value
+        if pointer := self.loaded.find(ADDRESS_PREFIX + symbol):
+            return int.from_bytes(self.loaded.read(pointer, 8), "little") or None
+        return self.loaded.find(symbol)
 
     def constant(self, name: str) -> int:
         """An enumerator such as 'f32', or a macro such as 'ARG_SRC'."""
@@ -75,32 +92,29 @@ class Api:
             raise AbsentError(f"the headers do not declare dnnl_{function}")
         return self.headers.functions[f"dnnl_{function}"].parameters
 
-    def function(self, name: str) -> Callable[..., Any]:
+    def function(self, name: str) -> Callable[..., int]:
         if name not in self._functions:
-            # 64-bit Linux passes integers of every width as it passes pointers.
-            kinds = [
-                ctypes.c_float if kind == "float" else ctypes.c_void_p
-                for kind in self.parameters(name).values()
-            ]
-            returns = self.headers.functions[f"dnnl_{name}"].returns
-            wide = returns == "size_t" or returns.endswith("*") or returns.startswith("const_")
-            address = self.address(f"dnnl_{name}")
-            if not address:
+            floats = [kind == "float" for kind in self.parameters(name).values()]
+            if not (address := self.address(f"dnnl_{name}")):
                 raise AbsentError(f"the library does not export dnnl_{name}")
-            signature = ctypes.CFUNCTYPE(ctypes.c_size_t if wide else ctypes.c_int, *kinds)
-            self._functions[name] = signature(address)
+            self._functions[name] = self.loaded.function(address, floats)
         return self._functions[name]
 
     def value(self, function: str, *arguments: object) -> int:
         """Call a function. A str argument stands for the constant of that name."""
         given = (self.constant(item) if isinstance(item, str) else item for item in arguments)
-        return int(self.function(function)(*given))
+        result = self.function(function)(*given)
+        returns = self.headers.functions[f"dnnl_{function}"].returns
+        is_wide = returns == "size_t" or returns.endswith("*") or returns.startswith("const_")
+        return result if is_wide else ctypes.c_int(result).value
 
     def version(self) -> Version:
-        return Version.from_address(self.value("version"))
+        return Version.from_buffer_copy(
+            self.loaded.read(self.value("version"), ctypes.sizeof(Version))
+        )
 
     def text(self, function: str, *arguments: object) -> str:
-        return ctypes.string_at(self.value(function, *arguments)).decode()
+        return self.loaded.text(self.value(function, *arguments))
 
     def call(self, function: str, *arguments: object) -> None:
         """Call a function that returns a status, which must be success."""

@@ -1,30 +1,31 @@
 """Run steps that use a library in a child process, where a crash or a hang is only a finding."""
 
-import ctypes
 import importlib
 import json
 import os
-import resource
-import select
+import queue
 import signal
 import sys
 import tempfile
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack
+import threading
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from onednn_config import paths, process
-from onednn_config.loading.capi import AbsentError, RefusedError
+from onednn_config.loading.capi import AbsentError, RefusedError, load
 
 FAILED = "failed"
 NOTED = "noted"
 LOADING = "loading"
 
+_MARK = "@ "
+"""Before each message. Python's own start-up may print too."""
 _SEARCH = "LD_LIBRARY_PATH"
 _START = (
-    "import sys; sys.path[:] = sys.argv[3:]; from onednn_config.loading import child; child.serve()"
+    "import sys; sys.path[:] = sys.argv[2:]; from onednn_config.loading import child; child.serve()"
 )
 _DISTURBING = {
     prefix + name
@@ -112,17 +113,15 @@ def _attempt(
     """Add one child's findings, and say whether another should go on from there."""
     search = [str(Path(entry).absolute()) for entry in (*sys.path, str(paths.PACKAGE_DIR.parent))]
     output = request.with_name("output.txt")
-    reading, writing = os.pipe()
-    command = [*surroundings.python, "-c", _START, str(request), str(writing), *search]
+    command = [*surroundings.python, "-c", _START, str(request), *search]
     environment = dict(surroundings.variables)
-    with os.fdopen(reading, "rb", 0) as pipe, output.open("wb") as sink, ExitStack() as running:
-        with os.fdopen(writing, "wb"):
-            pipes = {"stdout": sink, "stderr": sink, "pass_fds": [writing]}
-            start = process.started(command, cwd=request.parent, env=environment, **pipes)
-            child = running.enter_context(start)
+    with (
+        output.open("wb") as sink,
+        process.piped(command, environment, cwd=request.parent, stderr=sink) as child,
+    ):
         name, trouble = LOADING, FAILED
         try:
-            for message in _messages(pipe.fileno(), patience):
+            for message in _messages(child.stdout, patience):
                 if "finding" in message:
                     findings.append(Finding(*message["finding"]))
                 elif "begin" in message:
@@ -138,16 +137,22 @@ def _attempt(
     return name != LOADING
 
 
-def _messages(pipe: int, patience: float) -> Iterator[dict[str, Any]]:
-    waiting = select.poll()
-    waiting.register(pipe, select.POLLIN)
-    pending = b""
-    while waiting.poll(patience * 1000):
-        if not (data := os.read(pipe, 1 << 16)):
-            return
-        *lines, pending = (pending + data).split(b"\n")
-        yield from map(json.loads, lines)
-    raise TimeoutError
+def _messages(pipe: Iterable[bytes], patience: float) -> Iterator[dict[str, Any]]:
+    lines: queue.SimpleQueue[bytes] = queue.SimpleQueue()
+
+    def read() -> None:  # In a thread, since Windows cannot poll a pipe.
+        with suppress(ValueError):  # The pipe was closed after the last message.
+            for line in pipe:
+                lines.put(line)
+        lines.put(b"")
+
+    threading.Thread(target=read, daemon=True).start()
+    try:
+        while line := lines.get(timeout=patience):
+            if line.startswith(_MARK.encode()):
+                yield json.loads(line[len(_MARK) :])
+    except queue.Empty:
+        raise TimeoutError from None
 
 
 def _ending(code: int, output: Path) -> str:
@@ -160,16 +165,20 @@ def _ending(code: int, output: Path) -> str:
 
 def serve() -> None:
     """The child's side."""
-    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    if sys.platform != "win32":
+        import resource
+
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     request = json.loads(Path(sys.argv[1]).read_text())
-    with os.fdopen(int(sys.argv[2]), "w") as pipe:
+    with os.fdopen(os.dup(1), "w") as pipe:
+        os.dup2(2, 1)  # What a library prints must not mix with the messages.
 
         def send(**message: object) -> None:
-            print(json.dumps(message), file=pipe, flush=True)
+            print("\n" + _MARK + json.dumps(message), file=pipe, flush=True)
 
         try:
             # Before numpy, which would bring in a libstdc++ that may be too old for the library.
-            ctypes.CDLL(request["job"]["library"])
+            load(request["job"])
             steps: list[Step] = importlib.import_module(request["module"]).steps(request["job"])
         except (OSError, AbsentError, RefusedError) as error:
             send(finding=[LOADING, FAILED, str(error)])

@@ -14,7 +14,8 @@ from onednn_config.errors import FailedError, InputError
 from onednn_config.loading.capi import ADDRESS_PREFIX
 from onednn_config.loading.headers import Headers
 from onednn_config.manifest import Manifest
-from onednn_config.toolchain import sycl
+from onednn_config.target import Target
+from onednn_config.toolchain import finding, sycl
 
 _REBUILD = "Build the library again with `onednn-config build`."
 
@@ -33,7 +34,7 @@ def loadable(manifest: Manifest) -> Iterator[dict[str, str]]:
             if not (include / "oneapi/dnnl" / name).is_file():
                 raise InputError(f"{manifest.folder} has no include/oneapi/dnnl/{name}", _REBUILD)
         if manifest.static:
-            library = _link(library, include, Path(scratch))
+            library = _link(library, include, Path(scratch), manifest.resolution.target)
         files = {"library": str(library), "include": str(include)}
         if "sycl" in manifest.resolution.optional_apis and (folder := sycl.runtime_folder()):
             files["runtime"] = str(folder)
@@ -90,7 +91,7 @@ def link_flags(pc_file: Path) -> list[str]:
     return [flag for flag in flags if flag != "-ldnnl" and Path(flag).name != "libdnnl.a"]
 
 
-def _link(archive: Path, include: Path, scratch: Path) -> Path:
+def _link(archive: Path, include: Path, scratch: Path, target: Target) -> Path:
     # Weak, so that a missing function is a finding that names it rather than a link error.
     table = scratch / "addresses.c"
     table.write_text(
@@ -102,6 +103,8 @@ def _link(archive: Path, include: Path, scratch: Path) -> Path:
     )
     linked = scratch / "libdnnl-linked.so"
     compiler = shlex.split(os.environ.get("CXX", "")) or ["c++"]
+    if not target.is_native:
+        compiler = list(finding.compiler_for(target))
     command = [
         *(*compiler, "-shared", "-fPIC", "-o", str(linked), "-Wl,-z,defs"),
         *("-x", "c", str(table), "-x", "none"),

@@ -2,6 +2,7 @@
 
 import ctypes
 import math
+import struct
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -55,7 +56,7 @@ class Descriptor:
         return self.api.get("memory_desc_query", self.handle, f"query_{what}")
 
     def _numbers(self, what: str, count: int) -> tuple[int, ...]:
-        return tuple((ctypes.c_int64 * count).from_address(self._number(what)))
+        return struct.unpack(f"{count}q", self.api.loaded.read(self._number(what), 8 * count))
 
     @cached_property
     def dims(self) -> tuple[int, ...]:
@@ -96,7 +97,8 @@ class Memory:
         api = self.descriptor.api
         address = api.get("memory_map_data", self.handle)
         try:
-            yield memoryview((ctypes.c_char * self.descriptor.size).from_address(address)).cast("B")
+            with api.loaded.editing(address, self.descriptor.size) as view:
+                yield view
         finally:
             api.call("memory_unmap_data", self.handle, address)
 
@@ -118,7 +120,7 @@ class Engine(ExitStack):
     def stream(self) -> int:
         api, pooled = self.api, "threadpool_interop_stream_create"
         if self.kind == "cpu" and api.address(f"dnnl_{pooled}"):
-            return self.own("stream", api.new(pooled, self.handle, serial_pool(api.include)))
+            return self.own("stream", api.new(pooled, self.handle, serial_pool(api)))
         return self.own("stream", api.new("stream_create", self.handle, "stream_in_order"))
 
     def descriptor(self, function: str, *arguments: object) -> Descriptor:
@@ -188,7 +190,7 @@ class Primitive:
     @property
     def implementation(self) -> str:
         name = self.api.get("primitive_desc_query", self.handle, "query_impl_info_str", 0)
-        return ctypes.string_at(name).decode()
+        return self.api.loaded.text(name)
 
     def descriptor(self, name: str) -> Descriptor | None:
         """The layout that the implementation chose for a tensor, or None if it takes none."""

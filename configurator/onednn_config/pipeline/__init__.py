@@ -45,23 +45,23 @@ def build(
 ) -> Built:
     """Compile, verify and publish a library. Setting `cancel` ends the compilers."""
     from onednn_config.pipeline import frontend, publishing
-    from onednn_config.pipeline.request import prepare
+    from onednn_config.pipeline.request import to_build
 
     started = time.monotonic()
     out = options.out or Path("dist", options.name + ("-wheel" if options.wheel else ""))
     (publishing.require_writable if options.wheel else publishing.require_replaceable)(out)
-    request = prepare(selection, options, report)
+    request = to_build(selection, options, report)
     report(Progress("starting"))
     with tempfile.TemporaryDirectory(prefix="onednn-config-") as scratch:
         stop = cancel or threading.Event()
         wheel, verification = frontend.build_wheel(request, Path(scratch), report, stop)
-        name = f"lib/{request.resolution.library_name(request.static)}"
+        name = request.resolution.library_path(request.static)
         with zipfile.ZipFile(wheel) as archive:
             entry = next(each for each in archive.infolist() if each.filename.endswith(name))
         if options.wheel:
             out = library = publishing.publish_wheel(wheel, out)
         else:
-            publishing.publish_folder(wheel, out, name, request.resolution.target.link_name)
+            publishing.publish_folder(wheel, out, name, request.resolution.target)
             library = out / name
     seconds = time.monotonic() - started
     return Built(out, library, entry.file_size, seconds, request.log, verification)

@@ -25,6 +25,7 @@ _FIXED = {
     "ONEDNN_BUILD_TESTS": "OFF",
     "ONEDNN_BUILD_EXAMPLES": "OFF",
 }
+_ACL_PLACES = ("ACL_INCLUDE_DIR", "ACL_EXTRA_INCLUDE_DIR", "ACL_LIBRARY", "ACL_GRAPH_LIBRARY")
 _CACHE_ENTRY = re.compile(r"^(\w+):\w+=(.*)", re.M)
 _WARNING = re.compile(r"-W(?![alp],)")
 
@@ -71,6 +72,15 @@ def _configure(
         "CMAKE_POLICY_VERSION_MINIMUM": "3.5",
         "CMAKE_CXX_SCAN_FOR_MODULES": "OFF",
     }
+    if not (target := resolution.target).is_native:
+        options["CMAKE_SYSTEM_NAME"] = target.system
+        options["CMAKE_SYSTEM_PROCESSOR"] = target.architecture.machines[0]
+    if resolution.selection.compute_library == "acl" and "ACL_ROOT_DIR" not in dict(
+        toolchain.environment
+    ):
+        # Only a plan is made, which needs no file of it.
+        options |= dict.fromkeys(_ACL_PLACES, str(folder / "acl"))
+        (folder / "acl").mkdir()
     journal.run(
         ["cmake", "-S", str(tree.root), "-B", ".", "-GNinja", "--no-warn-unused-cli", "-Wno-dev"]
         + [f"-D{name}={value}" for name, value in options.items()],
@@ -78,7 +88,7 @@ def _configure(
         toolchain.variables,
     )
     entries = json.loads((folder / "compile_commands.json").read_bytes())
-    entries = [entry for entry in entries if not entry["file"].endswith("_main.cpp")]
+    entries = [entry for entry in entries if not entry["file"].endswith(("_main.cpp", ".rc"))]
     if generated := [entry["file"] for entry in entries if not Path(entry["file"]).exists()]:
         journal.run(["ninja", "--quiet", *generated], folder)
     commands = tuple(_command(Path(e["file"]), e["command"], tree.root, folder) for e in entries)

@@ -40,7 +40,7 @@ def build_wheel(
     project, wheels = scratch / "project", scratch / "wheels"
     _assemble_project(project)
     wheels.mkdir()
-    settings = backend.WITH_CMAKE | {"build-dir": str(scratch / "cmake")}
+    settings = backend.WITH_CMAKE | request.wheel_settings | {"build-dir": str(scratch / "cmake")}
     results: dict[str, dict[str, str]] = {}
     chatter: deque[str] = deque(maxlen=20)
 

@@ -22,15 +22,27 @@ def _ordered(objects: Mapping[str, Unit]) -> list[str]:
     return sorted(objects, key=lambda path: (ROLES.index(objects[path].role), path))
 
 
+def _for_elf(request: Request) -> list[str]:
+    flags = [f"-Wl,-soname,{request.resolution.soname},-z,defs"]
+    if request.resolution.selection.exports == "public":
+        paths.write_atomic(request.folder / "exports.map", EXPORT_LIST)
+        flags += ["-Wl,--version-script=exports.map"]
+    return flags
+
+
+def _for_windows(request: Request) -> list[str]:
+    """The sources mark what is exported. The file only gives the DLL its name."""
+    paths.write_atomic(request.folder / "exports.def", f"LIBRARY {request.resolution.soname}\n")
+    library = request.resolution.target.link_name
+    return ["exports.def", f"-Wl,--out-implib,{library},--no-insert-timestamp"]
+
+
 def link(request: Request, plan: Plan, objects: Mapping[str, Unit], journal: Journal) -> list[str]:
     """Link LINKED. If that lacks symbols, return them instead."""
     tools, resolution = request.toolchain, request.resolution
-    soname = resolution.selection.soname
     command = [*tools.compiler, "-shared", *plan.link_flags, *tools.linker_flags, "-o", LINKED]
-    command += [f"-Wl,-soname,{soname},-z,defs,--gc-sections,-O2,-Map={MAP}", *tools.linker.flags]
-    if resolution.selection.exports == "public":
-        paths.write_atomic(request.folder / "exports.map", EXPORT_LIST)
-        command += ["-Wl,--version-script=exports.map"]
+    command += [f"-Wl,--gc-sections,-O2,-Map={MAP}", *tools.linker.flags]
+    command += (_for_elf if resolution.target.is_elf else _for_windows)(request)
     lines: list[str] = []
     command += [*_ordered(objects), "-Wl,--as-needed", *plan.libraries]
     code = process.stream(command, lines.append, cwd=request.folder, env={"LC_ALL": "C"})
@@ -68,7 +80,7 @@ def archive(request: Request, objects: Mapping[str, Unit], out: Path, journal: J
 def add_manifest(request: Request, built: Path, journal: Journal) -> None:
     """So that the library is still known once it has left its folder."""
     (request.folder / "manifest.z").write_bytes(manifest.packed(built))
-    library = built.absolute() / "lib" / request.resolution.selection.soname
+    library = built.absolute() / request.resolution.library_path(static=False)
     adding = [request.toolchain.objcopy, f"--add-section={manifest.SECTION}=manifest.z"]
     journal.run([*adding, str(library)], request.folder)
 

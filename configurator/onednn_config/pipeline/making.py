@@ -10,7 +10,8 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from onednn_config import cache, check, manifest, paths
+from onednn_config import binaries, cache, check, manifest, paths
+from onednn_config.loading.emulation import NoEmulatorError
 from onednn_config.model import Progress
 from onednn_config.pipeline import configuring, linking, staging
 from onednn_config.pipeline.compiling import Compiler
@@ -108,9 +109,12 @@ def _facts(request: Request, objects: Mapping[str, Unit], notes: list[str]) -> d
     for section in sections:
         by_unit[objects[section.file].label] += section.size
         by_component[objects[section.file].component] += section.size
+    needed: list[str] = []
     if not request.static:
-        stripped = request.folder / _STAGE / "lib" / request.resolution.selection.soname
+        stripped = request.folder / _STAGE / request.resolution.library_path(static=False)
         by_component += tables.of(stripped, sections)
+        with binaries.opened(stripped) as binary:
+            needed = binary.needed
     return {
         "components": dict(by_component.most_common()),
         "sources": dict(by_unit.most_common()),
@@ -120,6 +124,7 @@ def _facts(request: Request, objects: Mapping[str, Unit], notes: list[str]) -> d
             if unit.label in by_unit
         },
         "gpu_cores": linking.gpu_cores(request) if request.resolution.has_gpu else [],
+        "runtime_libraries": needed,
         "linker": request.toolchain.linker.name,
         "notes": notes,
     }
@@ -139,12 +144,15 @@ def _build_stage(request: Request, key: str, journal: Journal) -> dict[str, obje
     journal.note(*sorted(compiler.notes))
     journal.begin("laying out")
     shutil.rmtree(folder / _STAGE, ignore_errors=True)
-    library = Path(_STAGE, "lib", resolution.library_name(request.static))
+    library = Path(_STAGE, resolution.library_path(request.static))
     (folder / library.parent).mkdir(parents=True)
     if request.static:
         linking.archive(request, objects, library, journal)
     else:
         journal.run([tools.strip, "-o", str(library), linking.LINKED], folder)
+    if not resolution.target.is_elf:
+        (folder / _STAGE / "lib").mkdir()
+        shutil.copy(folder / resolution.target.link_name, folder / _STAGE / "lib")
     staging.lay_out(folder / _STAGE, folder / library, resolution, request.tree, plan)
     facts = _facts(request, objects, [*plan.notes, *sorted(compiler.notes)])
     compiler.seals.write(_STAGE, sorted(compiler.inputs), _staged_files(folder), [key, facts])
@@ -165,8 +173,6 @@ def _stage(request: Request, journal: Journal) -> dict[str, object]:
 
 def make(request: Request, destination: Path, report: Reporter) -> str:
     """Put a verified library at `destination`, and return what the verification says."""
-    from onednn_config.verify import verify
-
     resolution, tree, toolchain = request.resolution, request.tree, request.toolchain
     with _locked(request.folder, report):
         if not request.use_cache:
@@ -187,12 +193,22 @@ def make(request: Request, destination: Path, report: Reporter) -> str:
                 static=request.static,
                 extra=facts,
             )
-            if not request.static:
+            if resolution.target.is_elf and not request.static:
                 linking.add_manifest(request, destination, journal)
-            journal.begin("verifying")
-            verification = verify(destination)
-            for line in verification.text().splitlines():
-                journal.write(line)
-            verification.require()
+            summary = _verified(destination, journal)
             journal.finish()
-            return verification.summary()
+            return summary
+
+
+def _verified(built: Path, journal: Journal) -> str:
+    from onednn_config.verify import verify
+
+    journal.begin("verifying")
+    try:
+        verification = verify(built)
+    except NoEmulatorError as error:
+        return f"not verified: {error.cause}. {error.hint}"
+    for line in verification.text().splitlines():
+        journal.write(line)
+    verification.require()
+    return verification.summary()

@@ -11,6 +11,7 @@ from filelock import FileLock
 from onednn_config import paths
 from onednn_config.errors import InputError
 from onednn_config.manifest import MANIFEST_PATH
+from onednn_config.target import Target
 
 _IN_WHEEL = "onednn_config/onednn"
 _INVENTORY = "share/onednn-config/files.txt"
@@ -78,14 +79,15 @@ def require_replaceable(out: Path) -> None:
         )
 
 
-def publish_folder(wheel: Path, out: Path, library: str, link_name: str) -> None:
-    target = out.resolve()
-    target.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=target.parent, prefix=f".{target.name}.") as scratch:
+def publish_folder(wheel: Path, out: Path, library: str, target: Target) -> None:
+    place = out.resolve()
+    place.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=place.parent, prefix=f".{place.name}.") as scratch:
         with zipfile.ZipFile(wheel) as archive:
             archive.extractall(scratch, [n for n in archive.namelist() if n.startswith(_IN_WHEEL)])
         draft = Path(scratch, _IN_WHEEL)
-        if (link := draft / "lib" / link_name).exists() and link != draft / library:
+        link = draft / "lib" / target.link_name
+        if target.is_elf and link.exists() and link != draft / library:
             # Outside a wheel it can be a real link, which dlopen follows too.
             link.unlink()
             link.symlink_to(Path(library).name)

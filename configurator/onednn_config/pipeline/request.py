@@ -1,5 +1,6 @@
 """The one build request. Making it refuses whatever can be refused before the long work."""
 
+import os
 import re
 import tempfile
 from dataclasses import dataclass, replace
@@ -7,6 +8,7 @@ from pathlib import Path
 
 from onednn_config import paths, source
 from onednn_config.errors import InputError
+from onednn_config.loading import emulation
 from onednn_config.model import BuildOptions, Progress, Resolution, Selection
 from onednn_config.pipeline import configuring
 from onednn_config.pipeline.journal import Reporter
@@ -32,11 +34,34 @@ class Request:
     """One for each distinct library. A killed build goes on from what is in it."""
 
     @property
+    def wheel_settings(self) -> dict[str, str]:
+        """For scikit-build-core, which would give a wheel the tag of this machine."""
+        target = self.resolution.target
+        return {} if target.is_native else {"wheel.tags": f"py3-none-{target.wheel_platform}"}
+
+    @property
     def log(self) -> Path:
         return self.folder / "build.log"
 
 
+def to_build(selection: Selection, options: BuildOptions, report: Reporter) -> Request:
+    """`prepare`, with what only compiling and verifying need."""
+    if selection.compute_library == "acl" and not os.environ.get("ACL_ROOT_DIR"):
+        raise InputError(
+            "building with the Arm Compute Library needs a copy of it",
+            "Set ACL_ROOT_DIR to its folder, or add --compute-library none. `export` needs none.",
+        )
+    request = prepare(selection, options, report)
+    if not (target := request.resolution.target).is_native:
+        try:
+            emulation.require_emulator(target)
+        except emulation.NoEmulatorError as error:
+            report(Progress("starting", line=f"note: {error.cause}. {error.hint}"))
+    return request
+
+
 def prepare(selection: Selection, options: BuildOptions, report: Reporter) -> Request:
+    finding.require_linux("planning or building a library")
     if options.jobs is not None and not 1 <= options.jobs <= MAX_JOBS:
         raise InputError(
             f"{options.jobs} jobs cannot be run", f"Give a number from 1 to {MAX_JOBS}."
@@ -60,6 +85,11 @@ def prepare(selection: Selection, options: BuildOptions, report: Reporter) -> Re
         raise InputError(
             "a static library is one linked object, which cannot hold SYCL's device code",
             "Build a shared one, or `export` the source and set ONEDNN_LIBRARY_TYPE=STATIC there.",
+        )
+    if static and not resolution.target.is_elf:
+        raise InputError(
+            f"a static library cannot be built for {resolution.target.title}",
+            "Build the DLL, or `export` the source and set ONEDNN_LIBRARY_TYPE=STATIC there.",
         )
     toolchain = finding.find(resolution)
     tree = source.obtain(

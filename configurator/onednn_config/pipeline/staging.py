@@ -81,6 +81,8 @@ def lay_out(stage: Path, library: Path, resolution: Resolution, tree: Tree, plan
         "major": tree.version.partition(".")[0],
         "kind": "STATIC" if is_static else "SHARED",
         "library": library.name,
+        "location": resolution.library_path(is_static),
+        "link_name": resolution.target.link_name,
         "libs": " ".join(public),
         "cpu_runtime": resolution.cmake["ONEDNN_CPU_RUNTIME"],
         "gpu_runtime": resolution.cmake["ONEDNN_GPU_RUNTIME"],
@@ -89,6 +91,6 @@ def lay_out(stage: Path, library: Path, resolution: Resolution, tree: Tree, plan
         folder = stage / ("lib/pkgconfig" if template.stem == "dnnl.pc" else "lib/cmake/dnnl")
         folder.mkdir(parents=True, exist_ok=True)
         (folder / template.stem).write_text(_Template(template.read_text()).substitute(values))
-    if not is_static and library.name != resolution.target.link_name:
+    if resolution.target.is_elf and not is_static and library.name != resolution.target.link_name:
         # A wheel cannot hold a link, and would hold a second copy instead.
         (stage / "lib" / resolution.target.link_name).write_text(f"INPUT({library.name})\n")

@@ -70,7 +70,7 @@ def passes(index: Index, core: Iterable[str], lists: Iterable[str]) -> dict[str,
 
 def component(source: str, owned_by: frozenset[str], target: Target) -> str:
     """'core', a primitive, a part of the GPU engine, or a shared family, named after its folder."""
-    folders = source.removeprefix(target.kernel_folder).split("/")[:-1]
+    folders = source.removeprefix(target.architecture.kernel_folder).split("/")[:-1]
     if folders[:2] == ["src", "graph"]:
         return "graph"
     if source.startswith(GENERATED):

@@ -8,9 +8,15 @@
 #include <cstring>
 #include <string>
 
-#include <fcntl.h>
+#ifdef _WIN32
+#include <io.h>
+#include <windows.h>
+#define secure_getenv getenv
+#define APPEND_AND_CLOSE_ON_EXEC "a+bN"
+#else
 #include <sys/file.h>
-#include <unistd.h>
+#define APPEND_AND_CLOSE_ON_EXEC "a+e"
+#endif
 
 #include "oneapi/dnnl/dnnl.h"
 #include "oneapi/dnnl/dnnl_debug.h"
@@ -68,19 +74,31 @@ bool is_new(const std::string &line) {
     return true;
 }
 
+// Where the file cannot be locked, a line may stand twice, and is still whole.
+void lock(FILE *file, bool is_held) {
+#ifdef _WIN32
+    const auto handle = HANDLE(_get_osfhandle(_fileno(file)));
+    OVERLAPPED start {};
+    if (is_held) LockFileEx(handle, LOCKFILE_EXCLUSIVE_LOCK, 0, MAXDWORD, 0, &start);
+    else UnlockFileEx(handle, 0, MAXDWORD, 0, &start);
+#else
+    while (flock(fileno(file), is_held ? LOCK_EX : LOCK_UN) && errno == EINTR) {}
+#endif
+}
+
 bool append_once(const char *path, const std::string &line) {
-    const int file = open(path, O_RDWR | O_APPEND | O_CREAT | O_CLOEXEC, 0666);
-    if (file < 0) return false;
-    // Where the file cannot be locked or read back, a line may stand twice, and is still whole.
-    while (flock(file, LOCK_EX) && errno == EINTR) {}
-    const off_t size = lseek(file, 0, SEEK_END), most = 1 << 22;
+    FILE *file = fopen(path, APPEND_AND_CLOSE_ON_EXEC);
+    if (!file) return false;
+    setbuf(file, nullptr);
+    lock(file, true);
+    const long size = fseek(file, 0, SEEK_END) ? 0 : ftell(file), most = 1 << 22;
     std::string known(size > 0 && size < most ? size : 0, '\0');
-    const bool is_there = pread(file, &known[0], known.size(), 0) > 0
-            && known.find(line) != std::string::npos;
-    const bool is_written
-            = is_there || write(file, line.data(), line.size()) == ssize_t(line.size());
-    flock(file, LOCK_UN);
-    close(file);
+    rewind(file);
+    const bool is_there = fread(&known[0], 1, known.size(), file) && known.find(line) != known.npos;
+    fseek(file, 0, SEEK_END);
+    const bool is_written = is_there || fwrite(line.data(), line.size(), 1, file);
+    lock(file, false);
+    fclose(file);
     return is_written;
 }
 
@@ -113,6 +131,7 @@ speed_t speed_of(const char *implementation) {
     const char *plus = strrchr(implementation, '+');
     std::string words = std::string(" ") + (plus ? plus + 1 : implementation) + " ";
     speed_t speed = generated_kernel;
+    if (words.find("acl") != words.npos) return speed;
     for (size_t start = 1, end; (end = words.find_first_of(":_ ", start)) != words.npos;
             start = end + 1) {
         const std::string word = words.substr(start, end - start);
@@ -192,7 +211,7 @@ extern "C" dnnl_status_t onednn_config_created(dnnl_status_t status, const char 
             dnnl_primitive_desc_destroy(*made);
             *made = nullptr;
         }
-        return onednn_config_left_out("the kernels for older CPUs", "--min-cpu-isa sse41");
+        return onednn_config_left_out("the kernels for older CPUs", lifting_the_floor);
     }
     if (!is_watched()) return status;
     const char *implementation = nullptr;

@@ -7,6 +7,7 @@ from pathlib import Path
 from onednn_config import catalog
 from onednn_config.model import TRIM_OF, Resolution
 from onednn_config.plan.trim import Losses
+from onednn_config.target import SLOW_WORDS
 
 SOURCE = "misses.cpp"
 LEFT_OUT = 'extern "C" dnnl_status_t onednn_config_left_out(const char *, const char *);'
@@ -59,21 +60,21 @@ def _rows(resolution: Resolution, losses: Losses) -> Iterator[str]:
 
 def text(resolution: Resolution, losses: Losses) -> str:
     kept = resolution.dtypes or [dtype.name for dtype in catalog.DTYPES]
-    isa, (reference, plain) = resolution.selection.cpu_isa, resolution.target.slow_words
-    floor = resolution.cpu_floor
-    needed = f"dnnl_cpu_isa_{resolution.target.isa_constant(floor)}" if floor else "0"
+    isa, ladder = resolution.selection.cpu_isa, resolution.target.architecture.ladder
+    reference, plain = SLOW_WORDS
     words = {
         "kept_types": ",".join(kept),
         "cut_types": _spaced(dtype.name for dtype in catalog.DTYPES if dtype.name not in kept),
-        "cpu_isa_limit": "" if isa in ("all", resolution.target.cpu_isas[-1].name) else isa,
-        "cpu_floor_name": floor,
+        "cpu_isa_limit": "" if isa in ("all", ladder[-1]) else isa,
+        "cpu_floor_name": resolution.cpu_floor,
+        "lifting_the_floor": f"--min-cpu-isa {ladder[0]}",
         "reference_words": _spaced(reference),
         "plain_words": _spaced(plain),
     }
     lines = (
         *(f"const char {name}[] = {literal(value)};" for name, value in words.items()),
         f"const bool has_backward = {literal(resolution.workload == 'training')};",
-        f"const int cpu_floor = {needed};",
+        f"const int cpu_floor = {resolution.cpu_floor_mask:#x};",
         *("const primitive_t primitives[] = {", *_rows(resolution, losses), "};"),
     )
     return Path(__file__).with_name(SOURCE).read_text().replace("// SELECTION", "\n".join(lines))

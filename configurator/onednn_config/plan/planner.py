@@ -50,7 +50,7 @@ class Planner:
         texts, notes = rewrites.apply(tree, resolution, compact_gemm=kept.has_compact_gemm)
         self._notes = (*kept.notes, *notes)
         scanned = {command.source for command in upstream.commands if command.is_scanned}
-        undefined = upstream.undefined_macros.union(self._target.foreign_macros)
+        undefined = upstream.undefined_macros.union(resolution.undefined_macros)
         self._index = Index(tree.root, scanned, upstream.include_folders, texts, undefined)
         fixed = rewrites.fixed_paths(tree.version)
         self._describer = Describer(

@@ -31,13 +31,15 @@ def role_of(index: Index, source: str, target: Target, *, has_cpu: bool) -> str:
     facts = index.facts(source)
     if source.endswith("_autogen.cpp") or any(name.endswith(".db") for name in facts.includes):
         return TABLE
-    if source.startswith(("src/gpu/", "src/xpu/", f"{target.kernel_folder}injectors/")):
+    if source.startswith(
+        ("src/gpu/", "src/xpu/", f"{target.architecture.kernel_folder}injectors/")
+    ):
         return SMALL
     if source.startswith("src/graph/"):
         # Its loops over data serve only the CPU engine.
         return FAST if has_cpu and _any(_RUNS_ON_DATA, facts.words) else SMALL
-    is_native = source.startswith(target.kernel_folder)
-    makes_kernels = is_native and _any(re.compile(target.generator_words), facts.words)
+    is_native = source.startswith(target.architecture.kernel_folder)
+    makes_kernels = is_native and _any(re.compile(target.architecture.generator_words), facts.words)
     if _is_hot(facts):
         return MIXED if makes_kernels else FAST
     if makes_kernels or source.startswith("src/common/"):

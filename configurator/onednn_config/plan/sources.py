@@ -47,10 +47,10 @@ class Describer:
         """The heavy headers that `path` shares with others."""
         if not path.startswith("src/cpu/"):
             return ()
-        if not set(self._target.heavy_headers).issubset(self._index.files):
+        if not set(self._target.architecture.heavy_headers).issubset(self._index.files):
             self.notes.add("The CPU engine's heavy headers were not found to precompile.")
             return ()
-        return self._target.heavy_headers
+        return self._target.architecture.heavy_headers
 
     def scanned(self, command: Command, component: str, cell: tuple[str, ...]) -> Source:
         path, index = command.source, self._index

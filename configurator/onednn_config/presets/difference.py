@@ -7,7 +7,7 @@ from onednn_config.model import Selection
 
 MEMBERSHIP = ("primitives", "with", "without")
 
-_UNSET = {"dtypes": "all", "graph": "auto", "blas": "auto", "onednn": None}
+_UNSET = {"dtypes": "all", "graph": "auto", "blas": "auto", "onednn": None, "target": None}
 
 
 def spelling(selection: Selection, field: str) -> object:

@@ -10,7 +10,8 @@ from pathlib import Path
 from onednn_config import manifest, simulation
 from onednn_config.errors import FailedError, InputError
 from onednn_config.importers.verbose.distinct import survey
-from onednn_config.loading import child
+from onednn_config.loading import child, emulation
+from onednn_config.loading.emulation import Machine
 from onednn_config.loading.loadable import loadable, stock
 from onednn_config.manifest import Manifest
 from onednn_config.model import Problem
@@ -123,11 +124,23 @@ def _simulator(built: Manifest | None, device: str | None) -> Simulator | None:
 
 
 def _probe(
-    files: Mapping[str, str], problems: Sequence[Problem], simulator: Simulator | None = None
+    files: Mapping[str, str],
+    problems: Sequence[Problem],
+    simulator: Simulator | None = None,
+    machine: Machine = emulation.HERE,
 ) -> list[Result]:
-    job = {**files, "problems": [vars(each) for each in problems], "computes": not simulator}
+    job = {
+        **files,
+        **machine.job,
+        "problems": [vars(each) for each in problems],
+        "computes": not simulator,
+    }
     # numpy's threads and the library's would otherwise spin against each other.
-    variables = {"OMP_WAIT_POLICY": "passive", "OPENBLAS_THREAD_TIMEOUT": "4"}
+    variables = {
+        "OMP_WAIT_POLICY": "passive",
+        "OPENBLAS_THREAD_TIMEOUT": "4",
+        **dict(machine.variables),
+    }
     where = simulator.surroundings if simulator else child.Surroundings()
     findings = child.run(
         f"{__name__}.probe", job, patience=PATIENCE, variables=variables, surroundings=where
@@ -163,8 +176,16 @@ def replay(library: Path, *logs: Path, simulate: str | None = None) -> Replay:
     simulator = None if simulate is None else _simulator(built, simulate)
     if simulator and not any("gpu" in problem.engine for problem in own):
         raise InputError("the logs have no GPU problem to simulate", "Leave out --simulate.")
-    with loadable(built) if built else nullcontext(stock(library)) as files:
-        results = _probe(files, [p for p in own if not (simulator and "gpu" in p.engine)])
+    with (
+        emulation.machines(built.resolution.target)
+        if built
+        else nullcontext([emulation.HERE]) as machines,
+        loadable(built) if built else nullcontext(stock(library)) as files,
+    ):
+        top = built.selection.cpu_isa if built else "all"
+        machine = next((each for each in machines if each.isa == top), machines[-1])
+        computed = [p for p in own if not (simulator and "gpu" in p.engine)]
+        results = _probe(files, computed, machine=machine)
         done = {result.problem for result in results if result.detail != verdicts.NO_GPU}
         waiting = [problem for problem in own if problem not in done]
         if waiting and (simulator := simulator or _simulator(built, None)):

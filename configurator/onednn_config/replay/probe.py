@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -21,7 +20,7 @@ _Attempt = Callable[[Engine, Problem], Outcome]
 
 
 def steps(job: Mapping[str, Any]) -> list[Step]:
-    api = Api(Path(job["library"]), Path(job["include"]))
+    api = Api.of(job)
     runtimes = api.version()
     engines = [kind for kind in ("cpu", "gpu") if getattr(runtimes, f"{kind}_runtime")]
     np.seterr(all="ignore")  # Results that are not finite are left out of the comparison.

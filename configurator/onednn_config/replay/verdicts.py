@@ -1,6 +1,6 @@
 """What a replay can say of a problem."""
 
-from onednn_config.target import DEFAULT, Target
+from onednn_config.target import speed_class
 
 RIGHT = "ok"
 CREATED = "created"
@@ -15,9 +15,9 @@ _CLASSES = ("a reference loop", "plain C++ or GEMM", "a generated kernel")
 """Slowest first."""
 
 
-def slowdown(logged: str, chosen: str, target: Target = DEFAULT) -> str:
+def slowdown(logged: str, chosen: str) -> str:
     """Why `chosen` is of a slower class than `logged`, or ''."""
-    before, now = target.speed_class(logged), target.speed_class(chosen)
+    before, now = speed_class(logged), speed_class(chosen)
     if before is None or now is None or now >= before:
         return ""
     return f"from {_CLASSES[now]}, where the log has {logged}"

@@ -4,15 +4,15 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from onednn_config import catalog
+from onednn_config import target as targets
 from onednn_config.errors import InputError
 from onednn_config.model import Member, Resolution, Selection
-from onednn_config.resolve import defines, needs
-from onednn_config.target import DEFAULT, Target
+from onednn_config.resolve import defines, needs, platforms
 
 __all__ = ["absence", "resolve"]
 
 
-def resolve(selection: Selection, target: Target = DEFAULT) -> Resolution:
+def resolve(selection: Selection) -> Resolution:
     """Work out everything that follows from `selection`, or raise InputError."""
     release = selection.onednn or catalog.DEFAULT_RELEASE
     if catalog.parse_version(release) < catalog.OLDEST:
@@ -26,13 +26,8 @@ def resolve(selection: Selection, target: Target = DEFAULT) -> Resolution:
         raise InputError(
             "no engine is selected", "Give a CPU ISA (--cpu-isa all) or a GPU ISA (--gpu-isa xe2)."
         )
-    ladder = [isa.name for isa in target.cpu_isas]
-    if selection.cpu_isa in ladder[: ladder.index(selection.min_cpu_isa)]:
-        raise InputError(
-            f"the minimum CPU ISA, {selection.min_cpu_isa}, is above the highest that is built, "
-            f"{selection.cpu_isa}",
-            "Raise --cpu-isa, or lower --min-cpu-isa.",
-        )
+    target = targets.named(selection.target)
+    platforms.require_possible(selection, target)
     available = [p.name for p in catalog.PRIMITIVES if p.in_release(release)]
     for name in selection.primitives or ():
         _require(catalog.PRIMITIVE[name], name, release)
@@ -52,7 +47,7 @@ def resolve(selection: Selection, target: Target = DEFAULT) -> Resolution:
     subset = None if everything else list(primitives)
     wants_graph = everything if selection.graph is None else selection.graph
     lacking = [obstacle] if obstacle and wants_graph else []
-    values = defines.build_defines(selection, release, subset, target)
+    values = defines.build_defines(selection, release, subset)
     return Resolution(
         selection=selection,
         onednn=release,
@@ -64,8 +59,12 @@ def resolve(selection: Selection, target: Target = DEFAULT) -> Resolution:
         blas=blas,
         defines=values,
         macros=defines.registration_macros(selection, release, list(primitives), gpu_isa, target),
-        cmake=defines.cmake_options(selection, release, values, graph is not None),
-        notes=(*lacking, *_notes(selection, primitives, graph, blas)),
+        cmake=defines.cmake_options(selection, release, values, graph is not None, target),
+        notes=(
+            *lacking,
+            *_notes(selection, primitives, graph, blas),
+            *platforms.notes(selection, target),
+        ),
         target=target,
     )
 

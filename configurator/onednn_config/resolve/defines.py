@@ -14,6 +14,7 @@ _OWNED_OPTIONS = {
     "ONEDNN_CPU_RUNTIME": "--threading or --cpu-isa",
     "ONEDNN_GPU_RUNTIME": "--gpu-runtime or --gpu-isa",
     "ONEDNN_BUILD_GRAPH": "--with graph or --without graph",
+    "ONEDNN_AARCH64_USE_ACL": "--compute-library",
 }
 """The CMake options that the selection decides, with the flag that changes each."""
 
@@ -23,12 +24,11 @@ _CMAKE_TRUE = {"1", "ON", "YES", "Y", "TRUE"}
 
 def _cpu_isa(selection: Selection) -> str:
     # An engine that is off keeps upstream's default, which is what CMake writes to the header.
-    return "all" if selection.cpu_isa == "none" else selection.cpu_isa
+    # So does a step of AArch64's ladder, for which upstream has no option.
+    return selection.cpu_isa if catalog.find(selection.cpu_isa, catalog.CPU_ISAS) else "all"
 
 
-def build_defines(
-    selection: Selection, release: str, subset: list[str] | None, target: Target
-) -> dict[str, int]:
+def build_defines(selection: Selection, release: str, subset: list[str] | None) -> dict[str, int]:
     """Every BUILD_* define of the release. `subset` is None when every primitive is in."""
     cpu_isa = _cpu_isa(selection)
     values = {
@@ -41,7 +41,7 @@ def build_defines(
             if primitive.in_release(release)
         },
         "BUILD_PRIMITIVE_CPU_ISA_ALL": cpu_isa == "all",
-        **{isa.define: isa.name == cpu_isa for isa in target.cpu_isas},
+        **{isa.define: isa.name == cpu_isa for isa in catalog.CPU_ISAS},
         "BUILD_PRIMITIVE_GPU_ISA_ALL": selection.gpu_isa in ((), ("all",)),
         **{
             isa.define: isa.name in selection.gpu_isa
@@ -64,13 +64,13 @@ def registration_macros(
 ) -> dict[str, bool]:
     """For every REG_* macro of the release, whether it lets its argument through."""
     training = selection.workload == "training"
-    ladder = [*(isa.name for isa in target.cpu_isas), "all"]
-    top = ladder.index(_cpu_isa(selection))
+    ladder = [*(isa.name for isa in catalog.CPU_ISAS), "all"]
+    top = ladder.index(_cpu_isa(selection)) if target.architecture.has_isa_options else -1
     return {
         "REG_BWD_PK": training,
         "REG_BWD_D_PK": training or "deconvolution" in primitives,
         **{p.macro: p.name in primitives for p in catalog.PRIMITIVES if p.in_release(release)},
-        **{isa.macro: step <= top for step, isa in enumerate(target.cpu_isas)},
+        **{isa.macro: step <= top for step, isa in enumerate(catalog.CPU_ISAS)},
         **{
             isa.macro: not gpu_isa or isa.name in gpu_isa
             for isa in catalog.GPU_ISAS
@@ -80,7 +80,7 @@ def registration_macros(
 
 
 def cmake_options(
-    selection: Selection, release: str, defines: dict[str, int], graph: bool
+    selection: Selection, release: str, defines: dict[str, int], graph: bool, target: Target
 ) -> dict[str, str]:
     """The options that make stock oneDNN's CMake generate `defines`."""
     everything = bool(defines["BUILD_PRIMITIVE_ALL"])
@@ -103,9 +103,12 @@ def cmake_options(
         "ONEDNN_GPU_RUNTIME": on_gpu.cmake if selection.gpu_isa else "NONE",
         "ONEDNN_BUILD_GRAPH": "ON" if graph and everything else "OFF",
     }
+    if not target.architecture.has_isa_options:
+        options["DNNL_TARGET_ARCH"] = target.architecture.upstream_name
+        options["ONEDNN_AARCH64_USE_ACL"] = "ON" if selection.compute_library == "acl" else "OFF"
     decided = options | {"ONEDNN_BUILD_GRAPH": "ON" if graph else "OFF"}
     for name, value in selection.options:
-        if name not in _OWNED_OPTIONS:
+        if name not in _OWNED_OPTIONS or name not in decided:
             options[name] = value
         elif _meaning(value) != _meaning(decided[name]):
             raise InputError(

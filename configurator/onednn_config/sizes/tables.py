@@ -4,14 +4,23 @@ from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 
-from onednn_config import elf
+from onednn_config import binaries
 from onednn_config.toolchain.linkers import Section
 
 _NAMES = {
     "relocations": (".rel", ".got", ".plt"),
-    "unwind tables": (".eh_frame", ".gcc_except_table"),
-    "merged strings": (".rodata",),
-    "symbol tables": (".dyn", ".gnu.hash", ".gnu.version", ".hash", ".symtab", ".strtab"),
+    "unwind tables": (".eh_frame", ".gcc_except_table", ".pdata", ".xdata"),
+    "merged strings": (".rodata", ".rdata"),
+    "symbol tables": (
+        ".dyn",
+        ".gnu.hash",
+        ".gnu.version",
+        ".hash",
+        ".symtab",
+        ".strtab",
+        ".edata",
+        ".idata",
+    ),
 }
 
 
@@ -19,7 +28,7 @@ def of(library: Path, mapped: Iterable[Section]) -> Counter[str]:
     """What is left of each of the library's sections, once the `mapped` ones are taken out."""
     pieces = list(mapped)
     left: Counter[str] = Counter()
-    with elf.opened(library) as binary:
+    with binaries.opened(library) as binary:
         for name, address, size in binary.sections:
             if kind := next((kind for kind in _NAMES if name.startswith(_NAMES[kind])), None):
                 inside = (p.size for p in pieces if address and 0 <= p.address - address < size)

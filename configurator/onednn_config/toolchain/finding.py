@@ -1,6 +1,7 @@
 """The programs and packages that a build needs, checked before any long work."""
 
 import os
+import platform
 import re
 import shlex
 import shutil
@@ -12,7 +13,8 @@ import psutil
 from onednn_config import catalog, process
 from onednn_config.errors import InputError
 from onednn_config.model import Resolution
-from onednn_config.toolchain import CLANG, GCC, KEEPS_BIT_FIELDS, Family, Toolchain, linkers, sycl
+from onednn_config.target import Target
+from onednn_config.toolchain import CLANG, GCC, KEEPS_BIT_FIELDS, Toolchain, linkers, sycl
 from onednn_config.toolchain.linkers import Linker
 
 MEMORY_PER_JOB = 3 * 10**9
@@ -20,7 +22,7 @@ _VARIABLES = (
     *("CFLAGS", "CXXFLAGS", "LDFLAGS", "ASM", "ASMFLAGS"),
     *("CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "LIBRARY_PATH", "LD_RUN_PATH"),
     *("COMPILER_PATH", "GCC_EXEC_PREFIX", "CMAKE_PREFIX_PATH", "CMAKE_TOOLCHAIN_FILE"),
-    *("OPENCLROOT", "TBBROOT"),
+    *("OPENCLROOT", "TBBROOT", "ACL_ROOT_DIR"),
 )
 _CHOOSE_A_LINKER = ("-fuse-ld=", "--ld-path=")
 _NO_LINKER_SCRIPTS = ("-fno-link-libatomic", "-shared-libgcc")
@@ -29,6 +31,7 @@ _COMPLAINT = re.compile("error|fatal")
 _NO_ROOM = re.compile("No space left|File size limit|File too large|quota exceeded")
 _C_NAMES = {"clang++": "clang", "g++": "gcc", "icpx": "icx"}
 _OPENCL_IN_TREE = (3, 11)
+_WAY_OUT = "oneDNN's own CMake takes `resolve --format cmake` anywhere."
 
 
 def missing(what: str, debian: str, fedora: str) -> InputError:
@@ -81,11 +84,13 @@ def _chosen(variable: str, default: str) -> str:
     return default if given and usual and Path(given).samefile(usual) else name
 
 
-def _linker(compiler: tuple[str, ...], family: Family) -> tuple[Linker, tuple[str, ...]]:
+def _linker(
+    compiler: tuple[str, ...], preferred: tuple[str, ...]
+) -> tuple[Linker, tuple[str, ...]]:
     """The user's linker, or else the best that is installed, with the flags that choose it."""
     given = [*compiler, *_words("CXXFLAGS"), *_words("LDFLAGS")]
     chosen = [word for word in given if word.startswith(_CHOOSE_A_LINKER)]
-    ours = [] if chosen else [(f"-fuse-ld={name}",) for name in family.linkers]
+    ours = [] if chosen else [(f"-fuse-ld={name}",) for name in preferred]
     with tempfile.TemporaryDirectory(prefix="onednn-config-") as scratch:
         for flags in (*ours, (), _NO_LINKER_SCRIPTS):
             command = [*given, *flags, "-Wl,-v", "-x", "c++", "-"]
@@ -123,28 +128,56 @@ def _c_compiler(compiler: tuple[str, ...], default: str) -> str:
     return _chosen("CC", beside if beside != compiler[0] and shutil.which(beside) else default)
 
 
-def find(resolution: Resolution) -> Toolchain:
-    """The compiler that CXX names, or the system's, with all that `resolution` needs."""
-    resolution.target.require_native()
-    c_default, default = ("gcc", "g++") if shutil.which("g++") else ("cc", "c++")
-    needs_sycl = "sycl" in resolution.optional_apis
-    if needs_sycl:
-        default = sycl.COMPILER
-    compiler = tuple(_words("CXX", _chosen("CXX", default)))
-    include_flags = _sycl_headers(compiler) if needs_sycl else ()
+def _compiles_for(compiler: tuple[str, ...], target: Target) -> bool:
+    tests = (f"#ifndef {macro}\n#error\n#endif\n" for macro in target.compiler_macros)
+    return _accepts(compiler, "".join(tests), "-E")
+
+
+def compiler_for(target: Target, default: str = "") -> tuple[str, ...]:
+    """The compiler that CXX names, or else the usual one for `target`."""
+    packages = ("g++", "gcc-c++") if target.is_native else target.cross_packages
+    if not target.is_native:
+        # Debian's plain MinGW may have no std::mutex.
+        default = next(
+            filter(shutil.which, [f"{target.cross_compiler}-posix"]), target.cross_compiler
+        )
+    compiler = tuple(
+        _words("CXX", _chosen("CXX", default or ("g++" if shutil.which("g++") else "c++")))
+    )
     if not shutil.which(compiler[0]):
-        raise missing(f"The C++ compiler ({compiler[0]})", "g++", "gcc-c++")
+        raise missing(f"The C++ compiler ({compiler[0]})", *packages)
+    if not _accepts(compiler, "", "-E"):
+        raise missing(f"A C++ compiler that works ({compiler[0]} does not)", *packages)
+    if not _compiles_for(compiler, target):
+        raise InputError(
+            f"{compiler[0]} does not compile for {target.title}",
+            f"Unset CXX, or name a compiler for it there (Debian: {packages[0]}).",
+        )
+    return compiler
+
+
+def require_linux(work: str) -> None:
+    if platform.system() != "Linux":
+        raise InputError(f"{work} needs Linux, as under WSL or in a container. {_WAY_OUT}")
+
+
+def find(resolution: Resolution) -> Toolchain:
+    """The target's compiler, with all that `resolution` needs."""
+    if resolution.has_gpu and not resolution.target.has_gpu_engine:
+        raise InputError(f"the GPU engine cannot be built for {resolution.target.title}", _WAY_OUT)
+    target, include_flags = resolution.target, tuple[str, ...]()
+    if needs_sycl := "sycl" in resolution.optional_apis:
+        include_flags = _sycl_headers(tuple(_words("CXX", _chosen("CXX", sycl.COMPILER))))
+    compiler = compiler_for(target, sycl.COMPILER if needs_sycl else "")
     for tool, debian in (("cmake", "cmake"), ("ninja", "ninja-build")):
         if not shutil.which(tool, path=process.search_path()):
             raise missing(tool, debian, debian)
-    if not _accepts(compiler, "", "-E"):
-        raise missing(f"A C++ compiler that works ({compiler[0]} does not)", "g++", "gcc-c++")
     _check_packages(compiler, resolution)
     family = GCC if _accepts(compiler, "#ifdef __clang__\n#error\n#endif", "-E") else CLANG
-    linker, linker_flags = _linker(compiler, family)
+    linker, linker_flags = _linker(compiler, family.linkers if target.is_elf else ())
     return Toolchain(
         compiler=compiler,
-        c_compiler=_c_compiler(compiler, c_default),
+        c_compiler=_c_compiler(compiler, "gcc" if shutil.which("g++") else "cc"),
         family=family,
         version=process.run([*compiler, "--version"]).stdout.partition("\n")[0],
         linker=linker,
@@ -159,7 +192,7 @@ def find(resolution: Resolution) -> Toolchain:
 
 def default_jobs() -> int:
     """One job a core, as far as the memory goes. A container's limits count."""
-    cores, memory = len(os.sched_getaffinity(0)), psutil.virtual_memory().available
+    cores, memory = process.cores(), psutil.virtual_memory().available
     cgroup = Path("/sys/fs/cgroup")
     if (file := cgroup / "memory.max").is_file() and (limit := file.read_text().strip()).isdigit():
         memory = min(memory, int(limit))

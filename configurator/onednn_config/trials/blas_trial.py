@@ -50,7 +50,7 @@ class BlasTrial:
         values = 2 * self._random.integers(low, 4, (rows, pitch))
         stored = values.astype(arrays.numpy_type(spec.dtype))
         self._arguments |= {
-            letter.upper(): stored.ctypes.data,
+            letter.upper(): (ctypes.c_char * stored.nbytes).from_buffer(stored.data),
             f"ld{letter}": pitch,
             f"trans{letter}": ord("T" if transposed else "N"),
         }

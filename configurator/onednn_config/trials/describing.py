@@ -54,7 +54,7 @@ def _spelled(engine: Engine, spec: Spec) -> Descriptor:
     """A layout with no public name, through a function that upstream exports for its tests."""
     api, handle = engine.api, ctypes.c_void_p()
     if address := api.address("dnnl_memory_desc_create_with_string_tag"):
-        create = ctypes.CFUNCTYPE(ctypes.c_int, *[ctypes.c_void_p] * 5)(address)
+        create = api.loaded.function(address, [False] * 5)
         shape = (len(spec.dims), dims_array(spec.dims), api.constant(spec.dtype))
         create(ctypes.byref(handle), *shape, spec.tag.encode())
     if not handle.value:

@@ -102,7 +102,7 @@ def _end_on(number: int, _frame: object) -> None:
 
 
 def run(editor: Editor, services: Services) -> int:
-    for number in (signal.SIGHUP, signal.SIGTERM):
+    for number in (signal.SIGHUP, signal.SIGTERM) if os.name == "posix" else ():
         signal.signal(number, _end_on)
     app = MenuApp(editor, services)
     try:

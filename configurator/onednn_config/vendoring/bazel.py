@@ -8,13 +8,14 @@ from onednn_config.toolchain import GCC, KEEPS_BIT_FIELDS, NO_CLOSURE_NAMES, ROL
 from onednn_config.vendoring.layout import Component, Layout
 
 _COMPILING = (
-    *("-w", "-O3", "-DNDEBUG", "-msse4.1", "-fPIC", "-ffunction-sections", "-fdata-sections"),
-    *("-fvisibility=hidden", "-fstack-protector-strong", "-fcf-protection=full"),
+    *("-w", "-O3", "-DNDEBUG", "-fPIC", "-ffunction-sections", "-fdata-sections"),
+    *("-fvisibility=hidden", "-fstack-protector-strong"),
 )
 _LINKING = {
     "Threads": "-pthread",
     "OpenMP": "-fopenmp",
     "TBB": "-ltbb",
+    "ACL": "-larm_compute",
     "OpenCL": "-lOpenCL",
     "SYCL": "-fsycl",
 }
@@ -72,10 +73,13 @@ def _component(component: Component) -> Iterator[str]:
 def render(layout: Layout, resolution: Resolution) -> str:
     compiling = [
         *_COMPILING,
+        *resolution.target.architecture.baseline_flags,
+        *resolution.target.architecture.hardening_flags,
         NO_CLOSURE_NAMES,
         *(_LINKING[name] for name in layout.packages if name in ("OpenMP", "SYCL")),
     ]
-    linking = [*(_LINKING[name] for name in layout.packages), "-ldl", "-Wl,--gc-sections"]
+    linking = [*(_LINKING[name] for name in layout.packages), "-Wl,--gc-sections"]
+    linking += ["-ldl"] if resolution.target.is_elf else []
     folders = sorted({"generated", *(folder.partition("/")[0] for folder in layout.includes)})
     # Bazel splits and expands a define as a shell would.
     defines = [each.replace("$", "$$").replace('"', '\\"') for each in layout.defines]

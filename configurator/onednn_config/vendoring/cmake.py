@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from onednn_config.model import Resolution
 from onednn_config.plan.plan import Plan
-from onednn_config.toolchain import CLANG, GCC, ROLES, Family
+from onednn_config.toolchain import CLANG, GCC, ROLES, SMALL, TABLE, Family
 from onednn_config.vendoring.layout import Layout
 
 _HONOURED = ("LIBRARY_TYPE", "LIBRARY_NAME", "ARCH_OPT_FLAGS")
@@ -39,20 +39,30 @@ def render(layout: Layout, plan: Plan, resolution: Resolution) -> str:
     selection = resolution.selection
     options = {n.removeprefix("ONEDNN_"): v for n, v in (plan.options | resolution.cmake).items()}
     options["BUILD_GRAPH"] = "ON" if resolution.graph else "OFF"
+    options.pop("DNNL_TARGET_ARCH", None)
     unread = sorted(filter(_NOT_THE_LIBRARYS.fullmatch, options))
     settled = sorted(options.keys() - {*unread, *_HONOURED})
     files = [file for component in layout.components for file in component.files]
     languages = ["C", "CXX", *(["ASM"] if any(file.endswith(".S") for file in files) else [])]
     stem, _, version = selection.soname.rpartition(".so")
+    target, architecture = resolution.target, resolution.target.architecture
+    if not target.is_elf:
+        stem, version = target.shared_name.removesuffix(".dll"), ""
     parts = [
         f"# oneDNN {resolution.onednn}, trimmed to preset.toml by onednn-config.",
         "# To change it, edit that file and run `onednn-config export --out` on this folder.\n",
         "cmake_minimum_required(VERSION 3.18...3.31)",
         f"project(oneDNN VERSION {resolution.onednn} LANGUAGES {' '.join(languages)})",
+        f"set(dnnl_system {target.system})",
+        f"set(dnnl_processors {' '.join(architecture.machines)})",
+        f'set(dnnl_baseline "{" ".join(architecture.baseline_flags)}")',
+        f"set(dnnl_hardening {' '.join(architecture.hardening_flags)})",
         "include(cmake/dnnl.cmake)\n",
         *(f"dnnl_settled({name} {_quoted(options[name])})" for name in settled),
         _call("dnnl_unread(", **{"": unread}).replace("\n  \n", "\n"),
-        'if(CMAKE_CXX_COMPILER_ID MATCHES "Clang|IntelLLVM")',
+        "if(MSVC)",
+        *(f"  set(dnnl_flags_{role} /O1)" for role in (SMALL, TABLE)),
+        'elseif(CMAKE_CXX_COMPILER_ID MATCHES "Clang|IntelLLVM")',
         *(*_flags_of(CLANG), "else()", *_flags_of(GCC), "endif()\n"),
         _call(
             "dnnl_common(", DEFINES=layout.defines, INCLUDES=layout.includes, USES=layout.packages

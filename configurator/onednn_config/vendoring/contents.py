@@ -51,8 +51,7 @@ def of(plan: Plan, resolution: Resolution, tree: Tree) -> Contents:
     }
     copied = {*LICENCES, *staging.public_headers(tree, resolution)}
     copied.update(staging.private_headers(tree, resolution))
-    undefined = frozenset(resolution.target.foreign_macros)
-    index = Index(tree.root, (), laid_out.includes, plan.texts, undefined)
+    index = Index(tree.root, (), laid_out.includes, plan.texts, resolution.undefined_macros)
     roots = [*plan.reasons, *copied.difference(LICENCES)]
     copied.update(_read_for(index, plan, roots, staging.unbuilt_folders(resolution)))
     files = {path: (tree.root / path).read_bytes() for path in copied - texts.keys()}
@@ -97,4 +96,5 @@ def _carrying(record: str) -> str:
         *(f".ascii {json.dumps(piece)}" for piece in pieces),
         ".popsection",
     ]
-    return "\n__asm__(\n" + "".join(f"    {misses.literal(x + chr(10))}\n" for x in lines) + ");\n"
+    quoted = "".join(f"    {misses.literal(line + chr(10))}\n" for line in lines)
+    return f"\n#ifdef __ELF__\n__asm__(\n{quoted});\n#endif\n"

@@ -16,6 +16,7 @@ _OF_THE_BUILD = re.compile(r"-D(DNNL_DLL|NDEBUG|_FORTIFY_SOURCE)")
 _PACKAGES = {
     "openmp": ("OpenMP",),
     "tbb": ("TBB",),
+    "acl": ("ACL",),
     "opencl": ("OpenCL",),
     "sycl": ("OpenCL", "SYCL"),
 }
@@ -67,12 +68,13 @@ def of(plan: Plan, resolution: Resolution) -> Layout:
     includes = (f.removeprefix(f"-I{TREE}/") for f in flags if f.startswith(f"-I{TREE}/"))
     selection = resolution.selection
     threading = _PACKAGES.get(selection.threading, ()) if resolution.has_cpu else ()
+    on_gpu = _PACKAGES[selection.gpu_runtime] if resolution.has_gpu else ()
     return Layout(
         _without_cycles(components, plan),
         units,
         sorted(f[2:] for f in flags if f.startswith("-D") and not _OF_THE_BUILD.match(f)),
         list(dict.fromkeys(re.sub(r"[^/.]+/\.\./", "", each) for each in includes)),
-        ["Threads", *threading, *(_PACKAGES[selection.gpu_runtime] if resolution.has_gpu else ())],
+        ["Threads", *threading, *on_gpu, *_PACKAGES.get(selection.compute_library, ())],
     )
 
 

@@ -1,12 +1,14 @@
 """Prove that a built folder's library is what its manifest promises."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 from onednn_config import manifest, simulation
 from onednn_config.errors import InputError
-from onednn_config.loading import child
+from onednn_config.loading import child, emulation
+from onednn_config.loading.emulation import Machine
 from onednn_config.loading.loadable import loadable
 from onednn_config.manifest import Manifest
 from onednn_config.simulation import Simulator
@@ -34,10 +36,14 @@ def verify(folder: Path, binaries: Sequence[Path] = ()) -> Verification:
         from onednn_config.verify.binaries import findings as of_binaries
 
         served += of_binaries(built, binaries)
-    with loadable(built) as files:
-        findings = _probe(built, files, "cpu")
-        if built.resolution.cpu_floor and findings[0].name != child.LOADING:
-            findings += _probe(built, files, "below")
+    with emulation.machines(built.resolution.target) as machines, loadable(built) as files:
+        findings = [
+            replace(finding, name=f"{finding.name} on {each.title}") if each.title else finding
+            for each in machines
+            for finding in _probe(built, files, "cpu", machine=each)
+        ]
+        if built.resolution.cpu_floor and not findings[0].name.startswith(child.LOADING):
+            findings += _probe(built, files, "below", machine=machines[-1])
         if built.resolution.has_gpu:
             findings.append(gpu_evidence.compiled_isas(built))
             if findings[0].name != child.LOADING:
@@ -63,7 +69,11 @@ def simulate(folder: Path, product: str | None = None) -> Verification:
 
 
 def _probe(
-    built: Manifest, files: Mapping[str, str], part: str, simulator: Simulator | None = None
+    built: Manifest,
+    files: Mapping[str, str],
+    part: str,
+    simulator: Simulator | None = None,
+    machine: Machine = emulation.HERE,
 ) -> list[child.Finding]:
     resolution, floor = built.resolution, built.resolution.cpu_floor
     promise = Promise(
@@ -77,13 +87,23 @@ def _probe(
         graph=resolution.graph is not None,
         blas=resolution.blas,
         stubs=[name for name in resolution.selection.stubs if name not in resolution.optional_apis],
-        cpu_floor=floor and resolution.target.isa_constant(floor),
+        cpu_floor=floor,
+        cpu_floor_mask=resolution.cpu_floor_mask,
     )
-    job = {**files, "part": part, "promise": vars(promise), "computes": simulator is None}
+    job = {
+        **files,
+        **machine.job,
+        "part": part,
+        "promise": vars(promise),
+        "computes": simulator is None,
+    }
     where = simulator.surroundings if simulator else child.Surroundings()
-    variables = dict(_THREADS)
+    variables = _THREADS | dict(machine.variables)
     if part == "below":
-        variables["ONEDNN_MAX_CPU_ISA"] = resolution.target.isa_constant(floor, -1).upper()
+        architecture = resolution.target.architecture
+        variables["ONEDNN_MAX_CPU_ISA"] = architecture.isa_limits[
+            architecture.ladder.index(floor) - 1
+        ]
     return child.run(
         f"{__name__}.probe", job, patience=PATIENCE[part], variables=variables, surroundings=where
     )

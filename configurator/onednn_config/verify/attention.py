@@ -82,8 +82,8 @@ def _compile(engine: Engine, tensors: Mapping[str, ctypes.Array[ctypes.c_int64]]
     api.call(
         "graph_partition_compile",
         *(partition, engine.own("graph_compiled_partition", compiled)),
-        *_pointers(ctypes.addressof(tensors[name]) for name in _INPUTS),
-        *_pointers([ctypes.addressof(tensors["result"])]),
+        *_pointers(api.loaded.keep(tensors[name]) for name in _INPUTS),
+        *_pointers([api.loaded.keep(tensors["result"])]),
         engine.handle,
     )
     return compiled
@@ -116,13 +116,16 @@ def compute_on_cpu(api: Api) -> Outcome:
             compiled = _compile(engine, tensors)
         except _NotFusedError as error:
             return FAILED, str(error), ""
+        places = {name: api.loaded.keep(np.ctypeslib.as_ctypes(buffers[name])) for name in buffers}
         made = (
-            api.new("graph_tensor_create", tensors[name], engine.handle, buffer.ctypes.data)
-            for name, buffer in buffers.items()
+            api.new("graph_tensor_create", tensors[name], engine.handle, place)
+            for name, place in places.items()
         )
         *inputs, result = (engine.own("graph_tensor", handle) for handle in made)
         arguments = (*_pointers(inputs), *_pointers([result]))
         api.call("graph_compiled_partition_execute", compiled, engine.stream, *arguments)
         api.call("stream_wait", engine.stream)
-    status, detail, _ = judged(disagreement(buffers["result"], wanted, "f32", TOLERANCE))
+    computed = api.loaded.read(places["result"], buffers["result"].nbytes)
+    numbers = np.frombuffer(computed, np.float32).reshape(shapes["result"])
+    status, detail, _ = judged(disagreement(numbers, wanted, "f32", TOLERANCE))
     return status, f"one partition, {detail}", ""

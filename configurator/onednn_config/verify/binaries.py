@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from onednn_config import catalog, elf, optional_apis
+from onednn_config import binaries as files
+from onednn_config import catalog, optional_apis
 from onednn_config.errors import InputError
 from onednn_config.loading.child import FAILED, Finding
 from onednn_config.manifest import Manifest
@@ -19,8 +20,12 @@ def findings(built: Manifest, binaries: Sequence[Path]) -> Iterator[Finding]:
             "Build without --static, or link the program again.",
         )
     for path in binaries:
-        with elf.opened(built.library) as library, elf.opened(path) as binary:
-            names = [name for name in binary.needed if name.startswith(("libdnnl", library.soname))]
+        with files.opened(built.library) as library, files.opened(path) as binary:
+            names = [
+                name
+                for name in binary.needed
+                if name.startswith(("libdnnl", "dnnl.", library.soname))
+            ]
             if not (names or binary.imports):
                 raise InputError(
                     f"{path} does not link to oneDNN",

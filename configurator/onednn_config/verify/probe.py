@@ -15,12 +15,11 @@ from onednn_config.verify.promise import GPU_DEVICE, GPU_JIT, NOT_RUN, OK, Promi
 
 
 def steps(job: Mapping[str, Any]) -> list[Step]:
-    library = Path(job["library"])
-    api = Api(library, Path(job["include"]))
+    library, api = Path(job["library"]), Api.of(job)
     promise = Promise(**job["promise"])
     if job["part"] == "gpu":
         return list(_gpu_steps(api, promise, computes=job["computes"]))
-    needed = api.constant(f"cpu_isa_{promise.cpu_floor}") if promise.cpu_floor else 0
+    needed = promise.cpu_floor_mask
     is_below = needed and api.value("get_effective_cpu_isa") & needed != needed
     refusal = Step("a CPU below the minimum", partial(primitive_steps.all_refused, api))
     if job["part"] == "below":
@@ -31,6 +30,8 @@ def steps(job: Mapping[str, Any]) -> list[Step]:
         Step("exports", partial(_exports, api, promise)),
     ]
     found += (Step(f"{name} stubs", partial(_stubs, api, library, name)) for name in promise.stubs)
+    if is_below and "bridge" in job:
+        return [refusal]
     if is_below:
         why = f"this CPU lacks {promise.cpu_floor}: run `verify` on one that has it"
         found.append(Step("cpu primitives", lambda: (NOT_RUN, why, "")))
@@ -80,18 +81,17 @@ def _identity(api: Api, promise: Promise) -> Outcome:
 
 
 def _stubs(api: Api, library: Path, name: str) -> Outcome:
-    from onednn_config import elf
+    from onednn_config import binaries
 
     (prefixes,) = (each.prefixes for each in optional_apis.STUBBABLE if each.name == name)
-    with elf.opened(library) as binary:
+    with binaries.opened(library) as binary:
         exported = binary.exports
     functions = sorted(symbol for symbol in exported if symbol.startswith(prefixes))
     if not functions:
         return FAILED, "none is exported: this release may not have that API", ""
     for function in functions:
-        if ctypes.CFUNCTYPE(ctypes.c_int)(api.address(function) or 0)() != api.constant(
-            "unimplemented"
-        ):
+        status = api.loaded.function(api.address(function) or 0, ())()
+        if ctypes.c_int(status).value != api.constant("unimplemented"):
             return FAILED, f"{function} does not give unimplemented", ""
     return OK, f"{len(functions)} functions give unimplemented", ""
 

@@ -33,7 +33,7 @@ class Promise:
     blas: bool
     stubs: Sequence[str]
     cpu_floor: str = ""
-    """The minimum ISA as dnnl_cpu_isa_t names it, if there is one."""
+    cpu_floor_mask: int = 0
 
     @property
     def attention(self) -> bool:

@@ -25,9 +25,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from onednn_config import fit, pipeline, presets, source
+    from onednn_config import fit, pipeline, presets, source, target
     from onednn_config.cli.progress import showing_progress
     from onednn_config.model import BuildOptions, Selection
+    from onednn_config.toolchain.finding import require_linux
 
     def override(selection: Selection) -> Selection:
         selection = selecting.overridden(selection, args)
@@ -37,9 +38,15 @@ def run(args: argparse.Namespace) -> int:
         with showing_progress() as report:
             return pipeline.build(selection, options, report)
 
+    require_linux("fit")
     if args.like:
         raise InputError("fit finds the program's library itself", "Leave out --like.")
-    selecting.overridden(Selection(), args)  # A mistyped flag should not wait for the first run.
+    # A mistyped flag should not wait for the first run.
+    if not (wanted := target.named(selecting.overridden(Selection(), args).target)).is_native:
+        raise InputError(
+            f"fit runs the program here, so it cannot build for {wanted.title}",
+            "Record a log on the device, and give it to `import --trim`.",
+        )
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     fitted = fit.fit(
         args.words,

@@ -81,7 +81,8 @@ def _estimated(args: argparse.Namespace, form: str) -> str:
     guess = estimate(resolution)
     if guess is None:
         raise InputError(
-            f"oneDNN {resolution.onednn} was not measured, so there is no estimate",
+            f"oneDNN {resolution.onednn} was not measured for {resolution.target.title}, so there "
+            "is no estimate",
             "Build it, then run `onednn-config size DIR`.",
         )
     _say_what_is_costly(resolution.selection)

@@ -85,14 +85,15 @@ def read(text: str, request: Request) -> Imported | None:
             "`# onednn-config:` comments does not."
         )
     given = sorting.taken(settled, request, notes)
-    sorting.check_platform(history, given, request, notes)
+    machine = sorting.platform(history, given, request, notes)
     known = {*history, *found.macros}
     if unread := [seen for name, seen in names.mentioned(text).items() if name not in known]:
         notes.append(
             "Mentioned but not taken, as in a comment, a test or a form that is not read: "
             f"{listing(unread)}."
         )
-    return stock.selection_of(given, release or defines.release(found.macros), request, notes)
+    release = release or defines.release(found.macros)
+    return stock.selection_of(given, release, machine, request, notes)
 
 
 def notes_beside_a_log(text: str) -> list[str]:
@@ -131,6 +132,7 @@ def _as_substitutions(resolution: Resolution) -> dict[str, str]:
 
 def _same(these: dict[str, str], those: dict[str, str]) -> bool:
     these, those = ({names.GROUP_NORM: "OFF"} | each for each in (these, those))
+    those = {names.canonical(n) if n.startswith("DNNL_") else n: v for n, v in those.items()}
     return these.keys() == those.keys() and all(
         options.meaning(value) == options.meaning(those[name])
         if name in names.SELECTING

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+from onednn_config import target
 from onednn_config.errors import InputError
 from onednn_config.importers.finding import Request, listing
 from onednn_config.importers.flags import names, options
@@ -52,10 +53,10 @@ def taken(settled: Mapping[str, Setting], request: Request, notes: list[str]) ->
     return given
 
 
-def check_platform(
+def platform(
     history: History, given: Mapping[str, str], request: Request, notes: list[str]
-) -> None:
-    """Only x86-64 and Intel's GPUs can be built. Another vendor alone is refused."""
+) -> dict[str, object]:
+    """The settings for AArch64, if the flags are for it alone. Another GPU vendor is refused."""
 
     def stated(name: str) -> set[str]:
         values = (each.value.upper() for each in history.get(name, ()) if each.unknown is None)
@@ -67,17 +68,24 @@ def check_platform(
         for name in names.FOREIGN
         if any(options.is_on(each.value) or not each.generated for each in history.get(name, ()))
     ]
-    if architectures - {"X64"}:
+    said: dict[str, object] = {}
+    if architectures == {"AARCH64"}:
+        said["target"] = target.LINUX_AARCH64.name
+        notes.append(f"{names.TARGET_ARCH} is AARCH64, so the target is {said['target']}.")
+        if names.ACL in foreign and all(each.unknown is None for each in history[names.ACL]):
+            foreign.remove(names.ACL)
+            said["compute_library"] = "acl" if options.is_on(history[names.ACL][-1].value) else None
+    elif architectures - {"X64"}:
         notes.append(
             f"{names.TARGET_ARCH} is {' or '.join(listing(architectures).split(', '))}. "
-            "The preset is for x86-64, the only architecture that can be built."
+            "The preset is for this machine's target; --target gives another."
         )
     if foreign:
         notes.append(
             f"These options are for other platforms, and are left out: {listing(foreign)}."
         )
     if not (vendors := stated(names.GPU_VENDOR) - _INTEL):
-        return
+        return said
     cause = f"{names.GPU_VENDOR} is {listing(vendors)}, and only Intel GPUs can be built"
     is_off = meaning(given.get(names.GPU_RUNTIME, "")) == {"NONE"}
     if not (is_off or "gpu_isa" in request.flags or "INTEL" in stated(names.GPU_VENDOR)):
@@ -85,3 +93,4 @@ def check_platform(
             cause, "To take the rest, give --gpu-isa with an Intel GPU's ISA, or none."
         )
     notes.append(f"{cause}, so it is left out.")
+    return said

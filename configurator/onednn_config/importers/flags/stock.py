@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-from onednn_config import catalog, choices
+from onednn_config import catalog, choices, target
 from onednn_config.importers import merging
 from onednn_config.importers.finding import Imported, Request, listing, with_release
 from onednn_config.importers.flags import names, options
@@ -11,12 +11,16 @@ from onednn_config.importers.flags.options import words
 from onednn_config.model import Selection
 from onednn_config.resolve import resolve
 
-_REPLACED = ("workload", "cpu_isa", "gemm", "threading", "gpu_isa")
+_REPLACED = ("target", "workload", "cpu_isa", "gemm", "threading", "gpu_isa")
 """What decides the primitives that are implied, and so must be known before they are left out."""
 
 
 def selection_of(
-    given: Mapping[str, str], release: str | None, request: Request, notes: list[str]
+    given: Mapping[str, str],
+    release: str | None,
+    machine: Mapping[str, object],
+    request: Request,
+    notes: list[str],
 ) -> Imported:
     others = {name: value for name, value in given.items() if name not in names.SELECTING}
     if others:
@@ -50,8 +54,15 @@ def selection_of(
         "blas": True,
         "options": others,
     } | _cpu_runtime(given, notes)
+    said |= machine
     said |= {key: request.flags[key] for key in _REPLACED if key in request.flags}
     selection = with_release(choices.apply(Selection(), said), request)
+    is_x86_step = (
+        catalog.find(selection.cpu_isa, catalog.CPU_ISAS) and "cpu_isa" not in request.flags
+    )
+    if is_x86_step and not target.named(selection.target).architecture.has_isa_options:
+        notes.append(f"{names.CPU_ISA} has no effect on this target, and is left out.")
+        selection = replace(selection, cpu_isa="all")
     if not selection.gpu_isa:
         selection = replace(selection, gpu_runtime=Selection().gpu_runtime)
     elif selection.gpu_runtime == "sycl":

@@ -43,11 +43,7 @@ def selection_of(tally: Tally, request: Request) -> Imported | None:
             f"{'1 line is' if torn == 1 else f'{torn} lines are'} cut, or torn by another writer, "
             "so the log may lack something. Give each process a log of its own."
         )
-    if foreign := implementations.other_architecture(tally):
-        notes.append(
-            f"The log is from another architecture ({foreign}), and only x86-64 can be built. "
-            "The preset has its primitives, but none of its implementations."
-        )
+    is_for_the_target = platform.architecture(tally, request, said, notes)
     if unknown:
         notes.append(f"These kinds are no known primitive, and are left out: {listing(unknown)}.")
     if _BLAS in uses:
@@ -67,8 +63,9 @@ def selection_of(tally: Tally, request: Request) -> Imported | None:
         comments["reorder"] = "not in the log, but a library needs one primitive"
     if request.trim:
         said["dtypes"] = list(tally.dtypes) or None
-        said["implementations"] = {} if foreign else implementations.to_keep(tally, "cpu", notes)
-        if said.get("cpu_isa") != "none":
+        if is_for_the_target:
+            said["implementations"] = implementations.to_keep(tally, "cpu", notes)
+        if is_for_the_target and said.get("cpu_isa") != "none":
             platform.suggest_minimum(tally, request, notes)
         if said.get("gpu_isa"):
             said["gpu_implementations"] = implementations.to_keep(tally, "gpu", notes)

@@ -1,14 +1,11 @@
 """The implementations that a log can be trusted to name."""
 
-import re
 from collections import Counter
 
 from onednn_config import catalog
 from onednn_config.importers.finding import listing
 from onednn_config.importers.verbose import lines
 from onednn_config.importers.verbose.scanning import Tally
-
-_OF_ANOTHER_ARCHITECTURE = re.compile(r"(?<![a-z])(acl|sve|asimd|kleidiai|rvv|rv64|ppc64)", re.I)
 
 
 def torn_lines(tally: Tally) -> int:
@@ -20,15 +17,6 @@ def torn_lines(tally: Tally) -> int:
         and (primitive := catalog.PRIMITIVE.get(lines.primitive_name(use.kind)))
         and not primitive.graph_only
     )
-
-
-def other_architecture(tally: Tally) -> str:
-    """What shows that the log is not from an x86-64 CPU, if anything does."""
-    isas = tally.stated("cpu,isa")
-    if isas:
-        return listing(isa for isa in isas if not isa.startswith("Intel"))
-    names = (use.implementation for use in tally.uses if use.engine == "cpu")
-    return listing(filter(_OF_ANOTHER_ARCHITECTURE.search, names))
 
 
 def lines_by_name(tally: Tally, engine: catalog.Engine = "cpu") -> Counter[tuple[str, str]]:

@@ -3,15 +3,51 @@
 import re
 from typing import Any
 
-from onednn_config import catalog, optional_apis
+from onednn_config import catalog, optional_apis, target
 from onednn_config.importers.finding import Request, listing
 from onednn_config.importers.verbose import devices
 from onednn_config.importers.verbose.scanning import Tally
 from onednn_config.model import Selection
 
-_MINIMA = {"avx512": r"AVX-512|AVX ?10", "avx2": r"AVX2|AVX-512|AVX ?10"}
+_MINIMA = {
+    "avx512": r"AVX-512|AVX ?10",
+    "avx2": r"AVX2|AVX-512|AVX ?10",
+    **{f"sve{bits}": rf"SVE \({bits}" for bits in (512, 256, 128)},
+}
 """With the words that a header has for a CPU that reaches each."""
 _SYCL = {"DPC++", "SYCL"}
+
+
+_HEADERS = {"Intel": target.LINUX_X86_64, "AArch64": target.LINUX_AARCH64}
+_OF_ARM = re.compile(r"(?<![a-z])(acl|sve|asimd|kleidiai)", re.I)
+_OF_NO_TARGET = re.compile(r"(?<![a-z])(rvv|rv64|ppc64)", re.I)
+
+
+def architecture(tally: Tally, request: Request, said: dict[str, Any], notes: list[str]) -> bool:
+    """Set the target. False if the log's CPU implementations are not that target's."""
+    names = {use.implementation for use in tally.uses if use.engine == "cpu"}
+    stated = tally.stated("cpu,isa")
+    foreign = [isa for isa in stated if not isa.startswith(tuple(_HEADERS))]
+    foreign += [] if stated else filter(_OF_NO_TARGET.search, names)
+    seen = {_HEADERS[word] for word in _HEADERS for isa in stated if isa.startswith(word)}
+    if not stated and any(map(_OF_ARM.search, names)):
+        seen = {target.LINUX_AARCH64}
+    wanted = target.named(request.asked.target)
+    if len(seen) == 1 and not request.asked.target:
+        (own,) = seen
+        if own.architecture is not wanted.architecture or own is target.LINUX_AARCH64:
+            wanted, said["target"] = own, own.name
+            notes.append(f"The log is from {own.architecture.title}, so the target is {own.name}.")
+    foreign += [t.architecture.title for t in seen if t.architecture is not wanted.architecture]
+    if foreign:
+        notes.append(
+            f"The log is from another architecture ({listing(foreign)}) than {wanted.name}. "
+            "The preset has its primitives, but none of its implementations."
+        )
+    elif seen and any("acl" in re.split("[:_+]", name) for name in names):
+        said["compute_library"] = "acl"
+        notes.append("The log uses the Arm Compute Library, so a build needs it in ACL_ROOT_DIR.")
+    return not foreign
 
 
 def engines(tally: Tally, request: Request, notes: list[str]) -> dict[str, object]:

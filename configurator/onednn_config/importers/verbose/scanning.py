@@ -38,7 +38,7 @@ def _pattern(capture_types: bool) -> re.Pattern[str]:
 
 _MISS = "onednn-config: "
 _DEVICE = re.compile(r"gpu,engine,(\d+),(?:backend:[^,]*,)?name:([^,]*)")
-_FACT = re.compile(r"(cpu,runtime|gpu,runtime|cpu,isa):([\w+]+(?: AVX[- ]?\d{1,3})?)")
+_FACT = re.compile(r"(cpu,runtime|gpu,runtime|cpu,isa):([\w+]+(?: AVX[- ]?\d{1,3}| SVE \(\d{3})?)")
 _EXPERIMENT = re.compile(r"experimental (?:functionality for )?(\w+)")
 _DIRECTION = re.compile(
     r"undef|forward(_training|_inference|_scoring)?|backward(_data|_weights|_bias)?"

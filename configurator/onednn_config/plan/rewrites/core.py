@@ -106,7 +106,7 @@ GEMM_TABLES = Rewrite(
     saves="code for every call of the machine-written GEMM generators",
     places={OLDEST: ("src/cpu/x64/gemm/gemm_info.cpp",)},
     change=gemm_tables.change,
-    is_wanted=lambda resolution: resolution.has_cpu,
+    is_wanted=lambda built: built.has_cpu and built.target.architecture.has_isa_options,
     is_fixed=True,
 )
 REWRITES = (

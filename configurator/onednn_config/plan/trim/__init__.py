@@ -13,7 +13,7 @@ from onednn_config.plan.trim import dtypes, general, gpu, ladder
 from onednn_config.plan.trim.classes import Facts, base_name, read_classes, read_own_classes
 from onednn_config.plan.trim.keeping import Keeper
 from onednn_config.source import Tree
-from onednn_config.target import PLAIN_CODE
+from onednn_config.target import PLAIN_CODE, speed_class
 
 __all__ = ["Kept", "Losses", "classes_of", "kept_entries", "losses", "trim"]
 
@@ -98,9 +98,9 @@ def _by_types_and_names(
         kept[each.path] = [entry for entry in each.entries if entry in named or entry in behind]
         needs_all_gemm |= any(map(general.uses_gemm, named))
         needs_some_gemm |= any(map(general.uses_gemm, behind))
-    return Kept(
-        kept, (*keeper.notes, *notes), has_compact_gemm=needs_some_gemm and not needs_all_gemm
-    )
+    has_generators = resolution.target.architecture.has_isa_options
+    is_compact = has_generators and needs_some_gemm and not needs_all_gemm
+    return Kept(kept, (*keeper.notes, *notes), has_compact_gemm=is_compact)
 
 
 def losses(lists: Sequence[ImplList], kept: Kept, resolution: Resolution) -> Losses:
@@ -115,7 +115,7 @@ def losses(lists: Sequence[ImplList], kept: Kept, resolution: Resolution) -> Los
             if not _is_usable(each, entry, resolution):
                 lost.of_types.update(keys if each.engine == "cpu" else ())
             elif each.primitive != "reorder":  # It loses only what a cut primitive would nest.
-                speed = resolution.target.speed_class(base_name(entry.cls))
+                speed = speed_class(base_name(entry.cls))
                 if speed is None or each.engine == "gpu":
                     speed = PLAIN_CODE
                 lost.fastest.update({key: max(lost.fastest.get(key, 0), speed) for key in keys})

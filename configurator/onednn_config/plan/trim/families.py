@@ -9,11 +9,14 @@ from onednn_config.plan.trim.classes import base_name, template_words
 
 _VARIANT = re.compile(
     r"(?<![a-z0-9])"
-    r"(sse41|avx\w*|uni|fwd|bwd(_[dw])?|int8?|[su]8|[bx]?f16|s8[su]8s32|convolution|t)"
+    r"(sse41|avx\w*|asimd|sve\w*|uni|fwd|bwd(_[dw])?|int8?|[su]8|[bx]?f16|s8[su]8s32|convolution|t)"
     r"(?![a-z0-9])"
 )
-_ISA = re.compile(r"sse41|avx(2|512|10)?(_(core|common|vnni|bf16|fp16|amx|512|[12]))*(?![a-z0-9])")
-BASE_ISAS = ("sse41", "avx2", "avx512_core")
+_ISA = re.compile(
+    r"sse41|avx(2|512|10)?(_(core|common|vnni|bf16|fp16|amx|512|[12]))*(?![a-z0-9])"
+    r"|asimd|sve_(128|256|512)"
+)
+BASE_ISAS = ("sse41", "avx2", "avx512_core", "asimd", "sve_128", "sve_256", "sve_512")
 """Every machine of a generation has these."""
 
 

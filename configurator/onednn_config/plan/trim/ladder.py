@@ -8,10 +8,11 @@ from onednn_config.plan.trim.classes import base_name
 
 _STEPS = {"sse41": 0, "avx": 1, "avx2": 2, "avx512": 3, "amx": 3}
 """AMX takes only some types, so a CPU that has it picks AVX-512 kernels too."""
+_STEPS |= {"asimd": 0, "sve128": 1, "sve256": 2, "sve512": 3}
 
 
 def _step(entry: Entry) -> int | None:
-    isa = families.isa(entry)
+    isa = (families.isa(entry) or "").replace("sve_", "sve")
     return _STEPS.get(isa.partition("_")[0], _STEPS["avx512"]) if isa else None
 
 
@@ -29,8 +30,8 @@ def above(entries: Sequence[Entry], top: str) -> set[Entry]:
 def superseded(entries: Sequence[Entry], minimum: str) -> set[Entry]:
     """Those of a list that have a better kernel of their own family, which every CPU has.
 
-    AVX2's kernels stay beside AVX-512's, which do not take layouts in blocks of 8. Only brgemm
-    has no layout of its own.
+    AVX2's kernels stay beside AVX-512's, which do not take layouts in blocks of 8, and so do
+    those of 256-bit SVE. Only brgemm has no layout of its own.
     """
     best: dict[tuple[tuple[str, ...], str], int] = {}
     steps = {entry: step for entry in entries if (step := _step(entry)) is not None}

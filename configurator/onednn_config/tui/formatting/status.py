@@ -1,9 +1,8 @@
 """The live parts around the menu: the title, the defines, the verdict and messages."""
 
-import os
-
 from rich.text import Text
 
+from onednn_config import process
 from onednn_config.amounts import duration, megabytes
 from onednn_config.editing import Editor, Row
 from onednn_config.editing.costs import Estimate
@@ -37,7 +36,7 @@ def title_text(editor: Editor, width: int) -> Text:
 def estimate_text(editor: Editor, estimate: Estimate | None) -> Text:
     text = Text(f"oneDNN {editor.resolution.onednn}")
     if estimate is not None:
-        cores = len(os.sched_getaffinity(0))
+        cores = process.cores()
         sign = "≤" if estimate.at_most else "~"
         text.append(f"  {sign}{megabytes(estimate.size_bytes)}", f"bold {theme.GREEN}")
         text.append(f"  {sign}{duration(estimate.cpu_seconds / cores)} build", theme.MUTED)
