@@ -6,6 +6,7 @@ from pathlib import Path
 
 from onednn_config import manifest, paths, process
 from onednn_config.errors import FailedError
+from onednn_config.pipeline import dll_linking
 from onednn_config.pipeline.journal import Journal
 from onednn_config.pipeline.request import Request
 from onednn_config.plan.plan import Plan, Unit
@@ -22,27 +23,17 @@ def _ordered(objects: Mapping[str, Unit]) -> list[str]:
     return sorted(objects, key=lambda path: (ROLES.index(objects[path].role), path))
 
 
-def _for_elf(request: Request) -> list[str]:
-    flags = [f"-Wl,-soname,{request.resolution.soname},-z,defs"]
-    if request.resolution.selection.exports == "public":
-        paths.write_atomic(request.folder / "exports.map", EXPORT_LIST)
-        flags += ["-Wl,--version-script=exports.map"]
-    return flags
-
-
-def _for_windows(request: Request) -> list[str]:
-    """The sources mark what is exported. The file only gives the DLL its name."""
-    paths.write_atomic(request.folder / "exports.def", f"LIBRARY {request.resolution.soname}\n")
-    library = request.resolution.target.link_name
-    return ["exports.def", f"-Wl,--out-implib,{library},--no-insert-timestamp"]
-
-
-def link(request: Request, plan: Plan, objects: Mapping[str, Unit], journal: Journal) -> list[str]:
-    """Link LINKED. If that lacks symbols, return them instead."""
+def _link(request: Request, plan: Plan, objects: Mapping[str, Unit], journal: Journal) -> list[str]:
     tools, resolution = request.toolchain, request.resolution
     command = [*tools.compiler, "-shared", *plan.link_flags, *tools.linker_flags, "-o", LINKED]
     command += [f"-Wl,--gc-sections,-O2,-Map={MAP}", *tools.linker.flags]
-    command += (_for_elf if resolution.target.is_elf else _for_windows)(request)
+    if resolution.target.is_elf:
+        command += [f"-Wl,-soname,{resolution.soname},-z,defs"]
+    else:
+        command += dll_linking.flags(request)
+    if resolution.selection.exports == "public":
+        paths.write_atomic(request.folder / "exports.map", EXPORT_LIST)
+        command += ["-Wl,--version-script=exports.map"]
     lines: list[str] = []
     command += [*_ordered(objects), "-Wl,--as-needed", *plan.libraries]
     code = process.stream(command, lines.append, cwd=request.folder, env={"LC_ALL": "C"})
@@ -52,6 +43,16 @@ def link(request: Request, plan: Plan, objects: Mapping[str, Unit], journal: Jou
     if code and not undefined:
         raise journal.failure("the link failed")
     return undefined
+
+
+def link(request: Request, plan: Plan, objects: Mapping[str, Unit], journal: Journal) -> list[str]:
+    """Link LINKED. If that lacks symbols, return them instead."""
+    if not request.resolution.target.is_elf:
+        dll_linking.write_script(request, [])
+        if undefined := _link(request, plan, objects, journal):
+            return undefined
+        dll_linking.write_script(request, _sections(request))
+    return _link(request, plan, objects, journal)
 
 
 def _symbols(request: Request, *arguments: str) -> str:
@@ -85,10 +86,13 @@ def add_manifest(request: Request, built: Path, journal: Journal) -> None:
     journal.run([*adding, str(library)], request.folder)
 
 
-def sections_of_objects(request: Request) -> list[linkers.Section]:
+def _sections(request: Request) -> list[linkers.Section]:
     link_map = (request.folder / MAP).read_text(errors="replace")
-    found = request.toolchain.linker.sections(link_map)
-    return [section for section in found if section.file.startswith("objects/")]
+    return list(request.toolchain.linker.sections(link_map))
+
+
+def sections_of_objects(request: Request) -> list[linkers.Section]:
+    return [section for section in _sections(request) if section.file.startswith("objects/")]
 
 
 def gpu_cores(request: Request) -> list[int]:

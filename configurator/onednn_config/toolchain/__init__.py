@@ -90,6 +90,8 @@ class Toolchain:
     """Against this compiler's faults, wherever upstream's optimisation is changed."""
     include_flags: tuple[str, ...] = ()
     """For SYCL's headers, which the compiler finds by itself only when it compiles device code."""
+    format_flags: tuple[str, ...] = ()
+    """What the target's object format asks for."""
 
     @property
     def variables(self) -> dict[str, str]:
@@ -104,4 +106,5 @@ class Toolchain:
         own += self.guard_flags if own else ()
         kept = (flag for flag in upstream if not (own and flag.startswith("-O")))
         modern = (each for flag in kept for each in _IN_PLACE_OF.get(flag, (flag,)))
-        return [*modern, *own, *_ALWAYS, NO_CLOSURE_NAMES, *self.family.flags, *self.include_flags]
+        always = (*_ALWAYS, NO_CLOSURE_NAMES, *self.family.flags)
+        return [*modern, *own, *always, *self.include_flags, *self.format_flags]

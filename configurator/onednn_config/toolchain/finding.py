@@ -156,6 +156,12 @@ def compiler_for(target: Target, default: str = "") -> tuple[str, ...]:
     return compiler
 
 
+def _dll_flags(resolution: Resolution) -> tuple[str, ...]:
+    """Upstream marks internal functions for export too, and no list can take that back."""
+    is_listed = resolution.selection.exports == "public"
+    return "-Wa,-mbig-obj", *(["-Ddllexport="] if is_listed else [])
+
+
 def require_linux(work: str) -> None:
     if platform.system() != "Linux":
         raise InputError(f"{work} needs Linux, as under WSL or in a container. {_WAY_OUT}")
@@ -186,6 +192,7 @@ def find(resolution: Resolution) -> Toolchain:
         takes_users_flags=True,
         guard_flags=(KEEPS_BIT_FIELDS,) if _accepts(compiler, "", "-E", KEEPS_BIT_FIELDS) else (),
         include_flags=include_flags,
+        format_flags=() if target.is_elf else _dll_flags(resolution),
         **{name: _program(compiler, name) for name in ("nm", "strip", "objcopy", "ar", "ld")},
     )
 
