@@ -16,6 +16,7 @@ from onednn_config import api, process
 from onednn_config.errors import CancelledError, InputError
 from onednn_config.manifest import MANIFEST_PATH
 from onednn_config.pipeline import publishing
+from onednn_config.target import LINUX_X86_64
 from onednn_config.toolchain import finding
 
 MATMUL = ("--preset", "inference-matmul")
@@ -108,7 +109,7 @@ def test_a_built_folder_is_replaced_unless_something_was_added(tmp_path, monkeyp
         with zipfile.ZipFile(tmp_path / "a.whl", "w") as wheel:
             for path in (MANIFEST_PATH, name):
                 wheel.writestr(f"onednn_config/onednn/{path}", name)
-        publishing.publish_folder(tmp_path / "a.whl", out, "lib/libdnnl.so.3", "libdnnl.so")
+        publishing.publish_folder(tmp_path / "a.whl", out, "lib/libdnnl.so.3", LINUX_X86_64)
 
     publish("first")
     publish("second")

@@ -40,7 +40,7 @@ class Project:
     def plan(self, corrections):
         parts = [part for group in units.group(self.sources) for part in corrections.parts(group)]
         nothing = dict.fromkeys(("link_flags", "libraries", "dependencies", "unused", "notes"), ())
-        made = tuple(map(planner._unit, parts))
+        made = tuple(planner._unit(part, part[0].settings.flags) for part in parts)
         nothing |= {name: {} for name in ("headers", "reasons", "components", "texts", "options")}
         return Plan(units=made, **nothing)
 

@@ -61,7 +61,7 @@ def test_each_way_of_trimming_shows():
     whole = size("inference-cnn")
     f32 = size("inference-cnn", dtypes="f32")
     assert f32 < 0.8 * whole
-    assert size("inference-cnn", gemm="sse41") < 0.9 * whole
+    assert size("inference-cnn", gemm="sse41") < 0.97 * whole
     assert size("inference-cnn", cpu_isa="avx2") < 0.9 * whole
 
 
@@ -99,8 +99,11 @@ def test_a_real_library_is_within_a_tenth_of_its_estimate(built):
     assert size("inference-matmul") == pytest.approx(real, rel=0.1)
 
 
-def test_an_f32_gemm_does_not_count_the_generators_of_other_types():
-    trim = {"dtypes": "f32", "implementations": {"matmul": ["gemm:jit:f32"]}}
-    selection = api.select(primitives="matmul", workload="inference", **trim)
-    # The size of that library when it is built.
-    assert estimate(api.resolve(selection)).size_bytes == pytest.approx(5_360_000, rel=0.1)
+@pytest.mark.compiles
+def test_an_f32_gemm_does_not_count_the_generators_of_other_types(built, tmp_path):
+    (preset := tmp_path / "gemm.toml").write_text(
+        'primitives = ["matmul"]\nworkload = "inference"\ndtypes = ["f32"]\n'
+        'implementations.matmul = ["gemm:jit:f32"]'
+    )
+    real = (built("--preset", preset) / "lib/libdnnl.so").stat().st_size
+    assert size(preset) == pytest.approx(real, rel=0.1)

@@ -107,6 +107,8 @@ def test_json_has_the_documented_keys():
     assert tables["defines"]["BUILD_XE2"] == 1 and tables["macros"]["REG_SDPA_P"] is True
     assert data == {
         "onednn": "3.7.2",
+        "target": "linux-x86_64",
+        "compute_library": "none",
         "workload": "training",
         "cpu_isa": "all",
         "min_cpu_isa": "sse41",

@@ -327,5 +327,8 @@ def test_the_shared_samples(shared, name):
     options = [option.removeprefix("ONEDNN_") for option, _ in got.options]
     unusual = {got.threading, got.cpu_isa} - {"openmp", "all"}
     summary = [got.workload, *(got.primitives or ()), *unusual, *got.gpu_isa, *options]
-    assert (" ".join(summary), got.implementations) == (SHARED[name][0], ()), text
+    assert " ".join(summary) == SHARED[name][0], text
+    is_arm = name.startswith("aarch64")
+    kept = {"convolution": ("gemm:acl",), "softmax": ("ref:any",)} if is_arm else {}
+    assert (dict(got.implementations), got.target) == (kept, "linux-aarch64" if is_arm else None)
     assert all(word in " ".join(result.notes) for word in SHARED[name][1].split())

@@ -29,17 +29,21 @@ def test_every_released_config_setting_is_still_there():
 @pytest.mark.parametrize("row", ONE_WORD, ids=lambda row: row.key)
 def test_every_front_end_gives_the_same_selection(cli, tmp_path, monkeypatch, row):
     word = next(w for w in row.words[1:] + row.words if api.select(**{row.key: w}) != Selection())
-    wanted = api.select(**{row.key: word})
+    needs = {"target": "linux-aarch64"} if word == "acl" else {}
+    wanted = api.select(**{row.key: word}, **needs)
     assert f"{row.key}:{word}" in {each.key for each in rows_for(wanted)}
-    (tmp_path / "a.toml").write_text(f'{".".join(row.preset)} = "{word}"')
-    (tmp_path / "b.toml").write_text(cli("resolve", row.flag, word, "--format", "toml").stdout)
+    said = {".".join(row.preset): word} | needs
+    (tmp_path / "a.toml").write_text("\n".join(f'{key} = "{said[key]}"' for key in said))
+    flags = row.flag, word, *(f"--{key}={value}" for key, value in needs.items())
+    (tmp_path / "b.toml").write_text(cli("resolve", *flags, "--format", "toml").stdout)
     assert api.select(tmp_path / "a.toml") == api.select(tmp_path / "b.toml") == wanted
-    monkeypatch.setattr(hooks.request, "prepare", lambda *given: given[:2])
-    assert hooks._prepare(hooks._split({row.config_key: word})[0]) == (wanted, BuildOptions())
+    monkeypatch.setattr(hooks.request, "to_build", lambda *given: given[:2])
+    config = {row.config_key: word} | {f"onednn.{key}": value for key, value in needs.items()}
+    assert hooks._prepare(hooks._split(config)[0]) == (wanted, BuildOptions())
 
 
 def test_config_settings_that_say_how_to_build(monkeypatch):
-    monkeypatch.setattr(hooks.request, "prepare", lambda *given: given[:2])
+    monkeypatch.setattr(hooks.request, "to_build", lambda *given: given[:2])
     how = {"onednn.jobs": "3", "onednn.cache": "No", "build-dir": "x"}
     assert hooks._split(how) == ({}, {"build-dir": "x"})
     ours, others = hooks._split(how | {"onednn.option": ["VERBOSE=OFF", "dnnl_blas_vendor=NONE"]})

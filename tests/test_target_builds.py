@@ -38,18 +38,18 @@ def tools():
     subprocess.run([ROOT / "scripts/setup", "--dev", *packages], check=True)
 
 
-def run_example(tree, folder, name, work):
-    """Build an example through find_package(dnnl), and give its log from each emulated CPU."""
-    target, examples = manifest.read(folder).resolution.target, tree.root / "examples"
-    (work := work / name).mkdir()
-    source = examples / f"primitives/{name}.cpp"
-    (work / "CMakeLists.txt").write_text(PROJECT.format(source=source, examples=examples))
-    env = os.environ | {"PATH": process.search_path(), "CXX": finding.compiler_for(target)[0]}
-    configure = "-Bb", f"-DCMAKE_SYSTEM_NAME={target.system}", f"-Ddnnl_DIR={folder}/lib/cmake/dnnl"
-    for words in (configure, ("--build", "b")):
+def build_with_cmake(target, work, *options):
+    compiler = finding.compiler_for(target)[0]
+    env = os.environ | {"PATH": process.search_path(), "CXX": compiler}
+    env["CC"] = compiler.replace("g++", "gcc")
+    system = f"-DCMAKE_SYSTEM_NAME={target.system}"
+    processor = f"-DCMAKE_SYSTEM_PROCESSOR={target.architecture.machines[0]}"
+    for words in (("-Bb", system, processor, *options), ("--build", "b", "-j2")):
         subprocess.run(["cmake", *words], cwd=work, env=env, check=True)
-    if not target.is_elf:
-        shutil.copy(manifest.read(folder).library, work / "b")
+
+
+def run_everywhere(target, work):
+    """The example's log from each emulated CPU."""
     logs = {}
     with emulation.machines(target) as machines:
         for each in machines:
@@ -58,6 +58,18 @@ def run_example(tree, folder, name, work):
             logs[each.title] = subprocess.check_output(command, env=variables, text=True)
             assert "Example passed" in logs[each.title]
     return logs
+
+
+def run_example(tree, folder, name, work):
+    """Build an example through find_package(dnnl), and run it."""
+    target, examples = manifest.read(folder).resolution.target, tree.root / "examples"
+    (work := work / name).mkdir()
+    source = examples / f"primitives/{name}.cpp"
+    (work / "CMakeLists.txt").write_text(PROJECT.format(source=source, examples=examples))
+    build_with_cmake(target, work, f"-Ddnnl_DIR={folder}/lib/cmake/dnnl")
+    if not target.is_elf:
+        shutil.copy(manifest.read(folder).library, work / "b")
+    return run_everywhere(target, work)
 
 
 @pytest.mark.parametrize(("flags", "examples"), [(ARM_MATMUL, ["matmul"]), (ARM_CNN, LAYERS)])
@@ -89,10 +101,28 @@ def test_a_log_from_qemu_trims_builds_and_replays(cli, built, tree, tmp_path):
 def test_windows_verifies_and_runs_a_program(cli, built, tree, tmp_path):
     folder = built(*WINDOWS_MATMUL)
     assert "libgomp-1.dll" in manifest.read(folder).extra["runtime_libraries"]
-    assert re.search(r"ok +cpu matmul, any layout on wine.*\[brg", cli("verify", folder).stdout)
+    both = folder, built("--preset", "inference-matmul")
+    picks = [re.findall(r"right numbers +(\[.*\])", cli("verify", each).stdout) for each in both]
+    assert picks[0] == picks[1] != []
+    sizes = [manifest.read(each).library.stat().st_size for each in both]
+    assert sizes[0] < 1.3 * sizes[1], "dead code is kept"
     run_example(tree, folder, "matmul", tmp_path)
     served = cli("verify", folder, "--for", tmp_path / "matmul/b/program.exe").stdout
     assert "oneDNN symbols are all there" in served
+
+
+@pytest.mark.parametrize("target", [WINDOWS_X86_64, LINUX_AARCH64], ids=lambda each: each.name)
+def test_an_export_cross_compiles_and_runs(cli, tree, tmp_path, target):
+    selection = "--primitives", "eltwise", "--workload", "inference", "--dtypes", "f32"
+    cli("export", *selection, "--target", target.name, "--out", tmp_path / "onednn")
+    examples = tree.root / "examples"
+    project = PROJECT.format(source=examples / "primitives/eltwise.cpp", examples=examples)
+    embedding = project.replace("find_package(dnnl REQUIRED)", "add_subdirectory(onednn)")
+    (tmp_path / "CMakeLists.txt").write_text(embedding)
+    build_with_cmake(target, tmp_path, "-GNinja", "-DCMAKE_BUILD_TYPE=Release")
+    for library in tmp_path.glob("b/onednn/*.dll"):
+        shutil.copy(library, tmp_path / "b")
+    assert all("eltwise" in log for log in run_everywhere(target, tmp_path).values())
 
 
 @pytest.mark.parametrize(

@@ -438,9 +438,9 @@ async def test_a_long_name_does_not_hide_that_it_is_modified(tmp_path):
         await user.sees(".toml (modified)")
 
 
-async def test_releases_say_what_they_change_and_fit_a_large_screen():
+async def test_releases_say_what_they_change_on_a_large_screen():
     async with menu(size=LARGE) as user:
         await user.sees("the default; adds Xe3", "drops Gen9, Gen11", "the newest")
-        await user.sees("Workload", "[ ] blas", "3.13.4", "also the internal")
+        await user.sees("Workload", "[ ] blas", "3.13.4", "windows-x86_64", "Exported symbols")
         await user.go_to("sdpa")
         await user.sees("backward on a GPU")

@@ -63,6 +63,8 @@ def _spelling(row: Row) -> tuple[str | None, str | None]:
     if row.kind == "gemm":
         kernels = "" if isinstance(row.choice, catalog.Isa) else "KERNELS_"
         return f"BUILD_GEMM_{kernels}{row.name.upper()}", None
+    if catalog.find(row.name, catalog.ARM_ISAS):  # Upstream has no define for these.
+        return None, None
     if isinstance(row.choice, catalog.Primitive | catalog.Isa):
         return row.choice.define, row.choice.macro
     if row.kind == "workload":

@@ -138,7 +138,8 @@ class Planner:
         groups += units.group(map(self._source, others))
         if split := [g[0].path for g in groups if next(corrections.parts(g)) != g]:
             notes.append(f"Groups had to be split to compile, at: {_some(split)}.")
-        made = [self._unit(part) for group in groups for part in corrections.parts(group)]
+        parts = (part for group in groups for part in corrections.parts(group))
+        made = [_unit(part, *self._options.split(part[0].settings, part)) for part in parts]
         owner = {source.path: source.component for group in groups for source in group}
         needs = {
             (owner[source], owner[needed])
@@ -159,24 +160,6 @@ class Planner:
             notes=(*notes, *sorted(self._describer.notes)),
         )
 
-    def _unit(self, group: Group) -> Unit:
-        settings = group[0].settings
-        flags, options = self._options.split(settings, group)
-        rewritten = (s.path for s in group if s.text is not None and s.path.startswith("src/"))
-        return Unit(
-            sources=tuple(source.path for source in group),
-            text=units.text_of(group),
-            skeleton=units.text_of([replace(source, text=None) for source in group]),
-            component=group[0].component,
-            role=settings.role,
-            flags=flags,
-            options=options,
-            config_header=settings.config_header,
-            precompiled=settings.precompiled,
-            folders=tuple(dict.fromkeys(path.rpartition("/")[0] for path in rewritten)),
-            size=sum(source.size for source in group),
-        )
-
     def after_link(self, plan: Plan, known: Corrections, symbols: Sequence[str]) -> Corrections:
         """`known`, with the cheapest step not yet taken that may define `symbols`."""
         # A symbol of another library is not worth compiling anything for.
@@ -195,6 +178,24 @@ class Planner:
         return replace(
             known, added={**known.added, **(found or dict.fromkeys(plan.unused, ours[0]))}
         )
+
+
+def _unit(group: Group, flags: tuple[str, ...], options: tuple[str, ...] = ()) -> Unit:
+    settings = group[0].settings
+    rewritten = (s.path for s in group if s.text is not None and s.path.startswith("src/"))
+    return Unit(
+        sources=tuple(source.path for source in group),
+        text=units.text_of(group),
+        skeleton=units.text_of([replace(source, text=None) for source in group]),
+        component=group[0].component,
+        role=settings.role,
+        flags=flags,
+        options=options,
+        config_header=settings.config_header,
+        precompiled=settings.precompiled,
+        folders=tuple(dict.fromkeys(path.rpartition("/")[0] for path in rewritten)),
+        size=sum(source.size for source in group),
+    )
 
 
 def _some(paths: Sequence[str]) -> str:
