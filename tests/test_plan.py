@@ -231,6 +231,11 @@ def test_a_group_means_what_its_sources_mean_alone(tmp_path, case):
     assert (len(groups), subprocess.run([tmp_path / "a.out"]).returncode) == (count, 12)
 
 
+def test_a_namespace_that_both_branches_of_an_experiment_open_is_opened_once():
+    text = "#ifdef ON\nnamespace a {\n#else\nnamespace a {\n#endif\n}\nint after();\n"
+    assert [item.scope for item in scan.read(text, defined=frozenset({"ON"})).items] == [()]
+
+
 NEEDED = {
     "it does not include its declaration": {
         "a.hpp": inside("x", "int data();"),

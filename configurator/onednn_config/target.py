@@ -49,6 +49,8 @@ class Architecture:
     has_isa_options: bool
     """Upstream's options for CPU and GEMM ISAs apply, and it has GEMM generators."""
     kernel_folder: str
+    assembler_folders: tuple[str, ...] = ()
+    """Of an assembler that has sources. They are not in oneDNN's style, and cannot be read."""
     generator_words: str
     """A pattern for the words that mark a source which generates kernels."""
     baseline_flags: tuple[str, ...]
@@ -90,6 +92,7 @@ AARCH64 = Architecture(
     isa_limits=("ADVANCED_SIMD",) * 4,
     has_isa_options=False,
     kernel_folder="src/cpu/aarch64/",
+    assembler_folders=("/xbyak_aarch64/",),
     generator_words="Xbyak_aarch64|generate|[XZV]Reg|TReg",
     baseline_flags=(),
     hardening_flags=(),

@@ -46,6 +46,11 @@ class Upstream:
         return frozenset(re.findall(r"/\* #undef (\w+) \*/", self.config_header))
 
     @property
+    def experiments(self) -> frozenset[str]:
+        """The macros of those that are on. Both branches of one may open the same namespace."""
+        return frozenset(re.findall(r"^#define (DNNL_EXPERIMENTAL\w*)$", self.config_header, re.M))
+
+    @property
     def include_folders(self) -> list[str]:
         """The folders of the tree that any command searches."""
         prefix = f"-I{TREE}/"

@@ -25,7 +25,7 @@ class Index:
 
     A file needs a source when it mentions a name that one of its headers declares and that
     the source defines. `texts` stand in for files of the tree, and code that asks for one of
-    the `undefined` macros is not read.
+    the `undefined` macros, or against a `defined` one, is not read.
     """
 
     def __init__(
@@ -35,12 +35,13 @@ class Index:
         folders: Iterable[str],
         texts: Mapping[str, str],
         undefined: frozenset[str] = frozenset(),
+        defined: frozenset[str] = frozenset(),
     ) -> None:
         self.root = root
         self.sources = sorted(sources)
         self._folders = list(folders)
         self._texts = texts
-        self._undefined = undefined
+        self._undefined, self._defined = undefined, defined
         self.facts = cache(self._facts)
         self._is_file = cache(lambda path: (root / path).is_file())
         self.includes = cache(self._includes)
@@ -66,7 +67,7 @@ class Index:
         return self._texts.get(path) or (self.root / path).read_text(errors="replace")
 
     def _facts(self, path: str) -> scan.Facts:
-        return scan.read(self.text(path), self._undefined)
+        return scan.read(self.text(path), self._undefined, self._defined)
 
     def locate(self, includer: str, name: str) -> str | None:
         for folder in (includer.rpartition("/")[0], *self._folders):

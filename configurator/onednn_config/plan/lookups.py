@@ -29,7 +29,7 @@ class Name(NamedTuple):
 
 
 _GLOBAL_USING = Name("using namespace", _EVERYWHERE, (), is_late=True)
-"""After one, Xbyak's headers would find oneDNN's free and fopen beside the C library's."""
+"""After one, Xbyak's and OpenCL's headers would find oneDNN's free beside the C library's."""
 
 
 def _used(facts: Facts, named: Scope) -> set[Scope]:
@@ -38,8 +38,8 @@ def _used(facts: Facts, named: Scope) -> set[Scope]:
 
 
 class Lookups:
-    def __init__(self, index: Index) -> None:
-        self._index = index
+    def __init__(self, index: Index, *, has_gpu: bool) -> None:
+        self._index, self._has_gpu = index, has_gpu
         self.declares = cache(self._declares)
         self._threats = cache(self._threats_to)
         self._brought = cache(self._brought_by)
@@ -132,6 +132,9 @@ class Lookups:
         is_source = path.endswith(".cpp")
         return frozenset(n for n in threats if n[:3] not in known and (is_source or not n.is_late))
 
+    def _includes_opencl(self, headers: Iterable[str]) -> bool:
+        return any("cl_device_id" in self._index.facts(header).words for header in headers)
+
     def misled_by(self, source: str, hoisted: Iterable[str]) -> frozenset[Name]:
         """What `source` must not see, for its own sake or for that of a header.
 
@@ -141,4 +144,6 @@ class Lookups:
         threats = frozenset[Name]().union(*map(self._threats, closure(source)))
         late = closure(source).difference([source], *map(closure, hoisted))
         is_foreign = any(("Xbyak",) in self._index.facts(header).scopes for header in late)
+        if self._has_gpu and self._includes_opencl(late):
+            is_foreign |= not self._includes_opencl(closure(source) - late - {source})
         return (threats - self.declares(source)).union([_GLOBAL_USING] if is_foreign else [])

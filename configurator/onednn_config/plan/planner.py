@@ -51,7 +51,8 @@ class Planner:
         self._notes = (*kept.notes, *notes)
         scanned = {command.source for command in upstream.commands if command.is_scanned}
         undefined = upstream.undefined_macros.union(resolution.undefined_macros)
-        self._index = Index(tree.root, scanned, upstream.include_folders, texts, undefined)
+        folders = upstream.include_folders
+        self._index = Index(tree.root, scanned, folders, texts, undefined, upstream.experiments)
         fixed = rewrites.fixed_paths(tree.version)
         self._describer = Describer(
             self._index,
@@ -60,12 +61,16 @@ class Planner:
             texts,
             fixed,
             has_cpu=resolution.has_cpu,
+            has_gpu=resolution.has_gpu,
         )
         self._options = OptionFlags(self._index)
         self._source = cache(self._describe)
         roots = self._core()
         for path in scanned.intersection(REGISTERS.paths(tree.version)):
             roots[path] = "it defines the registers that every GPU kernel generator names"
+        for path in sorted(scanned):
+            if any(folder in path for folder in self._target.architecture.assembler_folders):
+                roots[path] = "it is part of the assembler, which every kernel generator calls"
         listed = {path: one.primitive or CORE for path, one in self._lists.items()}
         self._owners = components.owners(self._index, roots, listed)
         self._passes = components.passes(self._index, roots, listed)

@@ -173,9 +173,11 @@ def _macros(directives: list[str]) -> Iterator[tuple[str, str | None]]:
         yield name, rest if verb == "define" else None
 
 
-def read(text: str, undefined: frozenset[str] = frozenset()) -> Facts:
+def read(
+    text: str, undefined: frozenset[str] = frozenset(), defined: frozenset[str] = frozenset()
+) -> Facts:
     def is_on(macro: str, _: bool) -> cpp.Truth:
-        return False if macro in undefined else None
+        return False if macro in undefined else macro in defined or None
 
     directives: list[str] = []
     includes: dict[str, bool] = {}

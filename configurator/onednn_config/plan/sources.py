@@ -35,12 +35,13 @@ class Describer:
         fixed: Set[str] = frozenset(),
         *,
         has_cpu: bool = True,
+        has_gpu: bool = False,
     ) -> None:
         self._has_cpu = has_cpu
         self._changing = texts.keys() - fixed
         self._index, self._target, self._texts = index, target, texts
         self._views = Views(index, config_header)
-        self._lookups = Lookups(index)
+        self._lookups = Lookups(index, has_gpu=has_gpu)
         self.notes: set[str] = set()
 
     def _precompiled(self, path: str) -> tuple[str, ...]:
