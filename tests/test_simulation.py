@@ -48,6 +48,14 @@ def made(implementation, primitive="matmul"):
 
 
 @pytest.mark.parametrize(
+    ("said", "status"), [("aub_command_stream_receiver_hw_base.inl", "not run"), ("", "failed")]
+)
+def test_only_the_simulations_own_abort_is_no_failure(simulated, said, status):
+    crash = [Finding("gpu eltwise", "failed", f"crashed (Aborted): {said}")]
+    assert simulated({"dg2": crash}, "dg2") == {"dg2 eltwise": status}
+
+
+@pytest.mark.parametrize(
     ("primitive", "implementation", "selection", "status"),
     [
         ("matmul", "jit:gemm:any", {}, "ok"),

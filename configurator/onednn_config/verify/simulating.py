@@ -12,14 +12,24 @@ from onednn_config.verify.promise import GPU_DEVICE, GPU_JIT, NOT_RUN, OK, OUT
 
 Probe = Callable[[Simulator], list[Finding]]
 """Runs the GPU steps."""
+_SIMULATIONS_OWN_FILE = "aub_command_stream_receiver"
+"""The driver aborts there on cri, while it compiles the OpenCL text of 3.13's eltwise."""
 
 
 def _renamed(device: Device, findings: Sequence[Finding]) -> list[Finding]:
     return [replace(f, name=f"{device.name} {f.name.removeprefix('gpu ')}") for f in findings]
 
 
+def _probed(simulator: Simulator, probe: Probe) -> list[Finding]:
+    gave_up = "the driver's simulation aborted"
+    return [
+        replace(f, status=NOT_RUN, detail=gave_up) if _SIMULATIONS_OWN_FILE in f.detail else f
+        for f in probe(simulator)
+    ]
+
+
 def _as_selected(built: Manifest, simulator: Simulator, probe: Probe) -> list[Finding]:
-    findings = probe(simulator)
+    findings = _probed(simulator, probe)
     refusals = [f for f in findings if f.name in (GPU_DEVICE, GPU_JIT) and f.status != OK]
     if not refusals:
         return gpu_evidence.with_picks_judged(built, simulator.device.name, findings)
@@ -41,7 +51,7 @@ def _as_outsider(built: Manifest, simulator: Simulator, probe: Probe) -> list[Fi
             return replace(finding, status=FAILED, detail="generated for an ISA that is left out")
         return replace(finding, status=NOTED, detail="created with OpenCL kernels only")
 
-    return [judged(finding) for finding in probe(simulator) if finding.status != OUT]
+    return [judged(finding) for finding in _probed(simulator, probe) if finding.status != OUT]
 
 
 def on_named(built: Manifest, device: Device, probe: Probe) -> list[Finding]:
