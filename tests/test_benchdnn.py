@@ -52,6 +52,8 @@ def check(tree, program):
         # avx512 stands for all that there is below AMX.
         isa = {"avx512": "avx512_core_fp16", "amx": "all"}.get(step, step)
         env = os.environ | {"LD_LIBRARY_PATH": str(folder / "lib"), "ONEDNN_MAX_CPU_ISA": isa}
+        # Otherwise it looks for each primitive in the second library's cache.
+        env["ONEDNN_PRIMITIVE_CACHE_CAPACITY"] = "0"
         drivers = (DRIVERS[name] for name in resolution.primitives if name in DRIVERS)
         tests = tree.root / "tests"
         return [case for name in drivers for case in wrong_cases(program, tests, name, env=env)]
