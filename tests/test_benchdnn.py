@@ -45,7 +45,7 @@ def program(tree, built, tmp_path_factory):
 
 @pytest.fixture
 def check(tree, program):
-    def at(step, folder):
+    def at(step, folder, **words):
         if FLAGS[step] not in Path("/proc/cpuinfo").read_text().split():
             pytest.skip(f"this CPU lacks {step}")
         resolution = manifest.read(folder).resolution
@@ -56,7 +56,8 @@ def check(tree, program):
         env["ONEDNN_PRIMITIVE_CACHE_CAPACITY"] = "0"
         drivers = (DRIVERS[name] for name in resolution.primitives if name in DRIVERS)
         tests = tree.root / "tests"
-        return [case for name in drivers for case in wrong_cases(program, tests, name, env=env)]
+        runs = (wrong_cases(program, tests, name, words.get(name), env) for name in drivers)
+        return [case for run in runs for case in run]
 
     return at
 
@@ -69,6 +70,9 @@ def test_presets(built, check, preset, step):
 
 def test_a_trim_for_avx2_alone(cli, shared, built, check, tmp_path):
     cli("import", "--trim", shared / "logs/resnet50.log", "--out", preset := tmp_path / "mine.toml")
-    wrong = check("avx2", built("--preset", preset, "--min-cpu-isa", "avx2", "--cpu-isa", "avx2"))
+    folder = built("--preset", preset, "--min-cpu-isa", "avx2", "--cpu-isa", "avx2")
+    # The smoke input trains, and benchdnn would fill the workspace through a u8 reorder.
+    pooling = "--dir=FWD_I --tag=axb,aBx8b --alg=max,avg_np,avg_p --mb=2 --batch=shapes_basic"
+    wrong = check("avx2", folder, pool=pooling.split())
     of_cut_types = re.compile(r"\b(b?f16|[su]8|s32)\b")
     assert [(s, p) for s, p in wrong if s != "UNIMPLEMENTED" or not of_cut_types.search(p)] == []
