@@ -206,7 +206,7 @@ def test_fit_a_program_that_a_script_starts(cli, original, program, tmp_path):
     cleared = ["--", "env", "-u", "LD_PRELOAD", program]
     done = cli("fit", "--preset", preset, "--workload", "inference", "--out", out, *cleared, code=1)
     assert f"still loaded {original}" in done.stdout
-    assert "# mine" in preset.read_text().splitlines()
+    assert preset.read_text().startswith("# mine")
     assert preset.read_text().count("The log's CPU has") == 1
 
 

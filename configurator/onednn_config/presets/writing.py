@@ -23,7 +23,7 @@ _ENTRY_NAMES: dict[str, Callable[[str], str]] = {
     **dict.fromkeys(TRIM_OF.values(), typed.primitive_name),
 }
 
-_NOTES = re.compile(r"\A(?:# import note: .*\n(?:# {14}.*\n)*)*")
+_NOTES = re.compile(r"(?:^# import note: .*\n(?:# {14}.*\n)*)+", re.M)
 
 _Table = MutableMapping[str, Any]
 
@@ -140,7 +140,7 @@ def dumps(
 
 
 def _with_notes(text: str, notes: Sequence[str]) -> str:
-    """`text` under these notes, in place of those that it starts with."""
+    """`text` with these notes, in place of those that it has."""
     lines = [
         line
         for note in notes
@@ -153,7 +153,8 @@ def _with_notes(text: str, notes: Sequence[str]) -> str:
             break_on_hyphens=False,
         )
     ]
-    return "".join(f"{line}\n" for line in lines) + _NOTES.sub("", text)
+    start = earlier.start() if (earlier := _NOTES.search(text)) else 0
+    return text[:start] + "".join(f"{line}\n" for line in lines) + _NOTES.sub("", text[start:])
 
 
 def _canonical(selection: Selection) -> Selection:
