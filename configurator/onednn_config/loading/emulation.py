@@ -11,6 +11,7 @@ from pathlib import Path
 from onednn_config import cache, paths, process
 from onednn_config.errors import FailedError, InputError
 from onednn_config.target import Target
+from onednn_config.toolchain import finding
 
 _QEMU_CPU = "QEMU_CPU"
 _WINDOWS_RUNTIMES = (
@@ -80,8 +81,6 @@ def machines(target: Target) -> Iterator[list[Machine]]:
     if target.is_native:
         yield [HERE]
         return
-    from onednn_config.toolchain import finding  # Here, since every child process would load it.
-
     emulator = require_emulator(target)
     compiler = finding.compiler_for(target)
     variables = tuple(_surroundings(target, compiler).items())

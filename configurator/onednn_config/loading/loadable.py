@@ -15,7 +15,7 @@ from onednn_config.loading.capi import ADDRESS_PREFIX
 from onednn_config.loading.headers import Headers
 from onednn_config.manifest import Manifest
 from onednn_config.target import Target
-from onednn_config.toolchain import sycl
+from onednn_config.toolchain import finding, sycl
 
 _REBUILD = "Build the library again with `onednn-config build`."
 
@@ -104,8 +104,6 @@ def _link(archive: Path, include: Path, scratch: Path, target: Target) -> Path:
     linked = scratch / "libdnnl-linked.so"
     compiler = shlex.split(os.environ.get("CXX", "")) or ["c++"]
     if not target.is_native:
-        from onednn_config.toolchain import finding  # Every child process would load it.
-
         compiler = list(finding.compiler_for(target))
     command = [
         *(*compiler, "-shared", "-fPIC", "-o", str(linked), "-Wl,-z,defs"),

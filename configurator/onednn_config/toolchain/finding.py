@@ -8,8 +8,6 @@ import shutil
 import tempfile
 from pathlib import Path
 
-import psutil
-
 from onednn_config import catalog, process
 from onednn_config.errors import InputError
 from onednn_config.model import Resolution
@@ -199,6 +197,8 @@ def find(resolution: Resolution) -> Toolchain:
 
 def default_jobs() -> int:
     """One job a core, as far as the memory goes. A container's limits count."""
+    import psutil  # Here, since the children that verify a library have no use for it.
+
     cores, memory = process.cores(), psutil.virtual_memory().available
     cgroup = Path("/sys/fs/cgroup")
     if (file := cgroup / "memory.max").is_file() and (limit := file.read_text().strip()).isdigit():
