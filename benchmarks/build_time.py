@@ -19,6 +19,8 @@ from functools import partial
 from pathlib import Path
 
 from onednn_config import api, paths, process, source
+from onednn_config.pipeline.configuring import cross_options
+from onednn_config.toolchain import finding
 
 
 def measure(commands, env):
@@ -34,25 +36,31 @@ def measure(commands, env):
     return {"wall": time.monotonic() - started, "cpu": cpu, "peak_gb": peak / 1e9}
 
 
-def with_cmake(tree, options, library, folder, jobs, env):
+def with_cmake(tree, options, library, folder, jobs, env, resolution):
+    tools = finding.find(resolution)
+    if cross := cross_options(resolution.target):
+        env, options = (
+            env | {name: tools.variables[name] for name in ("CC", "CXX")},
+            options | cross,
+        )
     configure = ["cmake", "-S", tree, "-B", folder, "-GNinja", "-DCMAKE_BUILD_TYPE=Release"]
     configure += [f"-D{name}={value}" for name, value in options.items()]
     stripped = folder / "stripped.so"
-    strip = ["strip", "-o", stripped, folder / library]
+    strip = [tools.strip, "-o", stripped, folder / library]
     result = measure([configure, ["ninja", "-C", folder, f"-j{jobs}"], strip], env)
     return {"cold": result | {"mb": stripped.stat().st_size / 1e6}}
 
 
 def export(preset, folder, jobs, env):
-    tree = api.export(api.select(preset), folder / "source").path
-    return with_cmake(tree, {}, "libdnnl.so.3", folder, jobs, env)
+    tree = api.export(selection := api.select(preset), folder / "source").path
+    return with_cmake(tree, {}, "libdnnl.so.3", folder, jobs, env, api.resolve(selection))
 
 
 def upstream(preset, folder, jobs, env):
     resolution = api.resolve(api.select(preset))
     options = resolution.cmake | {"ONEDNN_BUILD_TESTS": "OFF", "ONEDNN_BUILD_EXAMPLES": "OFF"}
     tree = source.obtain(resolution.onednn).root
-    return with_cmake(tree, options, "src/libdnnl.so", folder, jobs, env)
+    return with_cmake(tree, options, "src/libdnnl.so", folder, jobs, env, resolution)
 
 
 def ours(preset, folder, jobs, env, then):

@@ -16,6 +16,7 @@ from onednn_config.plan.commands import GENERATED, TREE, Command, Upstream
 from onednn_config.plan.config_views import with_defines
 from onednn_config.source import Tree
 from onednn_config.source.options import declared, require_declared
+from onednn_config.target import Target
 from onednn_config.toolchain import Toolchain
 
 _FIXED = {
@@ -42,6 +43,12 @@ def options_for(resolution: Resolution, tree: Tree) -> dict[str, str]:
         # Upstream refuses Graph beside a subset. `configure` puts the subset into the header.
         options |= {"ONEDNN_BUILD_GRAPH": "ON", "ONEDNN_ENABLE_PRIMITIVE": "ALL"}
     return {spelled.get(name, name): value for name, value in options.items()}
+
+
+def cross_options(target: Target) -> dict[str, str]:
+    machine = target.architecture.machines[0]
+    options = {"CMAKE_SYSTEM_NAME": target.system, "CMAKE_SYSTEM_PROCESSOR": machine}
+    return {} if target.is_native else options
 
 
 def configure(
@@ -72,9 +79,7 @@ def _configure(
         "CMAKE_POLICY_VERSION_MINIMUM": "3.5",
         "CMAKE_CXX_SCAN_FOR_MODULES": "OFF",
     }
-    if not (target := resolution.target).is_native:
-        options["CMAKE_SYSTEM_NAME"] = target.system
-        options["CMAKE_SYSTEM_PROCESSOR"] = target.architecture.machines[0]
+    options |= cross_options(resolution.target)
     if resolution.selection.compute_library == "acl" and "ACL_ROOT_DIR" not in dict(
         toolchain.environment
     ):
