@@ -9,7 +9,7 @@ from pathlib import Path
 from onednn_config.catalog import Engine
 from onednn_config.check import Entry, ImplList
 from onednn_config.model import Resolution
-from onednn_config.plan.trim import dtypes, general, gpu, ladder
+from onednn_config.plan.trim import dtypes, general, gpu, ladder, shadowed
 from onednn_config.plan.trim.classes import Facts, base_name, read_classes, read_own_classes
 from onednn_config.plan.trim.keeping import Keeper
 from onednn_config.source import Tree
@@ -60,15 +60,16 @@ def kept_entries(
 ) -> Kept:
     """It reads no list's text."""
     kept = _by_types_and_names(lists, resolution, classes)
-    gone = {each.path: _for_other_cpus(each, resolution) for each in lists}
+    gone = {each.path: _never_picked(each, resolution) for each in lists}
     left = {path: [e for e in own if e not in gone[path]] for path, own in kept.entries.items()}
     return replace(kept, entries={**left})
 
 
-def _for_other_cpus(impl_list: ImplList, resolution: Resolution) -> set[Entry]:
+def _never_picked(impl_list: ImplList, resolution: Resolution) -> set[Entry]:
     if impl_list.engine != "cpu":
         return set()
     gone = ladder.above(impl_list.entries, resolution.selection.cpu_isa)
+    gone |= shadowed.among(impl_list.entries)
     if resolution.cpu_floor:
         gone |= ladder.superseded(impl_list.entries, resolution.cpu_floor)
     return gone
@@ -107,7 +108,7 @@ def losses(lists: Sequence[ImplList], kept: Kept, resolution: Resolution) -> Los
     lost = Losses()
     for each in lists:
         names = gpu.GEMM_USERS if gpu.owner(each) == gpu.GEMM else (each.primitive or "",)
-        unmissed = _for_other_cpus(each, resolution)
+        unmissed = _never_picked(each, resolution)
         keys = [(each.engine, name) for name in names]
         if gpu.owner(each) == gpu.GEMM and resolution.dtypes:  # Its catalog lost rows.
             lost.of_types.update(keys)
