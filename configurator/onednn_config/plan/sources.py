@@ -11,7 +11,7 @@ from onednn_config.plan.index import Index
 from onednn_config.plan.lookups import Lookups
 from onednn_config.plan.units import Settings, Source
 from onednn_config.target import Target
-from onednn_config.toolchain import SMALL, TABLE
+from onednn_config.toolchain import FAST, SMALL, TABLE
 
 _GPU_CELL = ("gpu",)
 _ENTRY_SIZE = 1500
@@ -79,6 +79,9 @@ class Describer:
                 view = self._views.with_gpu_isas()
         elif path in self._changing:  # It would take its group along.
             cell = ("changing",)
+        if role == FAST and any("pd" in words for words in facts.macros.values()):
+            # Its loops make virtual calls, whose target gcc guesses only if it sees few classes.
+            cell = (path,)
         return Source(
             path=path,
             component=component,
