@@ -13,6 +13,9 @@ INCLUDE = re.compile(r'^[ \t]*#[ \t]*include[ \t]+"([^"\n]+)".*\n?', re.M)
 _LITERAL_OR_COMMENT = re.compile(
     r"""("(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)')|//[^\n]*|/\*.*?(?:\*/|\Z)""", re.DOTALL
 )
+_RAW_STRING_OR_OTHER = re.compile(
+    rf'\bR"([^\s()]*)\(.*?\)\1"|{_LITERAL_OR_COMMENT.pattern}', re.DOTALL
+)
 _CONDITIONAL = re.compile(r"^[ \t]*#[ \t]*(ifdef|ifndef|if|elif|else|endif)\b((?:.*\\\n)*.*)", re.M)
 _TERM = re.compile(r"\s*(!?)\s*(defined)?[\s(]*(\w+)[\s)]*")
 _BRACKET = re.compile(r"[(){}]")
@@ -49,6 +52,13 @@ def bare(text: str) -> str:
 def masked(text: str) -> str:
     """`text` with comments and literals blanked, at the same offsets."""
     return _LITERAL_OR_COMMENT.sub(lambda match: re.sub(r"[^\n]", " ", match[0]), text)
+
+
+def free_lines(text: str) -> set[int]:
+    """The indices of the lines that a directive may be put before."""
+    joined = _RAW_STRING_OR_OTHER.sub(lambda match: "_" + "\\\n" * match[0].count("\n"), text)
+    before = ["", *joined.split("\n")[:-1]]
+    return {index for index, line in enumerate(before) if not line.rstrip().endswith("\\")}
 
 
 def code_lines(text: str) -> list[str]:

@@ -19,8 +19,11 @@ EXPORT_LIST = "{ global: dnnl_*; local: *; };\n"
 
 
 def _ordered(objects: Mapping[str, Unit]) -> list[str]:
-    # The first copy of an inline function wins, so the fastest must come first.
-    return sorted(objects, key=lambda path: (ROLES.index(objects[path].role), path))
+    # The first copy of an inline function wins, so the fastest must come first. An object's own
+    # name holds its command, which -g or the compiler's folder would change.
+    return sorted(
+        objects, key=lambda path: (ROLES.index(objects[path].role), objects[path].sources)
+    )
 
 
 def _link(request: Request, plan: Plan, objects: Mapping[str, Unit], journal: Journal) -> list[str]:

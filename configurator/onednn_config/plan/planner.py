@@ -10,6 +10,7 @@ from onednn_config.check import ImplList
 from onednn_config.model import Resolution
 from onednn_config.plan import (
     components,
+    line_numbers,
     list_texts,
     misses,
     opencl_texts,
@@ -29,6 +30,7 @@ from onednn_config.plan.rewrites.gpu import REGISTERS
 from onednn_config.plan.sources import Describer
 from onednn_config.plan.units import Group, Source
 from onednn_config.source import Tree
+from onednn_config.toolchain import TABLE
 
 
 class Planner:
@@ -125,6 +127,17 @@ class Planner:
         source = describer.scanned(command, self._component(path), cell)
         return describer.as_list(source, self._lists[path]) if path in self._lists else source
 
+    def _numbered(self, source: Source) -> Source:
+        # The machine-written tables keep no line, and are long to compare.
+        if (
+            source.text is None
+            or source.path.startswith(GENERATED)
+            or source.settings.role == TABLE
+        ):
+            return source
+        original = (self._index.root / source.path).read_text(errors="replace")
+        return replace(source, text=line_numbers.restored(original, source.text))
+
     def _groups(self, paths: Iterable[str]) -> list[Group]:
         wanted = set(paths)
         return units.group(self._source(c) for c in self._upstream.commands if c.source in wanted)
@@ -144,7 +157,10 @@ class Planner:
         if split := [g[0].path for g in groups if next(corrections.parts(g)) != g]:
             notes.append(f"Groups had to be split to compile, at: {_some(split)}.")
         parts = (part for group in groups for part in corrections.parts(group))
-        made = [_unit(part, *self._options.split(part[0].settings, part)) for part in parts]
+        made = [
+            _unit(tuple(map(self._numbered, part)), *self._options.split(part[0].settings, part))
+            for part in parts
+        ]
         owner = {source.path: source.component for group in groups for source in group}
         needs = {
             (owner[source], owner[needed])
