@@ -10,7 +10,7 @@ import statistics
 import sys
 from pathlib import Path
 
-from measure_sizes import WHOLE
+from measure_sizes import WHOLE, WHOLE_ARM
 
 from onednn_config import api, manifest
 from onednn_config.estimates import estimate
@@ -18,7 +18,8 @@ from onednn_config.exports import command_line
 
 
 def main():
-    seen = [command_line(each) for each in (*WHOLE.values(), api.select("inference-attention"))]
+    sources = *WHOLE.values(), WHOLE_ARM, api.select("inference-attention")
+    seen = [command_line(each) for each in sources]
     errors = {}
     folders = (lib.parent.parent for top in sys.argv[1:] for lib in Path(top).rglob("libdnnl.so"))
     for folder in sorted(each for each in folders if (each / manifest.MANIFEST_PATH).exists()):

@@ -1,6 +1,6 @@
-"""Regenerate third_party/onednn/measurements.json, from which sizes and times are estimated.
+"""Regenerate third_party/onednn/measurements*.json, from which sizes and times are estimated.
 
-    python benchmarks/measure_sizes.py [--keep-gpu]
+    python benchmarks/measure_sizes.py [--keep-gpu] [--aarch64]
 
 The linker keeps a section exactly if an exported function or a registered implementation
 reaches it. So this builds everything once for each engine, follows the references in those two
@@ -12,17 +12,20 @@ result.
 import argparse
 import json
 import tempfile
+from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
 from sizes import entries, pieces
 from sizes.link_graph import LinkGraph
 
-from onednn_config import api, catalog, manifest, paths, source
+from onednn_config import api, catalog, manifest, paths, pipeline, source
 from onednn_config.estimates import measurements
-from onednn_config.plan.trim import classes_of
+from onednn_config.plan import opencl_texts
+from onednn_config.plan.trim import classes_of, shadowed
 
 WHOLE = {"cpu": api.select("full"), "gpu": api.select("full", cpu_isa="none", gpu_isa="xe2")}
+WHOLE_ARM = api.select("full", target="linux-aarch64")
 
 
 def build(selection):
@@ -32,13 +35,14 @@ def build(selection):
         return built, manifest.read(built.path).extra["components"]["graph"]
 
 
-def measure(engine, tree, cpu_sections):
+def measure(engine, selection, tree, cpu_sections):
     """An engine's lists and pieces, and the names of its sections."""
-    selection = WHOLE[engine]
+    is_arm = selection == WHOLE_ARM
     public, _ = build(selection)
     exporting, _ = build(replace(selection, exports="all"))
-    graph = LinkGraph(exporting.log.parent)
+    graph = LinkGraph(exporting.log.parent, is_arm)
     lists = [each for each in api.check(selection).lists if each.entries]
+    lists = [each.without(shadowed.among(each.entries)) for each in lists]
     creators = entries.creators(selection, engine, lists, graph.library)
     gates = sorted({graph.node(address) for address in creators.values()})
     holder_of = {gate: len(measurements.ROOTS) + place for place, gate in enumerate(gates)}
@@ -48,13 +52,16 @@ def measure(engine, tree, cpu_sections):
         graph.node(creators[entry.cls])
         for each in lists
         for entry in each.entries
-        if engine == "cpu" and entry.cls.startswith("gemm_")
+        if engine == "cpu" and not is_arm and entry.cls.startswith("gemm_")
     }
     first = len(measurements.ROOTS) + len(gates)
     twin_of = {gate: first + place for place, gate in enumerate(sorted(using_gemm))}
     for node, mask in pieces.holders_with_compact_gemm(graph, twin_of, set(gates)).items():
         held[node] |= mask
-    found = pieces.pieces(graph, held, set(gates), pieces.kinds(graph, tree, cpu_sections))
+    kinds = pieces.kinds(graph, tree, cpu_sections)
+    for node in pieces.above_avx2(graph, roots) if engine == "cpu" and not is_arm else ():
+        kinds[node] = kinds[node] or measurements.ABOVE_AVX2
+    found = pieces.pieces(graph, held, set(gates), kinds)
     # What no reference leads to: headers, symbol tables and padding.
     internal = sum(size for holders, size, *_ in found if holders == [measurements.EXPORTS])
     rest = public.size_bytes - sum(size for _, size, *_ in found) + internal
@@ -89,25 +96,42 @@ def least_graph():
     return round((share * every - few) / (every - few), 3)
 
 
+def texts_by_primitives():
+    """The bytes of OpenCL text that each set of primitives needs, from the plan of each alone."""
+
+    def texts(selection):
+        planned = pipeline.plan(selection)[0].texts
+        found = (path for path in planned if path.endswith(("_kernel.cpp", "_header.cpp")))
+        return {p: opencl_texts.size(planned[p]) for p in found if p.startswith("generated/")}
+
+    names = api.resolve(WHOLE["gpu"]).primitives
+    needs = {name: texts(replace(WHOLE["gpu"], primitives=(name,))) for name in names}
+    sizes = Counter()
+    for path, size in texts(WHOLE["gpu"]).items():
+        sizes[tuple(name for name in names if path in needs[name])] += size
+    return sorted([list(users), size] for users, size in sizes.items() if len(users) < len(names))
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--keep-gpu", action="store_true", help="measure only the CPU engine again")
-    keep_gpu, file = parser.parse_args().keep_gpu, paths.data_dir() / measurements.FILE
-    tree = source.obtain(catalog.DEFAULT_RELEASE)
-    cpu, cpu_sections = measure("cpu", tree, set())
-    if keep_gpu:
-        gpu = json.loads(file.read_bytes())["engines"]["gpu"]
+    parser.add_argument("--keep-gpu", action="store_true", help="do not build the GPU engine again")
+    parser.add_argument("--aarch64", action="store_true", help="measure that target instead")
+    args, tree = parser.parse_args(), source.obtain(catalog.DEFAULT_RELEASE)
+    file = paths.data_dir() / measurements.FILES["linux-x86_64"]
+    wholes, earlier = {"cpu": WHOLE_ARM} if args.aarch64 else WHOLE, json.loads(file.read_bytes())
+    cpu, cpu_sections = measure("cpu", wholes["cpu"], tree, set())
+    data = {"onednn": tree.version, "engines": {"cpu": cpu}}
+    if args.aarch64:
+        file = paths.data_dir() / measurements.FILES["linux-aarch64"]
+        data["least_graph"] = earlier["least_graph"]  # The Graph API has no code for a target.
     else:
-        gpu, _ = measure("gpu", tree, cpu_sections)
-    classes = classes_of(
-        tree.root, [one for each in WHOLE.values() for one in api.check(each).lists]
-    )
-    data = {
-        "onednn": tree.version,
-        "least_graph": least_graph(),
-        "classes": {name: [sorted(f.names), f.nests] for name, f in sorted(classes.items())},
-        "engines": {"cpu": cpu, "gpu": gpu},
-    }
+        data |= {"least_graph": least_graph(), "opencl_texts": texts_by_primitives()}
+        data["engines"]["gpu"] = earlier["engines"]["gpu"]
+        if not args.keep_gpu:
+            data["engines"]["gpu"], _ = measure("gpu", WHOLE["gpu"], tree, cpu_sections)
+    lists = [one for each in wholes.values() for one in api.check(each).lists]
+    classes = sorted(classes_of(tree.root, lists).items())
+    data["classes"] = {name: [sorted(facts.names), facts.nests] for name, facts in classes}
     # A row on each line, so that a new measurement can be read as a diff.
     text = json.dumps(data, separators=(",", ":")).replace("],[", "],\n[")
     paths.write_atomic(file, text + "\n")

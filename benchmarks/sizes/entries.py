@@ -17,7 +17,7 @@ def needed_macros(selection):
     """For each (path, class, key), the macros that are on in every variant that registers it."""
     inference = replace(selection, workload="inference")
     variants = [selection, inference, replace(inference, without=("deconvolution",))]
-    if selection.cpu_isa != "none":
+    if selection.cpu_isa != "none" and api.resolve(selection).target.architecture.has_isa_options:
         variants += [replace(selection, cpu_isa=isa.name) for isa in catalog.CPU_ISAS]
     ladder = {isa.macro for isa in catalog.CPU_ISAS}
     needs, always = {}, None

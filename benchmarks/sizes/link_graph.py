@@ -11,7 +11,11 @@ from onednn_config.toolchain import linkers
 GOLD = linkers.identify("GNU gold ")
 
 _REFERENCE = re.compile(r" *([0-9a-f]+):\t.*(?:# |call +|j\w+ +)(?:0x)?([0-9a-f]{4,})\b")
-_RELOCATION = re.compile(r"([0-9a-f]{16}) +\w+ R_X86_64_(?:RELATIVE|64|GLOB_DAT|JUMP_SLOT) +(\w+)")
+_RELOCATION = re.compile(
+    r"([0-9a-f]{16}) +\w+ R_(?:X86_64|AARCH64)_(?:RELATIVE|(?:ABS)?64|GLOB_DAT|JUMP_SLOT) +(\w+)"
+)
+_INSTRUCTION = re.compile(r" *([0-9a-f]+):\t(\S+)\s*([^/]*)|[0-9a-f]+ <")
+_LOW_BITS = re.compile(r"\w+, (x\d+), #(\w+)$|.*\[(x\d+)(?:, #(\d+))?\]$")
 _UNWIND_ENTRY = re.compile(r"\w+ (\w+) \w+ FDE cie=\w+ pc=(\w+)")
 _OUTPUT_SECTION = re.compile(r" *\[ *\d+\] (\S+) +PROGBITS +(\w+) \w+ (\w+) \w+ +\w*A")
 _RELOCATION_BYTES, _UNWIND_INDEX_BYTES = 24, 12
@@ -30,18 +34,41 @@ def symbols(file, *options):
     return [(int(address, 16), name) for address, name in found]
 
 
+def _x86_references(library):
+    # With symbols, objdump starts afresh at each function. Without, it reads padding as code.
+    for source, target in _matches(_REFERENCE, "objdump", "-d", "--no-show-raw-insn", library):
+        yield int(source, 16), int(target, 16)
+
+
+def _arm_references(library):
+    """An address is put together from a page, which adrp loads, and its low bits."""
+    pages = {}
+    command = "aarch64-linux-gnu-objdump", "-d", "--no-show-raw-insn", library
+    for source, name, operands in _matches(_INSTRUCTION, *command):
+        if source is None:
+            pages.clear()
+            continue
+        first, operands = operands.partition(",")[0], operands.strip()
+        if address := re.search(r"([0-9a-f]+) <", operands):
+            if name == "adrp":
+                pages[first] = int(address[1], 16)
+                continue
+            yield int(source, 16), int(address[1], 16)
+        low = name.startswith(("add", "ld", "st")) and _LOW_BITS.match(operands)
+        if low and (page := pages.get(low[1] or low[3])) is not None:
+            yield int(source, 16), page + int(low[2] or low[4] or "0", 0)
+        if name == "mov" and (copied := pages.get(operands.rpartition(" ")[2])) is not None:
+            pages[first] = copied
+        elif not name.startswith(("st", "cb", "tb", "cmp", "ldp")):  # An epilogue is no overwrite.
+            pages.pop(first.replace("w", "x"), None)
+
+
 class LinkGraph:
     """The nodes are addresses: of each input section, and of each merged string or table slot."""
 
-    def __init__(self, folder):
+    def __init__(self, folder, is_arm=False):
         self.library = folder / linking.LINKED
-        # With symbols, objdump starts afresh at each function. Without, it reads padding as code.
-        references = [
-            (int(source, 16), int(target, 16))
-            for source, target in _matches(
-                _REFERENCE, "objdump", "-d", "--no-show-raw-insn", self.library
-            )
-        ]
+        references = list((_arm_references if is_arm else _x86_references)(self.library))
         relocations = [
             (int(source, 16), int(target, 16))
             for source, target in _matches(_RELOCATION, "readelf", "-rW", self.library)

@@ -11,6 +11,9 @@ from sizes.link_graph import symbols
 _GEMM_ISA = {"avx512": "avx512", "avx2": "avx2", "avx": "avx2", "sse41": "sse41"}
 _GRAPH_HOOK = "5graph5utils20print_verbose_header"
 """The core calls this only if it is built with the Graph API."""
+_UP_TO_AVX2 = "0|16|48|560|1584|3632"
+"""Values of cpu_isa_t."""
+_FOR_AVX512 = rf"^\.(text|data\.rel).*(avx512|amx|cpu_isa_tE(?!({_UP_TO_AVX2})E)\d|IN5Xbyak3[ZT]mm)"
 _SHARE_OF_OBJECT = 0.1
 """A holder that reaches this much of an object makes the build compile it."""
 
@@ -94,6 +97,14 @@ def kinds(graph, tree, cpu_sections):
             isa = re.search(r"\d(?:jit_)?(avx512|avx2|avx|sse41)_", name)
             found[node] = _GEMM_ISA[isa[1]] if isa else ""
     return found
+
+
+def above_avx2(graph, roots):
+    """The nodes that nothing reaches but through code for AVX-512 or AMX."""
+    stops = _named(graph, _FOR_AVX512)
+    reached = graph.holders({0: set().union(*roots.values()) - stops}, stops)
+    reachable = graph.holders({0: set().union(*roots.values())}, set())
+    return {node for node in graph.size if reachable[node] and not reached[node]}
 
 
 def pieces(graph, held, gates, kind_of):

@@ -9,7 +9,6 @@ from onednn_config.estimates.measurements import Engine, Measurements
 from onednn_config.model import Resolution
 from onednn_config.plan import trim
 from onednn_config.plan.rewrites import gpu
-from onednn_config.target import LINUX_X86_64
 
 
 @dataclass(frozen=True)
@@ -22,8 +21,10 @@ class Estimate:
 
 def estimate(resolution: Resolution) -> Estimate | None:
     """None for a release or a target that was not measured."""
-    data = measurements.load()
-    if resolution.onednn != data.onednn or resolution.target != LINUX_X86_64:
+    if resolution.target.name not in measurements.FILES:
+        return None
+    data = measurements.load(resolution.target.name)
+    if resolution.onednn != data.onednn or not data.engines.keys() >= {*engines(resolution)}:
         return None
     size = seconds = 0.0
     copies, graph = _copies(resolution), _graph_share(resolution, data)
@@ -38,6 +39,8 @@ def estimate(resolution: Resolution) -> Estimate | None:
                 continue
             size += share * piece.size_bytes
             seconds += share * piece.cpu_seconds
+    for primitives, text_bytes in data.opencl_texts if resolution.has_gpu else ():
+        size -= text_bytes * resolution.primitives.keys().isdisjoint(primitives)
     values = {value for _, value in resolution.selection.options}
     return Estimate(round(size), seconds, at_most=values == {"OFF"})
 
@@ -64,8 +67,11 @@ def _copies(resolution: Resolution) -> dict[str, float]:
     """How many times each kind of piece is in the library."""
     ladder = ["none", *(isa.name for isa in catalog.GEMM_ISAS), "all"]
     top = ladder.index(resolution.selection.gemm)
+    has_avx512 = resolution.selection.cpu_isa not in ("sse41", "avx2")
+    top = top if has_avx512 else min(top, ladder.index("avx2"))
     return {
         **{name: place <= top for place, name in enumerate(ladder)},
+        measurements.ABOVE_AVX2: has_avx512,
         measurements.COMMON: not resolution.has_cpu,
         measurements.PER_ISA: len(resolution.gpu_isa),
         measurements.PER_GENERATION: len(gpu.generations(resolution)),

@@ -10,13 +10,18 @@ from onednn_config.check import Entry, ImplList
 from onednn_config.model import Resolution
 from onednn_config.plan.trim.classes import Facts
 
-FILE = "third_party/onednn/measurements.json"
+FILES = {
+    "linux-x86_64": "third_party/onednn/measurements.json",
+    "linux-aarch64": "third_party/onednn/measurements-aarch64.json",
+}
 
 ROOTS = ALWAYS, BLAS, GRAPH, EXPORTS = range(4)
 """The holders that are not implementations. Those are numbered after them."""
 
 COMMON, PER_ISA, PER_GENERATION = "common", "per ISA", "per generation"
 """Kinds of GPU piece: the CPU library has it too; a generator; tuning data."""
+ABOVE_AVX2 = "above AVX2"
+"""A kind of CPU piece: a generator that is chosen at run time, or what only such ones reach."""
 
 
 class Piece(NamedTuple):
@@ -61,6 +66,8 @@ class Measurements:
     classes: dict[str, Facts]
     least_graph: float
     """The share of the Graph API's code that stays beside the fewest primitives."""
+    opencl_texts: list[tuple[list[str], int]]
+    """The bytes that only these primitives need. One table names them all, so no piece shows it."""
 
 
 def _engine(name: catalog.Engine, data: dict[str, Any]) -> Engine:
@@ -82,11 +89,12 @@ def _engine(name: catalog.Engine, data: dict[str, Any]) -> Engine:
 
 
 @cache
-def load() -> Measurements:
-    data = json.loads((paths.data_dir() / FILE).read_bytes())
+def load(target: str = "linux-x86_64") -> Measurements:
+    data = json.loads((paths.data_dir() / FILES[target]).read_bytes())
     return Measurements(
         data["onednn"],
         {name: _engine(name, engine) for name, engine in data["engines"].items()},
         {name: Facts(frozenset(names), nests) for name, (names, nests) in data["classes"].items()},
         data["least_graph"],
+        data.get("opencl_texts", []),
     )

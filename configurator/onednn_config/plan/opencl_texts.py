@@ -35,6 +35,11 @@ def _without_notice(text: str) -> str:
     return f"{comment}\n{text[: notice.start()]}{text[notice.end() :]}"
 
 
+def size(text: str) -> int:
+    """The bytes that a generated source puts into the library."""
+    return len(text.partition('R"==(')[2].replace(_LINE_BREAK, "\n"))
+
+
 def is_text(command: Command) -> bool:
     return command.is_generated and command.source.endswith(("_kernel.cpp", "_header.cpp"))
 
