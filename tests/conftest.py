@@ -52,3 +52,11 @@ def built(cli, tmp_path_factory):
         return out
 
     return build
+
+
+@pytest.fixture
+def project(tmp_path, monkeypatch):
+    from small_project import Project
+
+    monkeypatch.setenv("ONEDNN_CONFIG_CACHE", str(tmp_path / "the $cache;[1]"))
+    return Project(tmp_path)

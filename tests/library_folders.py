@@ -23,7 +23,7 @@ def promise(folder, *, static=False, extra=None, **said):
 
 def copy_of(original, folder):
     """Its own headers and manifest, around a link to the real library."""
-    shutil.copytree(original, folder, ignore=shutil.ignore_patterns("libdnnl.*"))
+    shutil.copytree(original, folder, ignore=shutil.ignore_patterns("libdnnl.*", "lock.toml"))
     (folder / "lib/libdnnl.so.3").symlink_to(original / "lib/libdnnl.so.3")
     return folder
 

@@ -68,6 +68,9 @@ def build(
     static: bool = False,
     jobs: int | None = None,
     use_cache: bool = True,
+    launcher: str | None = None,
+    debug_symbols: bool = False,
+    lock: _Path | None = None,
     progress: Callable[[Progress], None] = pipeline.ignore,
     cancel: threading.Event | None = None,
 ) -> Built:
@@ -79,6 +82,9 @@ def build(
         static=static,
         jobs=jobs,
         use_cache=use_cache,
+        launcher=launcher,
+        debug_symbols=debug_symbols,
+        lock=_path(lock),
     )
     return pipeline.build(selection, options, progress, cancel)
 

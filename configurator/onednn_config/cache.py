@@ -8,8 +8,8 @@ import os
 import re
 import shutil
 import stat
-from collections.abc import Callable
-from contextlib import ExitStack, suppress
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from onednn_config import paths
@@ -108,8 +108,9 @@ def remove(entry: Path) -> None:
     shutil.rmtree(entry)
 
 
-def clean() -> int:
-    """Remove our entries, holding every lock meanwhile. Gives the bytes freed."""
+@contextmanager
+def all_held() -> Iterator[list[Path]]:
+    """Our entries, with every lock held, so that no build starts on them meanwhile."""
     import filelock
 
     ours = [entry for area in AREAS for entry in entries(area)]
@@ -123,13 +124,20 @@ def clean() -> int:
                     f"a build is running (it holds {file}), so nothing was removed",
                     "Wait for it to end, or stop it.",
                 ) from error
-        freed = sum(map(size, ours))
-        for entry in reversed(ours):  # Old objects are known by the builds beside them.
-            if entry not in locks:
-                remove(entry)
+        # Reversed, since old objects are known by the builds beside them.
+        yield [entry for entry in reversed(ours) if entry not in locks]
         for file in locks:
-            file.unlink(missing_ok=True)
+            if not file.with_suffix("").exists():
+                file.unlink(missing_ok=True)
     for area in {entry.parent for entry in ours}:
         with suppress(OSError):  # It holds other files too.
             area.rmdir()
+
+
+def clean() -> int:
+    """Remove our entries. Gives the bytes freed."""
+    with all_held() as ours:
+        freed = sum(map(size, ours))
+        for entry in ours:
+            remove(entry)
     return freed

@@ -55,6 +55,18 @@ class Binary:
     def needed(self) -> list[str]:
         return [tag.needed for tag in self._tags("DT_NEEDED")]
 
+    @property
+    def needed_versions(self) -> list[tuple[str, str]]:
+        """Each library with a symbol version that is asked of it."""
+        table = self._section("SHT_GNU_verneed")
+        needs = table.iter_versions() if table else ()
+        return [(need.name, version.name) for need, versions in needs for version in versions]
+
+    @property
+    def run_path(self) -> str:
+        old = [tag.rpath for tag in self._tags("DT_RPATH")]
+        return ":".join([*old, *(tag.runpath for tag in self._tags("DT_RUNPATH"))])
+
     @cached_property
     def exports(self) -> frozenset[str]:
         return frozenset(s.name for s in self._symbols() if s["st_shndx"] != "SHN_UNDEF")

@@ -11,7 +11,7 @@ from typing import Any
 
 from scikit_build_core import build as scikit
 
-from onednn_config import choices, presets, settings, source, typed
+from onednn_config import choices, lockfile, presets, settings, source, typed
 from onednn_config.errors import Error, InputError, unknown_name
 from onednn_config.model import BuildOptions, Selection
 from onednn_config.pipeline import backend, request
@@ -20,7 +20,7 @@ Settings = Mapping[str, str | list[str]]
 
 _TO_VERIFY = {"numpy": "numpy>=1.26", "ml_dtypes": "ml-dtypes>=0.5"}
 _NEEDS = (*_TO_VERIFY.values(), "pefile>=2023.2.7", "pyelftools>=0.31")
-_NO_BUILD_ALONE = {"jobs", "use_cache"}
+_NO_BUILD_ALONE = {"jobs", "use_cache", "launcher"}
 
 
 @contextmanager
@@ -54,6 +54,11 @@ def _users_folder(name: str) -> Path:
 
 def _prepare(said: dict[str, Any]) -> request.Request:
     selection, given = Selection(), None
+    if lock := said.get("lock"):
+        if "preset" in said:
+            raise InputError("a lock holds its own selection", "Give a lock or a preset, not both.")
+        said["lock"] = str(_users_folder(lock) / Path(lock).expanduser())
+        selection = lockfile.read(Path(said["lock"])).pinned
     if preset := said.pop("preset", None):
         selection = presets.load(presets.locate(preset, _users_folder(preset)))
     if name := said.pop("like", None):

@@ -198,6 +198,9 @@ class BuildOptions:
     static: bool = False
     jobs: int | None = None
     use_cache: bool = True
+    launcher: str | None = None
+    debug_symbols: bool = False
+    lock: Path | None = None
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,13 @@ def data_dir() -> Path:
     return installed if installed.is_dir() else PACKAGE_DIR.parent.parent
 
 
+def tool_version() -> str:
+    """Read from the project's file, since pip builds a library before the tool is installed."""
+    import tomllib
+
+    return str(tomllib.loads((data_dir() / "pyproject.toml").read_text())["project"]["version"])
+
+
 def cache_dir() -> Path:
     """The per-user cache. Its folders are cache.AREAS."""
     if chosen := os.environ.get(CACHE_VARIABLE):

@@ -150,12 +150,19 @@ LIKE = Setting(key="like", parse=typed.path, flag="--like", metavar="LIBRARY",
 SOURCE = Setting(key="source", parse=typed.path, flag="--source", metavar="DIR|ARCHIVE",
                  help="use this oneDNN source instead")
 
+DEBUG_SYMBOLS = Setting(key="debug_symbols", parse=typed.switch, flag="--debug-symbols",
+                        help="also write the debug symbols, as a file of their own")
 BUILDING = (
     Setting(key="static", parse=typed.switch, flag="--static", help="make libdnnl.a"),
     Setting(key="jobs", parse=typed.count, flag="--jobs", short_flags=("-j",), metavar="N",
             help="default: by cores and memory"),
     Setting(key="use_cache", parse=typed.switch, flag="--no-cache", config_name="cache",
             help="compile everything afresh"),
+    Setting(key="launcher", parse=typed.text, flag="--launcher", metavar="COMMAND",
+            help="sccache, distcc, icecc or none (default: CMAKE_CXX_COMPILER_LAUNCHER)"),
+    DEBUG_SYMBOLS,
+    Setting(key="lock", parse=typed.path, flag="--lock", metavar="FILE",
+            help="build a lock.toml again, and fail unless the bytes are the same"),
 )
 """How a selection is built. They are not part of a preset."""
 # fmt: on

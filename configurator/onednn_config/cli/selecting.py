@@ -1,13 +1,25 @@
 """The selection flags that most commands share."""
 
 import argparse
-from collections.abc import Iterable
+import sys
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
 from onednn_config import choices, presets, settings, typed
+from onednn_config.errors import InputError
 from onednn_config.model import Selection
 from onednn_config.settings import Setting
+
+
+class _LastPreset(argparse.Action):
+    def __call__(
+        self, _: object, args: argparse.Namespace, value: object, flag: object = None
+    ) -> None:
+        if getattr(args, self.dest) is not None:
+            way = "`build --presets A,B` builds several."
+            print(f"note: only the last --preset is used. {way}", file=sys.stderr)
+        setattr(args, self.dest, value)
 
 
 def add_flags(parser: "argparse._ActionsContainer", rows: Iterable[Setting]) -> None:
@@ -23,7 +35,7 @@ def add_flags(parser: "argparse._ActionsContainer", rows: Iterable[Setting]) -> 
         parser.add_argument(
             *names,
             dest=row.key,
-            action="append" if row.many else "store",
+            action="append" if row.many else _LastPreset if row is settings.PRESET else "store",
             type=kinds.get(row.parse, str),
             metavar=row.metavar,
             help=row.help,
@@ -33,6 +45,32 @@ def add_flags(parser: "argparse._ActionsContainer", rows: Iterable[Setting]) -> 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("selection", "a preset, then flags that override it")
     add_flags(group, settings.OF_SELECTION)
+
+
+def add_several(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--presets",
+        action="append",
+        metavar="A,B",
+        help="several presets, each with the other flags laid over it",
+    )
+
+
+def for_each_preset(args: argparse.Namespace) -> list[argparse.Namespace]:
+    """The arguments, once for each of --presets."""
+    if args.presets is None:
+        return [args]
+    names = [name.strip() for listed in args.presets for name in listed.split(",") if name.strip()]
+    if args.preset is not None or not names:
+        cause = "--preset and --presets are both given" if names else "--presets names none"
+        raise InputError(cause, "Write it as in --presets inference-matmul,mine.toml.")
+    return [argparse.Namespace(**vars(args) | {"preset": name}) for name in names]
+
+
+def any_given(args: argparse.Namespace, add: Callable[[argparse.ArgumentParser], None]) -> bool:
+    """Whether any of the flags that `add` adds was given."""
+    add(flags := argparse.ArgumentParser())
+    return any(getattr(args, name) != unset for name, unset in vars(flags.parse_args([])).items())
 
 
 def flags_of(args: argparse.Namespace) -> dict[str, Any]:

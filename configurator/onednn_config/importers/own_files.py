@@ -1,10 +1,10 @@
-"""Import this tool's own files, a manifest or a preset, as exactly the selection they hold."""
+"""Import a manifest, a lock or a preset of this tool as exactly the selection that it holds."""
 
 import json
 import re
 from pathlib import Path
 
-from onednn_config import choices, manifest, presets
+from onednn_config import choices, lockfile, manifest, presets
 from onednn_config.errors import InputError
 from onednn_config.importers.finding import Imported
 from onednn_config.model import Selection
@@ -17,6 +17,8 @@ def read(name: str, text: str, folder: Path) -> Imported | None:
     """`folder` is where a preset's `extends` starts from."""
     if _is_manifest(name, text):
         return _of(manifest.read_file(Path(name), text).selection, "chosen in the manifest")
+    if reading.is_lock(text) and "sha256" in text:
+        return _of(lockfile.read(Path(name), text).pinned, "chosen in the lock")
     try:
         said = reading.parse(text) if len(text) <= reading.MAX_BYTES else {}
     except InputError:

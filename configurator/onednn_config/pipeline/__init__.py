@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from onednn_config.plan.plan import Plan
     from onednn_config.source import Tree
 
-__all__ = ["BuildOptions", "Built", "build", "ignore", "plan", "portable_plan"]
+__all__ = ["BuildOptions", "Built", "build", "ignore", "plan", "portable_plan", "require_possible"]
 
 
 @dataclass(frozen=True)
@@ -31,6 +31,10 @@ class Built:
     seconds: float
     log: Path
     verification: str
+    needs: str = ""
+    """What the library needs of the system that loads it."""
+    debug_symbols: Path | None = None
+    """gdb's debug-file-directory for it."""
 
 
 def ignore(progress: Progress) -> None:
@@ -44,27 +48,49 @@ def build(
     cancel: threading.Event | None = None,
 ) -> Built:
     """Compile, verify and publish a library. Setting `cancel` ends the compilers."""
-    from onednn_config.pipeline import frontend, publishing
+    from onednn_config.pipeline import debug_symbols, frontend, publishing
     from onednn_config.pipeline.request import to_build
 
     started = time.monotonic()
-    out = options.out or Path("dist", options.name + ("-wheel" if options.wheel else ""))
-    (publishing.require_writable if options.wheel else publishing.require_replaceable)(out)
+    out = _place(options)
+    symbols = out / ("debug" if options.wheel else debug_symbols.FOLDER)
     request = to_build(selection, options, report)
     report(Progress("starting"))
     with tempfile.TemporaryDirectory(prefix="onednn-config-") as scratch:
         stop = cancel or threading.Event()
-        wheel, verification = frontend.build_wheel(request, Path(scratch), report, stop)
+        if options.wheel:
+            request = replace(request, symbols_apart=Path(scratch, "debug"))
+        wheel, outcome = frontend.build_wheel(request, Path(scratch), report, stop)
         name = request.resolution.library_path(request.static)
         with zipfile.ZipFile(wheel) as archive:
             entry = next(each for each in archive.infolist() if each.filename.endswith(name))
         if options.wheel:
-            out = library = publishing.publish_wheel(wheel, out)
+            for file in Path(scratch, "debug").glob(".build-id/*/*"):
+                publishing.publish_file(file, symbols / ".build-id" / file.parent.name)
+            out = library = publishing.publish_file(wheel, out)
         else:
             publishing.publish_folder(wheel, out, name, request.resolution.target)
             library = out / name
     seconds = time.monotonic() - started
-    return Built(out, library, entry.file_size, seconds, request.log, verification)
+    said = outcome.verification, outcome.needs
+    debugging = symbols if options.debug_symbols else None
+    return Built(out, library, entry.file_size, seconds, request.log, *said, debugging)
+
+
+def _place(options: BuildOptions) -> Path:
+    from onednn_config.pipeline import publishing
+
+    out = options.out or Path("dist", options.name + ("-wheel" if options.wheel else ""))
+    (publishing.require_writable if options.wheel else publishing.require_replaceable)(out)
+    return out
+
+
+def require_possible(selection: Selection, options: BuildOptions) -> None:
+    """Raise what `build` would raise before its long work."""
+    from onednn_config.pipeline.request import to_build
+
+    _place(options)
+    to_build(selection, options, ignore)
 
 
 def plan(selection: Selection, source: Path | None = None) -> tuple["Plan", Path]:

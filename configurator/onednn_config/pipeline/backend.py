@@ -50,7 +50,7 @@ def main(destination: Path) -> int:
     report = (lambda progress: _send("progress", **vars(progress))) if as_events else show
     try:
         request = pickle.loads(Path(os.environ[REQUEST_VARIABLE]).read_bytes())
-        summary = making.make(request, destination, report)
+        outcome = making.make(request, destination, report)
     except (Error, OSError) as raised:
         error = raised if isinstance(raised, Error) else InputError(str(raised))
         if as_events:
@@ -61,7 +61,7 @@ def main(destination: Path) -> int:
     except KeyboardInterrupt:
         return 130
     if as_events:
-        _send("verified", summary=summary)
+        _send("verified", **vars(outcome))
     return 0
 
 

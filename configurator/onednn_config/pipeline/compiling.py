@@ -15,6 +15,7 @@ from onednn_config.pipeline.seals import Seals
 from onednn_config.plan.commands import TREE
 from onednn_config.plan.plan import Unit
 from onednn_config.toolchain import Toolchain
+from onednn_config.toolchain import launcher as launchers
 from onednn_config.toolchain.launcher import Launcher
 
 _START_UP_COST = 15_000
@@ -23,6 +24,9 @@ _FINISHED = re.compile(r"\[\d+/\d+\] (\S+)$")
 _DEPENDENCY = re.compile(r"(?:\\.|[^\s\\])+")
 _REDEFINED = re.compile(r"warning: .* redefined")
 _UNUSABLE_HEADER = re.compile(r"\[-Winvalid-pch\]|\[-Wignored-gch\]")
+_ERROR = re.compile(r"^\S.*:\d+(:\d+)?: (fatal )?error: ", re.M)
+_HERE = "/proc/self/cwd"
+"""A name for the working folder that is the same everywhere, for debug information to record."""
 _RULE = """\
 rule compile
   command = $command_line -MD -MF $out.d -o $out.$$$$ && mv $out.$$$$ $out
@@ -61,7 +65,9 @@ class Compiler:
         launcher: Launcher,
         journal: Journal,
         jobs: int,
+        debug_symbols: bool = False,
     ) -> None:
+        self._debugging = ("-g",) if debug_symbols else ()
         self._folder, self._toolchain = folder, toolchain
         self._launcher, self._journal, self._jobs = launcher, journal, jobs
         self._write = cache(self._write_file)
@@ -70,6 +76,7 @@ class Compiler:
         self.inputs: set[str] = set()
         """Every file that an object was made from."""
         self.notes: set[str] = set()
+        """Of how this run went. They say nothing of the library."""
         for name, place in ((TREE, root), *launcher.links):
             (folder / name).unlink(missing_ok=True)
             (folder / name).symlink_to(place)
@@ -88,19 +95,22 @@ class Compiler:
                 stale[path] = job
         self._precompile({job.prefix for job in stale.values() if job.prefix})
         self._journal.expect(sum(job.unit.size + _START_UP_COST for job in stale.values()))
+        waiting = set(stale)
 
         def finish(path: str) -> str:
             job = stale[path]
-            self._journal.advance(job.unit.size + _START_UP_COST)
+            if path in waiting:
+                waiting.remove(path)
+                self._journal.advance(job.unit.size + _START_UP_COST)
             if (self._folder / path).exists():
                 inputs = self._read_by(path, *([f"{job.prefix}.gch"] if job.prefix else []))
                 self.seals.write(path, inputs, [path])
                 self.inputs.update(inputs)
             return job.unit.label
 
-        commands = {path: [*self._launcher.command, *job.command] for path, job in stale.items()}
+        commands = {path: job.command for path, job in stale.items()}
         failed = {}
-        for path, said in self._ninja(commands, finish).items():
+        for path, said in self._launched(commands, finish).items():
             unit = stale[path].unit
             # In a group, the macro that wins may be another source's.
             if not (self._folder / path).exists() or (unit.sources[1:] and _REDEFINED.search(said)):
@@ -129,12 +139,16 @@ class Compiler:
             self._write(f"{view}/oneapi/dnnl/{name}", text)
         command = self._toolchain.compile_command(unit.flags, unit.role)
         command += ["-iquote", view, f"-I{view}", "-iquote", TREE, f"-ffile-prefix-map={TREE}/="]
+        command += self._debugging
+        if any(flag.startswith("-g") for flag in command):
+            command.append(f"-fdebug-prefix-map={_HERE}=.")
         prefix = None
         if unit.precompiled:
             text = "".join(f'#include "{name.removeprefix("src/")}"\n' for name in unit.precompiled)
             prefix = f"precompiled/{paths.digest(text, command)}.hpp"
             self._precompiling[self._write(prefix, text)] = [*command, "-x", "c++-header", "-c"]
             command += ["-include", prefix]
+            prefix = None if self._launcher.distributes else prefix
         command += unit.options
         command += (word for name in unit.folders for word in ("-iquote", f"{TREE}/{name}"))
         first = Path(unit.sources[0])
@@ -153,17 +167,50 @@ class Compiler:
         return sorted({p for p in found if not p.startswith(builds) and not p.endswith(".gch")})
 
     def _precompile(self, prefixes: set[str]) -> None:
-        launcher = self._launcher.command if self._toolchain.family.has_portable_pch else ()
+        is_shared = self._launcher.is_ccache and self._toolchain.family.has_portable_pch
         commands = {
-            f"{prefix}.gch": [*launcher, *self._precompiling[prefix], prefix]
+            f"{prefix}.gch": [*self._precompiling[prefix], prefix]
             for prefix in sorted(prefixes)
             if not (self._folder / f"{prefix}.gch").exists()
         }
-        for path in self._ninja(commands, str):
+        for path in (self._launched if is_shared else self._ninja)(commands, str):
             if not (self._folder / path).exists():
                 raise self._journal.failure("the headers that every source includes do not compile")
             summary = self.seals.digest(self._read_by(path))
             paths.write_atomic(self._folder / f"{path}.sum", summary)
+
+    def _launched(
+        self, commands: Mapping[str, list[str]], finish: Callable[[str], str]
+    ) -> dict[str, str]:
+        """`_ninja` through the launcher, and without it wherever the launcher itself fails."""
+        launcher = self._launcher.command
+        said = self._ninja({path: [*launcher, *each] for path, each in commands.items()}, finish)
+        self._report_on_launcher(said.values())
+        lost = {
+            path: commands[path]
+            for path in said
+            if launcher and not (self._folder / path).exists() and not _ERROR.search(said[path])
+        }
+        again = self._ninja(lost, finish)
+        if mended := [path for path in lost if (self._folder / path).exists()]:
+            why = said[mended[0]].splitlines()[2:]  # After ninja's verdict and the command.
+            self.notes.add(
+                f"{Path(launcher[0]).name} failed, so files were compiled without it"
+                + (f": {why[0][:200]}" if why else ".")
+            )
+        return said | again
+
+    def _report_on_launcher(self, outputs: Iterable[str]) -> None:
+        if counted := launchers.counts(self._folder):
+            hits = counted["direct_cache_hit"] + counted["preprocessed_cache_hit"]
+            self._journal.write(
+                f"ccache: {hits} hits, {counted['remote_storage_hit']} of them remote; "
+                f"{counted['cache_miss']} misses"
+            )
+        if counted["remote_storage_error"] or counted["remote_storage_timeout"]:
+            self.notes.add("ccache's remote storage was down or slow, so more was compiled here.")
+        if complaint := next(filter(None, map(launchers.COMPLAINT.search, outputs)), None):
+            self.notes.add(f"The launcher said: {complaint[0][:200]}")
 
     def _ninja(
         self, commands: Mapping[str, list[str]], finish: Callable[[str], str]
@@ -191,6 +238,7 @@ class Compiler:
             variables = {
                 "NINJA_STATUS": "[%f/%t] ",
                 "LC_ALL": "C",
+                "PWD": _HERE,
                 **dict(self._launcher.variables),
             }
             command = ["ninja", f"-j{self._jobs}", "-k0", *commands]

@@ -13,7 +13,7 @@ from onednn_config.model import Progress
 from onednn_config.pipeline import backend
 from onednn_config.pipeline.backend import EVENT_MARK, EVENTS_VARIABLE
 from onednn_config.pipeline.journal import Reporter
-from onednn_config.pipeline.request import Request
+from onednn_config.pipeline.request import Outcome, Request
 
 _BUILD_WHEEL = """\
 import json, sys
@@ -35,8 +35,8 @@ def _assemble_project(project: Path) -> None:
 
 def build_wheel(
     request: Request, scratch: Path, report: Reporter, cancel: threading.Event
-) -> tuple[Path, str]:
-    """The wheel, somewhere in `scratch`, and the verification's summary."""
+) -> tuple[Path, Outcome]:
+    """The wheel, somewhere in `scratch`."""
     project, wheels = scratch / "project", scratch / "wheels"
     _assemble_project(project)
     wheels.mkdir()
@@ -68,4 +68,17 @@ def build_wheel(
         raise FailedError(
             "\n".join(["scikit-build-core failed", *chatter]), f"The log is {request.log}"
         )
-    return next(wheels.iterdir()), results["verified"]["summary"]
+    outcome = Outcome(**results["verified"])
+    if outcome.wheel_platform:
+        _retag(next(wheels.iterdir()), outcome.wheel_platform)
+    return next(wheels.iterdir()), outcome
+
+
+def _retag(wheel: Path, platform: str) -> None:
+    """scikit-build-core wants the tag before the library is there to be measured."""
+    tagging = ["-m", "wheel", "tags", "--remove", "--platform-tag", platform, str(wheel)]
+    if (done := process.run([sys.executable, *tagging])).returncode:
+        raise FailedError(
+            f"the wheel could not be tagged {platform}: {done.stderr.strip()[-300:]}",
+            "Install it with `pip install wheel`.",
+        )

@@ -10,7 +10,7 @@ from onednn_config.pipeline import dll_linking
 from onednn_config.pipeline.journal import Journal
 from onednn_config.pipeline.request import Request
 from onednn_config.plan.plan import Plan, Unit
-from onednn_config.toolchain import ROLES, linkers
+from onednn_config.toolchain import GCC, ROLES, linkers
 
 LINKED = "linked.so"
 """The library with its symbols, which stays in the build folder for debugging."""
@@ -26,12 +26,25 @@ def _ordered(objects: Mapping[str, Unit]) -> list[str]:
     )
 
 
+def _run_path_flags(request: Request, command: list[str]) -> list[str]:
+    tools, flags = request.toolchain, []
+    if "-static-libstdc++" in command and tools.family == GCC:
+        # conda-forge's gcc adds a run path to its own libstdc++, and its built-in rules do not.
+        built_in = process.run([*tools.compiler, "-dumpspecs"]).stdout
+        paths.write_atomic(request.folder / "built-in.specs", built_in)
+        flags.append("-specs=built-in.specs")
+    if tools.has_old_glibc and any("openmp" in flag for flag in command):
+        flags.append("-Wl,--enable-new-dtags,-rpath,$ORIGIN")  # A wheel brings the OpenMP runtime.
+    return flags
+
+
 def _link(request: Request, plan: Plan, objects: Mapping[str, Unit], journal: Journal) -> list[str]:
     tools, resolution = request.toolchain, request.resolution
     command = [*tools.compiler, "-shared", *plan.link_flags, *tools.linker_flags, "-o", LINKED]
     command += [f"-Wl,--gc-sections,-O2,-Map={MAP}", *tools.linker.flags]
     if resolution.target.is_elf:
-        command += [f"-Wl,-soname,{resolution.soname},-z,defs"]
+        command += [f"-Wl,-soname,{resolution.soname},-z,defs,--build-id=sha1"]
+        command += _run_path_flags(request, command)
     else:
         command += dll_linking.flags(request)
     if resolution.selection.exports == "public":
@@ -58,7 +71,7 @@ def link(request: Request, plan: Plan, objects: Mapping[str, Unit], journal: Jou
     return _link(request, plan, objects, journal)
 
 
-def _symbols(request: Request, *arguments: str) -> str:
+def symbols(request: Request, *arguments: str) -> str:
     command = [request.toolchain.nm, "--defined-only", *arguments, LINKED]
     if (done := process.run(command, cwd=request.folder)).returncode:
         raise FailedError(f"nm cannot read the library: {done.stderr}", "Check the toolchain.")
@@ -72,7 +85,7 @@ def archive(request: Request, objects: Mapping[str, Unit], out: Path, journal: J
     special flags and still meets no reference to a source that was left out.
     """
     tools, folder = request.toolchain, request.folder
-    exported = (line.split()[-1] for line in _symbols(request, "-Dg").splitlines())
+    exported = (line.split()[-1] for line in symbols(request, "-Dg").splitlines())
     roots = "".join(f"-u {name}\n" for name in exported if name.startswith(("dnnl_", "_Z")))
     paths.write_atomic(folder / "roots.txt", roots)
     joining = [tools.ld, "-r", "--gc-sections", "@roots.txt", "-o", "dnnl.o", *_ordered(objects)]
@@ -101,4 +114,4 @@ def sections_of_objects(request: Request) -> list[linkers.Section]:
 def gpu_cores(request: Request) -> list[int]:
     """The values of ngen::Core for which LINKED holds a kernel generator."""
     generator = r"GeneratorILN\w*?4CoreE([1-9]\d*)E"  # 0 is Unknown, which only reads binaries.
-    return sorted({int(core) for core in re.findall(generator, _symbols(request))})
+    return sorted({int(core) for core in re.findall(generator, symbols(request))})

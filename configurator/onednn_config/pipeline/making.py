@@ -7,16 +7,25 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 from filelock import FileLock, Timeout
 
 from onednn_config import binaries, cache, check, manifest, paths
 from onednn_config.loading.emulation import NoEmulatorError
 from onednn_config.model import Progress
-from onednn_config.pipeline import configuring, linking, staging
+from onednn_config.pipeline import (
+    configuring,
+    debug_symbols,
+    linking,
+    locking,
+    portability,
+    sbom,
+    staging,
+)
 from onednn_config.pipeline.compiling import Compiler
 from onednn_config.pipeline.journal import Journal, Reporter
-from onednn_config.pipeline.request import Request
+from onednn_config.pipeline.request import Outcome, Request
 from onednn_config.pipeline.seals import Seals
 from onednn_config.plan.corrections import Corrections
 from onednn_config.plan.plan import Plan, Unit
@@ -24,7 +33,6 @@ from onednn_config.plan.planner import Planner
 from onednn_config.sizes import tables
 
 _STAGE = "stage"
-_MAKES_LIBRARIES = ("cpp.py", "target.py", "check/*.py", "pipeline/*.py", "toolchain/*.py")
 
 
 def planner_for(request: Request, journal: Journal) -> Planner:
@@ -55,19 +63,11 @@ def _locked(folder: Path, report: Reporter) -> Iterator[None]:
         lock.release()
 
 
-def _tool_digest() -> str:
-    """What another version of this tool finished or learned is not used."""
-    files = [*(paths.data_dir() / "cmake/package").iterdir()]
-    for pattern in (*_MAKES_LIBRARIES, "plan/**/*.py", "plan/*.cpp"):
-        files += paths.PACKAGE_DIR.glob(pattern)
-    return paths.digest(sorted(map(Path.read_bytes, files)))
-
-
 def _compile_and_link(
     request: Request, planner: Planner, compiler: Compiler, journal: Journal
 ) -> tuple[Plan, dict[str, Unit]]:
     """One round, unless the planner misread the tree. Each failure then makes a new plan."""
-    key = paths.digest(_tool_digest(), request.tree.root, request.toolchain)
+    key = paths.digest(locking.recipe(), request.tree.root, request.toolchain)
     remembered = paths.cache_dir() / "objects/failed-groups" / key
     known, is_lasting = Corrections(), request.use_cache
     with suppress(OSError, ValueError, TypeError):  # Nothing is remembered, or it is damaged.
@@ -103,6 +103,7 @@ def _compile_and_link(
 
 
 def _facts(request: Request, objects: Mapping[str, Unit], notes: list[str]) -> dict[str, object]:
+    """For the manifest. A library carries them, so none may depend on how the build went."""
     by_unit: Counter[str] = Counter()
     by_component: Counter[str] = Counter()
     sections = linking.sections_of_objects(request)
@@ -125,6 +126,7 @@ def _facts(request: Request, objects: Mapping[str, Unit], notes: list[str]) -> d
         },
         "gpu_cores": linking.gpu_cores(request) if request.resolution.has_gpu else [],
         "runtime_libraries": needed,
+        "needs": portability.of(request.folder / linking.LINKED).as_data(),
         "linker": request.toolchain.linker.name,
         "notes": notes,
     }
@@ -135,10 +137,11 @@ def _staged_files(folder: Path) -> list[str]:
     return sorted(str(file.relative_to(folder)) for file in files)
 
 
-def _build_stage(request: Request, key: str, journal: Journal) -> dict[str, object]:
+def _build_stage(request: Request, key: str, journal: Journal) -> dict[str, Any]:
     resolution, folder, tools = request.resolution, request.folder, request.toolchain
     planner = planner_for(request, journal)
-    compiler = Compiler(folder, request.tree.root, tools, request.launcher, journal, request.jobs)
+    how = request.launcher, journal, request.jobs, request.debug_symbols
+    compiler = Compiler(folder, request.tree.root, tools, *how)
     plan, objects = _compile_and_link(request, planner, compiler, journal)
     compiler.tidy(objects)
     journal.note(*sorted(compiler.notes))
@@ -149,30 +152,39 @@ def _build_stage(request: Request, key: str, journal: Journal) -> dict[str, obje
     if request.static:
         linking.archive(request, objects, library, journal)
     else:
-        journal.run([tools.strip, "-o", str(library), linking.LINKED], folder)
+        debug_symbols.strip(request, library, journal)
+    if request.debug_symbols:
+        debug_symbols.write(request, Path(_STAGE), journal)
     if not resolution.target.is_elf:
         (folder / _STAGE / "lib").mkdir()
         shutil.copy(folder / resolution.target.link_name, folder / _STAGE / "lib")
     staging.lay_out(folder / _STAGE, folder / library, resolution, request.tree, plan)
-    facts = _facts(request, objects, [*plan.notes, *sorted(compiler.notes)])
+    rewritten = sorted(path for unit in plan.units for path in unit.sources if path in plan.texts)
+    files = sbom.compiled_files(compiler.inputs, rewritten, request.tree)
+    facts = {
+        "manifest": _facts(request, objects, list(plan.notes)),
+        "files": files,
+        "rewritten": rewritten,
+        "parts": sbom.parts_in(files, linking.symbols(request), request.tree),
+    }
     compiler.seals.write(_STAGE, sorted(compiler.inputs), _staged_files(folder), [key, facts])
     return facts
 
 
-def _stage(request: Request, journal: Journal) -> dict[str, object]:
+def _stage(request: Request, journal: Journal) -> dict[str, Any]:
     """Have the library laid out in the build folder, and give what was measured of it."""
     resolution = request.resolution
     chosen = (resolution.defines, resolution.cmake, resolution.dtypes, resolution.blas)
-    key = paths.digest(_tool_digest(), request.tree.sha256, chosen)
+    key = paths.digest(locking.recipe(), request.tree.sha256, chosen)
     sealed = Seals(request.folder).intact(_STAGE)
     if sealed and (sealed["facts"][0], sealed["outputs"]) == (key, _staged_files(request.folder)):
-        journal.note(*sealed["facts"][1]["notes"])
+        journal.note(*sealed["facts"][1]["manifest"]["notes"])
         return dict(sealed["facts"][1])
     return _build_stage(request, key, journal)
 
 
-def make(request: Request, destination: Path, report: Reporter) -> str:
-    """Put a verified library at `destination`, and return what the verification says."""
+def make(request: Request, destination: Path, report: Reporter) -> Outcome:
+    """Put a verified library at `destination`."""
     resolution, tree, toolchain = request.resolution, request.tree, request.toolchain
     with _locked(request.folder, report):
         if not request.use_cache:
@@ -185,19 +197,36 @@ def make(request: Request, destination: Path, report: Reporter) -> str:
             facts = _stage(request, journal)
             shutil.rmtree(destination, ignore_errors=True)
             paths.copy_tree(request.folder / _STAGE, destination)
-            manifest.write(
-                destination,
-                resolution,
-                tree,
-                compiler=toolchain.version,
-                static=request.static,
-                extra=facts,
-            )
-            if resolution.target.is_elf and not request.static:
-                linking.add_manifest(request, destination, journal)
-            summary = _verified(destination, journal)
+            if request.debug_symbols and request.symbols_apart:
+                shutil.move(destination / debug_symbols.FOLDER, request.symbols_apart)
+            needs = portability.Needs.from_data(facts["manifest"]["needs"])
+            platform = portability.prepare_wheel(request, needs, destination, journal)
+            _record(request, destination, facts, needs, journal)
+            journal.write(portability.summary(needs))
+            verification = _verified(destination, journal)
             journal.finish()
-            return summary
+            return Outcome(verification, portability.summary(needs), platform)
+
+
+def _record(
+    request: Request, built: Path, facts: dict[str, Any], needs: portability.Needs, journal: Journal
+) -> None:
+    """The manifest goes into the library, whose checksum goes into the SBOM and the lock."""
+    resolution, target = request.resolution, request.resolution.target
+    manifest.write(
+        built,
+        resolution,
+        request.tree,
+        compiler=request.toolchain.version,
+        static=request.static,
+        extra=facts["manifest"],
+    )
+    if target.is_elf and not request.static:
+        linking.add_manifest(request, built, journal)
+    sbom.write(manifest.read(built), facts, needs)
+    # The linker script becomes a link outside a wheel, and the symbols are not for shipping.
+    script = [f"lib/{target.link_name}"] if target.is_elf else []
+    locking.write(request, built, (f"{debug_symbols.FOLDER}/", *script))
 
 
 def _verified(built: Path, journal: Journal) -> str:

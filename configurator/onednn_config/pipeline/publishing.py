@@ -109,7 +109,7 @@ def swap_in(draft: Path, out: Path, *, keep_preset: bool) -> None:
         draft.rename(target)
 
 
-def publish_wheel(wheel: Path, out: Path) -> Path:
+def publish_file(file: Path, out: Path) -> Path:
     out.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=out, prefix=".") as scratch:
-        return Path(shutil.copy(wheel, scratch)).replace(out / wheel.name)
+        return Path(shutil.copy(file, scratch)).replace(out / file.name)

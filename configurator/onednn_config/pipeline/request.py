@@ -6,11 +6,12 @@ import tempfile
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from onednn_config import paths, source
+from onednn_config import lockfile, paths, source
 from onednn_config.errors import InputError
 from onednn_config.loading import emulation
+from onednn_config.lockfile import Lock
 from onednn_config.model import BuildOptions, Progress, Resolution, Selection
-from onednn_config.pipeline import configuring
+from onednn_config.pipeline import configuring, locking
 from onednn_config.pipeline.journal import Reporter
 from onednn_config.resolve import resolve
 from onednn_config.source import Tree
@@ -32,6 +33,12 @@ class Request:
     use_cache: bool
     folder: Path
     """One for each distinct library. A killed build goes on from what is in it."""
+    wheel: bool = False
+    debug_symbols: bool = False
+    symbols_apart: Path | None = None
+    """Where the debug symbols go, if not into the library's folder."""
+    lock: Lock | None = None
+    """The library must have its bytes."""
 
     @property
     def wheel_settings(self) -> dict[str, str]:
@@ -44,6 +51,16 @@ class Request:
         return self.folder / "build.log"
 
 
+@dataclass(frozen=True)
+class Outcome:
+    """What comes back from a request, beside its files."""
+
+    verification: str
+    needs: str
+    wheel_platform: str
+    """The manylinux tag, if the wheel has earned one."""
+
+
 def to_build(selection: Selection, options: BuildOptions, report: Reporter) -> Request:
     """`prepare`, with what only compiling and verifying need."""
     if selection.compute_library == "acl" and not os.environ.get("ACL_ROOT_DIR"):
@@ -52,6 +69,12 @@ def to_build(selection: Selection, options: BuildOptions, report: Reporter) -> R
             "Set ACL_ROOT_DIR to its folder, or add --compute-library none. `export` needs none.",
         )
     request = prepare(selection, options, report)
+    request = replace(request, launcher=launcher.find(options.use_cache, options.launcher))
+    if restored := locking.flags_to_restore(request.lock):
+        flags = ", ".join(f"{name}={value!r}" for name, value in restored.items())
+        report(Progress("starting", line=f"note: from the lock: {flags}"))
+    for difference in locking.differences(request):
+        report(Progress("starting", line=f"note: unlike the lock: {difference}"))
     if not (target := request.resolution.target).is_native:
         try:
             emulation.require_emulator(target)
@@ -73,14 +96,18 @@ def prepare(selection: Selection, options: BuildOptions, report: Reporter) -> Re
             "which CMake cannot work in",
             "Set TMPDIR to another folder.",
         )
-    resolution = resolve(source.with_release(selection, options.source))
+    lock = lockfile.read(options.lock) if options.lock else None
+    selection = source.with_release(selection, options.source)
+    if lock and selection == replace(lock.pinned, onednn=lock.conditions["source"]["version"]):
+        selection = lock.pinned  # The library's manifest says whether the release was named.
+    resolution = resolve(selection)
     library_type = dict(selection.options).get("ONEDNN_LIBRARY_TYPE", "").upper()
     if library_type not in ("", "STATIC", "STATIC" if options.static else "SHARED"):
         raise InputError(
             f"the option ONEDNN_LIBRARY_TYPE={library_type} contradicts the build",
             "Remove the option, and choose with --static.",
         )
-    static = options.static or library_type == "STATIC"
+    static = options.static or library_type == "STATIC" or bool(lock and lock.static)
     if static and "sycl" in resolution.optional_apis:
         raise InputError(
             "a static library is one linked object, which cannot hold SYCL's device code",
@@ -91,21 +118,34 @@ def prepare(selection: Selection, options: BuildOptions, report: Reporter) -> Re
             f"a static library cannot be built for {resolution.target.title}",
             "Build the DLL, or `export` the source and set ONEDNN_LIBRARY_TYPE=STATIC there.",
         )
-    toolchain = finding.find(resolution)
+    if options.debug_symbols and (static or not resolution.target.is_elf):
+        raise InputError(
+            "debug symbols are written only for a shared library for Linux",
+            "`export` the source, and build it with CMAKE_BUILD_TYPE=RelWithDebInfo.",
+        )
+    toolchain = finding.find(resolution, locking.flags_to_restore(lock))
+    locked = lock.conditions["source"] if lock else {}
     tree = source.obtain(
         resolution.onednn,
         options.source,
         say=lambda line: report(Progress("getting the source", line=line)),
+        sha256=locked.get("sha256", ""),
     )
+    if tree.sha256 == locked.get("sha256"):  # The same archive, whether downloaded or given.
+        tree = replace(tree, origin=locked.get("origin", tree.origin))
     configuring.options_for(resolution, tree)
     library = replace(resolution.selection, description="", onednn=tree.version)
+    name = paths.digest(library, tree.root, toolchain, static, options.debug_symbols)
     return Request(
         resolution=resolution,
         tree=tree,
         toolchain=toolchain,
-        launcher=launcher.find(options.use_cache),
+        launcher=Launcher(),
         static=static,
         jobs=options.jobs or finding.default_jobs(),
         use_cache=options.use_cache,
-        folder=paths.cache_dir() / "builds" / paths.digest(library, tree.root, toolchain, static),
+        folder=paths.cache_dir() / "builds" / name,
+        wheel=options.wheel,
+        debug_symbols=options.debug_symbols,
+        lock=lock,
     )

@@ -5,17 +5,15 @@ import re
 import tomllib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from itertools import accumulate
 from pathlib import Path
 
 from onednn_config import catalog, choices, paths, settings
 from onednn_config.errors import InputError, unknown_name
 from onednn_config.model import Selection
+from onednn_config.toml_text import MAX_NESTING, is_too_deep
 
 MAX_BYTES = 256_000
 MAX_EXTENDS = 32
-MAX_NESTING = 16
-"""For brackets, and for the parts of a dotted key, which cost tomllib the square of their count."""
 DEFAULT_PRESET = 'primitives = "all"\n'
 """How upstream's default is written. An empty file is more often what a failed command left."""
 
@@ -25,10 +23,6 @@ SETTINGS = {each.preset: each.key for each in settings.SELECTING if each.key in 
 _PLACES = {("extends",): "extends", ("with",): "with", **SETTINGS}
 _KEYS = {tuple(map(catalog.fold, place)): key for place, key in _PLACES.items()}
 _TABLES = {place[0] for place in _KEYS if place[1:]}
-_STRING_OR_COMMENT = (
-    r'"""(?>(?:[^"\\]++|\\.|"(?!""))*)"{0,5}|"(?>(?:[^"\\\n]++|\\.)*)"?'
-    r"|'''.*?(?:'{3,5}|\Z)|'[^'\n]*+'?|#[^\n]*+"
-)
 
 
 def shipped() -> dict[str, Path]:
@@ -58,6 +52,11 @@ def is_json(text: str) -> bool:
     return text.lstrip().startswith("{")
 
 
+def is_lock(text: str) -> bool:
+    """No preset has this table."""
+    return bool(re.search(r"^[ \t]*+\[[ \t]*+selection[ \t]*+\]", text, re.M))
+
+
 def manifest_of(folder: Path) -> Path:
     from onednn_config.manifest import MANIFEST_PATH
 
@@ -70,16 +69,18 @@ def manifest_of(folder: Path) -> Path:
 
 
 def built_folder(file: Path) -> Path | None:
-    """The built folder that `file` is, or is the manifest of."""
+    """The built folder that `file` is, or is the manifest or the lock of."""
     if file.is_dir():
         return file.resolve()
-    if file.suffix != ".json":
+    if file.suffix != ".json" and file.name != "lock.toml":
         return None
+    from onednn_config.lockfile import LOCK_PATH
     from onednn_config.manifest import MANIFEST_PATH
 
     parts = len(MANIFEST_PATH.parts)
     whole = file.resolve()
-    return whole.parents[parts - 1] if whole.parts[-parts:] == MANIFEST_PATH.parts else None
+    is_inside = whole.parts[-parts:] in (MANIFEST_PATH.parts, LOCK_PATH.parts)
+    return whole.parents[parts - 1] if is_inside else None
 
 
 def name_of(file: Path) -> str:
@@ -151,16 +152,6 @@ def _settings(table: Mapping[str, object], within: tuple[str, ...] = ()) -> dict
     return said
 
 
-def is_too_deep(toml: str) -> bool:
-    """Whether brackets or a dotted key go past MAX_NESTING."""
-    if max(toml.count("."), toml.count("[") + toml.count("{")) < MAX_NESTING:
-        return False
-    bare = re.sub(_STRING_OR_COMMENT, "s", toml, flags=re.DOTALL)
-    depths = accumulate(1 if bracket in "[{" else -1 for bracket in re.findall(r"[][{}]", bare))
-    long_key = re.search(rf"(?:\.[ \t]*+[\w-]++[ \t]*+){{{MAX_NESTING}}}", bare)
-    return bool(long_key) or max(depths, default=0) > MAX_NESTING
-
-
 def parse(text: str) -> dict[str, object]:
     """The settings in a preset's text, keyed as `choices.apply` takes them, and `extends`."""
     if is_too_deep(text):
@@ -199,6 +190,10 @@ def chain(name: str | Path) -> list[tuple[Path, dict[str, object]]]:
 
             built = manifest.read_file(file, text).selection
             return [*links.values(), (file, choices.settings_of(built))]
+        if is_lock(text):
+            from onednn_config import lockfile
+
+            return [*links.values(), (file, choices.settings_of(lockfile.read(file, text).pinned))]
         if not text.strip():
             raise InputError(
                 f"the preset {file} is empty",
@@ -220,7 +215,7 @@ def chain(name: str | Path) -> list[tuple[Path, dict[str, object]]]:
 
 
 def load(name: str | Path) -> Selection:
-    """The selection of a shipped preset, a preset file, a manifest or a built folder."""
+    """The selection of a shipped preset, a preset file, a manifest, a lock or a built folder."""
     selection = Selection()
     for file, said in reversed(chain(name)):
         with _naming(file):

@@ -5,18 +5,14 @@ from collections.abc import Mapping, Sequence
 import tomlkit
 from tomlkit.items import Array, Item
 
-from onednn_config import catalog
+from onednn_config import catalog, toml_text
 
 _LINE_WIDTH = 80
 _INDENT = "    "
 
 
 def string(text: str) -> Item:
-    """`text` on one line, with only the escapes that every TOML reader knows."""
-    if text.isprintable():
-        return tomlkit.string(text)
-    escaped = (c if c.isprintable() and c not in '"\\' else f"\\U{ord(c):08X}" for c in text)
-    return tomlkit.value(f'"{"".join(escaped)}"')
+    return tomlkit.string(text) if text.isprintable() else tomlkit.value(toml_text.quoted(text))
 
 
 def comment(text: str | None) -> str | None:

@@ -185,6 +185,8 @@ def save(
         text = reading.read_text(path)
         if reading.is_json(text):
             raise InputError("It holds JSON, as a manifest does.")
+        if reading.is_lock(text):
+            raise InputError("It is a lock file.")
         unchanged = reading.load(path) == wanted
     except InputError as error:
         raise InputError(

@@ -13,7 +13,7 @@ from onednn_config.model import Selection
 from onednn_config.source import options
 from onednn_config.source.tree import Tree, folder_checksum, read_version
 
-__all__ = ["Tree", "find", "obtain", "with_release"]
+__all__ = ["Tree", "find", "is_local", "obtain", "with_release"]
 
 VENDORED = "third_party/onednn/src"
 
@@ -22,16 +22,27 @@ def _quiet(message: str) -> None:
     pass
 
 
-def obtain(release: str, given: Path | None = None, *, say: Callable[[str], None] = _quiet) -> Tree:
-    """The tree to use, downloaded if it is not on this machine."""
-    if tree := find(release, given):
+def obtain(
+    release: str,
+    given: Path | None = None,
+    *,
+    say: Callable[[str], None] = _quiet,
+    sha256: str = "",
+) -> Tree:
+    """The tree to use, downloaded if it is not on this machine. `sha256` chooses among pins."""
+    if tree := find(release, given, sha256):
         return tree
     from onednn_config.source import download
 
-    return download.fetch(release, say)
+    return download.fetch(release, say, sha256)
 
 
-def find(release: str, given: Path | None = None) -> Tree | None:
+def is_local(given: Path | None) -> bool:
+    """Whether the source is given or vendored, and so not a pinned archive."""
+    return _local(given) is not None
+
+
+def find(release: str, given: Path | None = None, sha256: str = "") -> Tree | None:
     """The tree to use, if it is on this machine. Never touches the network."""
     local = _local(given)
     if local and local.is_dir():
@@ -40,7 +51,7 @@ def find(release: str, given: Path | None = None) -> Tree | None:
 
     if local:
         return store.add(local, paths.checksum(local), "archive")
-    cached = (store.lookup(pin.sha256, pin.origin) for pin in pins.load().get(release, ()))
+    cached = (store.lookup(pin.sha256, pin.origin) for pin in pins.of(release, sha256))
     return next(filter(None, cached), None)
 
 

@@ -15,7 +15,7 @@ _SILENCE_SECONDS = 30
 _CHUNK_BYTES = 1 << 20
 
 
-def fetch(release: str, say: Callable[[str], None]) -> Tree:
+def fetch(release: str, say: Callable[[str], None], sha256: str = "") -> Tree:
     pinned = pins.load()
     if release not in pinned:
         raise InputError(
@@ -24,10 +24,11 @@ def fetch(release: str, say: Callable[[str], None]) -> Tree:
         )
     failures = []
     with store.workspace(f"download-{release}") as folder:
-        for pin in pinned[release]:  # Another process may have finished while this one waited.
+        # Another process may have finished while this one waited.
+        for pin in pins.of(release, sha256):
             if tree := store.lookup(pin.sha256, pin.origin):
                 return tree
-        for pin in pinned[release]:
+        for pin in pins.of(release, sha256):
             say(f"Downloading oneDNN {release} ({pin.origin})")
             try:
                 archive = _download(pin, folder)

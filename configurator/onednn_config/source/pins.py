@@ -38,3 +38,9 @@ def load() -> dict[str, tuple[Pin, ...]]:
         )
         for release, origins in releases.items()
     }
+
+
+def of(release: str, sha256: str = "") -> list[Pin]:
+    """A release's pins, or only the one with this checksum if it has such a one."""
+    every = list(load().get(release, ()))
+    return [pin for pin in every if pin.sha256 == sha256] or every

@@ -2,7 +2,7 @@
 
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from onednn_config import cache, paths
@@ -21,6 +21,8 @@ def lookup(sha256: str, origin: str) -> Tree | None:
     mark, contents = root / cache.MARK, folder_checksum(root)
     if not mark.exists():  # An older release of this tool unpacked it.
         paths.write_atomic(mark, contents)
+    with suppress(OSError):  # For `cache clean --max-age`. The cache may be read-only.
+        mark.touch()
     is_whole = mark.read_bytes() == contents.encode()
     return Tree(root, read_version(root), sha256, origin) if is_whole else None
 

@@ -23,6 +23,8 @@ KEEPS_BIT_FIELDS = "-fno-ipa-modref"
 
 Upstream's -O3 inlines those calls. Without inlining, GPU instructions lose their destination.
 """
+PORTABLE_GLIBC = (2, 28)
+"""That of manylinux_2_28, RHEL 8 and Debian 10."""
 _ALWAYS = ("-pipe", "-ffunction-sections", "-fdata-sections", "-Winvalid-pch")
 
 
@@ -92,13 +94,24 @@ class Toolchain:
     """For SYCL's headers, which the compiler finds by itself only when it compiles device code."""
     format_flags: tuple[str, ...] = ()
     """What the target's object format asks for."""
+    linker_version: str = ""
+    binutils_version: str = ""
+    glibc: tuple[int, ...] = ()
+    """The release that it builds against. Empty for another C library."""
+
+    @property
+    def has_old_glibc(self) -> bool:
+        return () < self.glibc <= PORTABLE_GLIBC
 
     @property
     def variables(self) -> dict[str, str]:
         """Set for every child, or scikit-build-core would choose the compiler that built Python."""
         linking = " ".join([dict(self.environment).get("LDFLAGS", ""), *self.linker_flags]).strip()
         chosen = {"CC": self.c_compiler, "CXX": shlex.join(self.compiler), "LDFLAGS": linking}
-        return chosen | dict.fromkeys(() if self.takes_users_flags else ("CFLAGS", "CXXFLAGS"), "")
+        theirs = dict(self.environment) if self.takes_users_flags else {}
+        flags = {name: theirs.get(name, "") for name in ("CFLAGS", "CXXFLAGS", "ASMFLAGS")}
+        # CMake compiles only its own probes, which a launcher that is down would fail.
+        return chosen | flags | {f"CMAKE_{name}_COMPILER_LAUNCHER": "" for name in ("C", "CXX")}
 
     def compile_command(self, upstream: tuple[str, ...], role: str) -> list[str]:
         """Upstream's compiler and flags, optimised for `role`."""

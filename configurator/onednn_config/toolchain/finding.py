@@ -6,6 +6,7 @@ import re
 import shlex
 import shutil
 import tempfile
+from collections.abc import Mapping
 from pathlib import Path
 
 from onednn_config import catalog, process
@@ -83,10 +84,12 @@ def _chosen(variable: str, default: str) -> str:
 
 
 def _linker(
-    compiler: tuple[str, ...], preferred: tuple[str, ...]
-) -> tuple[Linker, tuple[str, ...]]:
-    """The user's linker, or else the best that is installed, with the flags that choose it."""
-    given = [*compiler, *_words("CXXFLAGS"), *_words("LDFLAGS")]
+    compiler: tuple[str, ...], preferred: tuple[str, ...], environment: Mapping[str, str]
+) -> tuple[Linker, tuple[str, ...], str]:
+    """The user's linker or the best one installed, the flags that choose it, and its version."""
+    given = list(compiler)
+    for name in ("CXXFLAGS", "LDFLAGS"):
+        given += _words(name, environment.get(name, ""))
     chosen = [word for word in given if word.startswith(_CHOOSE_A_LINKER)]
     ours = [] if chosen else [(f"-fuse-ld={name}",) for name in preferred]
     with tempfile.TemporaryDirectory(prefix="onednn-config-") as scratch:
@@ -94,7 +97,7 @@ def _linker(
             command = [*given, *flags, "-Wl,-v", "-x", "c++", "-"]
             done = process.run(command, text="int main() {}", cwd=Path(scratch))
             if not done.returncode and (linker := linkers.identify(done.stdout)):
-                return linker, flags
+                return linker, flags, done.stdout.partition("\n")[0]
             if not flags:
                 complaints = (line for line in done.stderr.splitlines() if _COMPLAINT.search(line))
                 said = next(complaints, "it is not a known one")[:300]
@@ -165,8 +168,16 @@ def require_linux(work: str) -> None:
         raise InputError(f"{work} needs Linux, as under WSL or in a container. {_WAY_OUT}")
 
 
-def find(resolution: Resolution) -> Toolchain:
-    """The target's compiler, with all that `resolution` needs."""
+def _glibc(compiler: tuple[str, ...]) -> tuple[int, ...]:
+    asking = "#include <features.h>\nglibc __GLIBC__ __GLIBC_MINOR__\n"
+    said = process.run([*compiler, "-E", "-P", "-x", "c++", "-"], text=asking).stdout
+    return (
+        tuple(map(int, found.groups())) if (found := re.search(r"glibc (\d+) (\d+)", said)) else ()
+    )
+
+
+def find(resolution: Resolution, flags: Mapping[str, str] = {}) -> Toolchain:
+    """The target's compiler, with all that `resolution` needs. `flags` add to the environment."""
     if resolution.has_gpu and not resolution.target.has_gpu_engine:
         raise InputError(f"the GPU engine cannot be built for {resolution.target.title}", _WAY_OUT)
     target, include_flags = resolution.target, tuple[str, ...]()
@@ -178,7 +189,12 @@ def find(resolution: Resolution) -> Toolchain:
             raise missing(tool, debian, debian)
     _check_packages(compiler, resolution)
     family = GCC if _accepts(compiler, "#ifdef __clang__\n#error\n#endif", "-E") else CLANG
-    linker, linker_flags = _linker(compiler, family.linkers if target.is_elf else ())
+    environment = {
+        name: value for name in _VARIABLES if (value := flags.get(name, os.getenv(name)))
+    }
+    preferred = family.linkers if target.is_elf else ()
+    linker, linker_flags, linker_version = _linker(compiler, preferred, environment)
+    programs = {name: _program(compiler, name) for name in ("nm", "strip", "objcopy", "ar", "ld")}
     return Toolchain(
         compiler=compiler,
         c_compiler=_c_compiler(compiler, "gcc" if shutil.which("g++") else "cc"),
@@ -186,12 +202,15 @@ def find(resolution: Resolution) -> Toolchain:
         version=process.run([*compiler, "--version"]).stdout.partition("\n")[0],
         linker=linker,
         linker_flags=linker_flags,
-        environment=tuple((name, os.environ[name]) for name in _VARIABLES if os.environ.get(name)),
+        environment=tuple(environment.items()),
         takes_users_flags=True,
         guard_flags=(KEEPS_BIT_FIELDS,) if _accepts(compiler, "", "-E", KEEPS_BIT_FIELDS) else (),
         include_flags=include_flags,
         format_flags=() if target.is_elf else _dll_flags(resolution),
-        **{name: _program(compiler, name) for name in ("nm", "strip", "objcopy", "ar", "ld")},
+        linker_version=linker_version,
+        binutils_version=process.run([programs["strip"], "--version"]).stdout.partition("\n")[0],
+        glibc=_glibc((*compiler, *_words("CXXFLAGS", environment.get("CXXFLAGS", "")))),
+        **programs,
     )
 
 

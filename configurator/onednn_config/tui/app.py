@@ -48,6 +48,7 @@ _PALETTE = (
     ("Build", "Compile and verify a shared library (b)", "build"),
     ("Build static", "Compile and verify a static library", "build(True)"),
     ("Build wheel", "Compile and verify a wheel", "build(False, True)"),
+    ("Build with debug symbols", "In a file of their own", "build(False, False, False, True)"),
     ("Export", "Write a trimmed source tree to vendor (e)", "build(False, False, True)"),
     ("Get the source", "Download oneDNN, for the pcpp check (g)", "fetch"),
     ("Copy the command line", "The command that builds this selection (c)", "copy"),

@@ -12,7 +12,7 @@ from onednn_config.loading.emulation import Machine
 from onednn_config.loading.loadable import loadable
 from onednn_config.manifest import Manifest
 from onednn_config.simulation import Simulator
-from onednn_config.verify import gpu_evidence, simulating
+from onednn_config.verify import checksums, gpu_evidence, simulating
 from onednn_config.verify.promise import Promise
 from onednn_config.verify.report import Verification
 
@@ -49,7 +49,7 @@ def verify(folder: Path, binaries: Sequence[Path] = ()) -> Verification:
             if findings[0].name != child.LOADING:
                 findings += _probe(built, files, "gpu")
                 findings += simulating.on_all(built, partial(_probe, built, files, "gpu"))
-    return Verification(folder, (*findings, *served))
+    return Verification(folder, (*findings, checksums.finding(built), *served))
 
 
 def simulate(folder: Path, product: str | None = None) -> Verification:

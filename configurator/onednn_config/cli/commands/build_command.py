@@ -2,46 +2,109 @@ import argparse
 import shutil
 import signal
 import sys
+from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from onednn_config import settings
+from onednn_config.amounts import duration, megabytes
 from onednn_config.cli import selecting
+from onednn_config.errors import FailedError, InputError
+from onednn_config.model import BuildOptions, Selection
+
+if TYPE_CHECKING:
+    from onednn_config.pipeline import Built
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     selecting.add_arguments(parser)
+    selecting.add_several(parser)
     parser.add_argument("--out", type=Path, metavar="DIR", help="default: dist/<preset>")
     parser.add_argument("--wheel", action="store_true", help="make a wheel, not a folder")
     selecting.add_flags(parser, settings.BUILDING)
 
 
 def run(args: argparse.Namespace) -> int:
-    from onednn_config import pipeline
-    from onednn_config.amounts import duration, megabytes
-    from onednn_config.cli.progress import showing_progress
-    from onednn_config.resolve import resolve
+    if args.lock:
+        if args.preset or args.presets:
+            raise InputError("a lock holds its own selection", "Give --lock or a preset, not both.")
+        from onednn_config import lockfile
 
-    selection = selecting.selection_of(args)
-    for note in resolve(selection).notes:
-        print(f"note: {note}", file=sys.stderr)
-    options = pipeline.BuildOptions(
-        source=args.source,
-        out=args.out,
-        name=selecting.preset_name(args),
-        wheel=args.wheel,
-        **{row.key: getattr(args, row.key) for row in settings.BUILDING},
-    )
+        lockfile.read(args.lock)  # So that a fault is not told as a preset's.
+        file = args.lock / lockfile.LOCK_PATH if args.lock.is_dir() else args.lock
+        args.preset = str(file.absolute())
+    jobs = [_job(each) for each in selecting.for_each_preset(args)]
     # `kill` then ends the compilers too, as Ctrl-C does.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with showing_progress() as report:
-        built = pipeline.build(selection, options, report)
-    print(built.verification)
-    print(f"{built.library}: {megabytes(built.size_bytes)}, built in {duration(built.seconds)}")
-    print(f"log: {built.log}", file=sys.stderr)
+    code = 0
+    if args.presets:
+        code = _build_several(jobs)
+    else:
+        built = _build(*jobs[0])
+        print(built.verification, built.needs, sep="\n")
+        if args.lock:
+            print("the library has the lock's sha256")
+        if built.debug_symbols:
+            print(f"debug symbols: {built.debug_symbols}")
+        size, time = megabytes(built.size_bytes), duration(built.seconds)
+        print(f"{built.library}: {size}, built in {time}")
+        print(f"log: {built.log}", file=sys.stderr)
     if not shutil.which("ccache"):
         print(
             "note: with ccache (`sudo apt-get install ccache`), a changed selection compiles "
             "only what is new.",
             file=sys.stderr,
         )
-    return 0
+    return code
+
+
+def _job(args: argparse.Namespace) -> tuple[Selection, BuildOptions]:
+    options = BuildOptions(
+        source=args.source,
+        out=args.out,
+        name=selecting.preset_name(args),
+        wheel=args.wheel,
+        **{row.key: getattr(args, row.key) for row in settings.BUILDING},
+    )
+    if args.presets and args.out:
+        options = replace(options, out=args.out / options.name)
+    return selecting.selection_of(args), options
+
+
+def _build(selection: Selection, options: BuildOptions) -> "Built":
+    from onednn_config import pipeline
+    from onednn_config.cli.progress import showing_progress
+    from onednn_config.resolve import resolve
+
+    for note in resolve(selection).notes:
+        print(f"note: {note}", file=sys.stderr)
+    with showing_progress() as report:
+        return pipeline.build(selection, options, report)
+
+
+def _build_several(jobs: list[tuple[Selection, BuildOptions]]) -> int:
+    """One after another, so that each finds the objects of those before it in the cache."""
+    from onednn_config import pipeline
+    from onednn_config.exports.summary import columns
+
+    names = [options.name for _, options in jobs]
+    if twice := [name for name in names if names.count(name) > 1]:
+        raise InputError(
+            f"two presets are called {twice[0]}, and would share a folder", "Rename or drop one."
+        )
+    for job in jobs:
+        pipeline.require_possible(*job)
+    rows, code = {}, 0
+    for number, (selection, options) in enumerate(jobs, 1):
+        print(f"{options.name} ({number} of {len(jobs)})", file=sys.stderr)
+        try:
+            built = _build(selection, options)
+        except FailedError as error:
+            print(f"error: {error}", file=sys.stderr)
+            rows[options.name], code = f"failed: {error.cause.splitlines()[0]}", error.exit_code
+        else:
+            state = built.verification.partition(":")[0]
+            figures = f"{megabytes(built.size_bytes):>8}  {duration(built.seconds):>7}"
+            rows[options.name] = f"{figures}  {state}  {built.library}  {built.needs}"
+    print(*columns(rows), sep="\n")
+    return code

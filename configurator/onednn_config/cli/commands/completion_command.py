@@ -42,7 +42,9 @@ def _teach(parser: argparse.ArgumentParser, command: str = "") -> None:
     """Give each argument its names. This parser only describes the script, and never parses."""
     import shtab
 
-    preset_arguments = {"diff": ("old", "new"), "presets": ("files",)}.get(command, ("preset",))
+    preset_arguments = {"diff": ("old", "new"), "presets": ("files",)}.get(
+        command, ("preset", "presets")
+    )
     single = _single() | ({"name": explaining.names()} if command == "why" else {})
     for action in parser._actions:
         function = "preset" if action.dest in preset_arguments else action.dest

@@ -9,6 +9,8 @@ from onednn_config import settings
 from onednn_config.cli import selecting
 from onednn_config.errors import FailedError, InputError
 
+_BUILDING = [row for row in settings.BUILDING if row.key not in ("static", "lock")]
+
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.usage = "%(prog)s [selection] --out DIR -- COMMAND..."
@@ -21,7 +23,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--out", type=Path, required=True, metavar="DIR", help="for the library and its preset.toml"
     )
     selecting.add_arguments(parser)
-    selecting.add_flags(parser, (row for row in settings.BUILDING if row.key != "static"))
+    selecting.add_flags(parser, _BUILDING)
 
 
 def run(args: argparse.Namespace) -> int:
@@ -50,7 +52,9 @@ def run(args: argparse.Namespace) -> int:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     fitted = fit.fit(
         args.words,
-        BuildOptions(source=args.source, out=args.out, jobs=args.jobs, use_cache=args.use_cache),
+        BuildOptions(
+            source=args.source, out=args.out, **{row.key: vars(args)[row.key] for row in _BUILDING}
+        ),
         earlier=None if args.preset is None else presets.load(args.preset),
         override=override,
         build=build,

@@ -6,9 +6,9 @@ import shutil
 import sys
 from pathlib import Path
 
-from onednn_config import paths
+from onednn_config import amounts, paths
 from onednn_config.cli import selecting
-from onednn_config.errors import InputError
+from onednn_config.errors import FailedError, InputError
 from onednn_config.model import Selection
 
 
@@ -27,17 +27,27 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="html is a treemap of a built folder (default: as --out's name ends, else text)",
     )
     parser.add_argument("--out", type=Path, metavar="FILE", help="write here instead of to stdout")
+    parser.add_argument("--max", metavar="MB", help="exit 1 if the library is larger than this")
     selecting.add_arguments(parser)
 
 
 def run(args: argparse.Namespace) -> int:
     ending = args.out.suffix.lower() if args.out else ""
     form = args.format or {".html": "html", ".json": "json"}.get(ending, "text")
-    text = _estimated(args, form) if args.folder is None else _measured(args, form)
+    budget = None if args.max is None else amounts.read_size("--max", args.max)
+    text, size = _estimated(args, form) if args.folder is None else _measured(args, form)
     if args.out:
         paths.write_atomic(args.out, text)
     else:
         sys.stdout.write(text)
+    if budget is not None and size > budget:
+        sys.stdout.flush()
+        what = "the estimate" if args.folder is None else "the library"
+        raise FailedError(
+            f"{what} is {amounts.show_bytes(size - budget)} over the budget of "
+            f"{amounts.show_bytes(budget)}",
+            "`onednn-config diff OLD NEW` shows what a selection has gained.",
+        )
     return 0
 
 
@@ -48,28 +58,27 @@ def _say_what_is_costly(selection: Selection) -> None:
         print(f"note: {note}", file=sys.stderr)
 
 
-def _measured(args: argparse.Namespace, form: str) -> str:
+def _measured(args: argparse.Namespace, form: str) -> tuple[str, int]:
     from onednn_config import manifest, sizes
     from onednn_config.sizes import treemap
 
-    flags = argparse.ArgumentParser()
-    selecting.add_arguments(flags)
-    if any(getattr(args, name) != unset for name, unset in vars(flags.parse_args([])).items()):
+    if selecting.any_given(args, selecting.add_arguments):
         raise InputError(
             "a built folder and a selection are both given",
             "Give the folder to measure it, or the selection to estimate it.",
         )
     found = sizes.breakdown(args.folder)
-    _say_what_is_costly(manifest.read(args.folder).selection)
+    built = manifest.read(args.folder)
+    _say_what_is_costly(built.selection)
+    size = built.library.stat().st_size
     if form == "text":
         # Stdout is always UTF-8, so stderr tells what the terminal can show.
         block = "█" if args.out or sys.stderr.encoding.lower() == "utf-8" else "#"
-        return sizes.as_bars(found, min(shutil.get_terminal_size().columns, 100), block)
-    return sizes.as_json(found) if form == "json" else treemap.as_html(found)
+        return sizes.as_bars(found, min(shutil.get_terminal_size().columns, 100), block), size
+    return sizes.as_json(found) if form == "json" else treemap.as_html(found), size
 
 
-def _estimated(args: argparse.Namespace, form: str) -> str:
-    from onednn_config.amounts import megabytes
+def _estimated(args: argparse.Namespace, form: str) -> tuple[str, int]:
     from onednn_config.estimates import estimate
     from onednn_config.resolve import resolve
 
@@ -88,9 +97,9 @@ def _estimated(args: argparse.Namespace, form: str) -> str:
     _say_what_is_costly(resolution.selection)
     if form == "json":
         data = {"size_bytes": guess.size_bytes, "cpu_seconds": round(guess.cpu_seconds)}
-        return json.dumps(data | {"at_most": guess.at_most}, indent=2) + "\n"
+        return json.dumps(data | {"at_most": guess.at_most}, indent=2) + "\n", guess.size_bytes
     about = "at most" if guess.at_most else "about"
     return (
-        f"size        {about} {megabytes(guess.size_bytes)}, stripped\n"
+        f"size        {about} {amounts.megabytes(guess.size_bytes)}, stripped\n"
         f"build time  {about} {max(1, round(guess.cpu_seconds / 60))} CPU minutes, with no cache\n"
-    )
+    ), guess.size_bytes

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from onednn_config.importers.flags import names, shell
 from onednn_config.importers.flags.found import Found, unknown
-from onednn_config.presets.reading import is_too_deep
+from onednn_config.toml_text import is_too_deep
 
 
 def read_json(text: str, found: Found) -> None:

@@ -53,6 +53,7 @@ def outcome_text(outcome: "Built | Exported | Error") -> Text:
         return text.append("".join(f"\n{plain(note)}" for note in outcome.notes))
     for label, value in (
         ("Verify", outcome.verification),
+        ("Needs", outcome.needs.removeprefix("needs ")),
         ("Library", outcome.library),
         ("Log", outcome.log),
     ):

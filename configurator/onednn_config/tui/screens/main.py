@@ -189,13 +189,17 @@ class MainScreen(Screen[None]):
         await self.app.push_screen(Question("Quit", question, yes="Save", no="Discard"), answered)
 
     async def action_build(
-        self, static: bool = False, wheel: bool = False, export: bool = False
+        self, static: bool = False, wheel: bool = False, export: bool = False, symbols: bool = False
     ) -> None:
         from onednn_config.pipeline import BuildOptions
         from onednn_config.tui.screens.building import Build
 
         options = BuildOptions(
-            source=self.services.source, name=self.editor.build_name, static=static, wheel=wheel
+            source=self.services.source,
+            name=self.editor.build_name,
+            static=static,
+            wheel=wheel,
+            debug_symbols=symbols,
         )
 
         def show(outcome: Text | None) -> None:
