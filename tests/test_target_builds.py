@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+import reorder_picks
 from conftest import ROOT
 from onednn_config import manifest, process
 from onednn_config.loading import emulation
@@ -84,6 +85,13 @@ def test_aarch64_verifies_and_runs_examples_at_each_width(
         assert re.search(rf"ok +cpu matmul, any layout on sve{bits} .*\[brg:sve_{bits}\]", report)
     for name in examples:
         run_example(tree, folder, name, tmp_path)
+
+
+def test_the_generated_reorder_takes_the_layouts_of_those_that_are_dropped(built, tree, tmp_path):
+    folder = built(*ARM_MATMUL)
+    found = reorder_picks.picks(tree, folder / "include", folder / "lib/libdnnl.so.3", tmp_path)
+    assert len({problem.partition(",")[0] for problem in found}) == 452
+    assert set(found.values()) == {"jit:uni"}
 
 
 def test_a_log_from_qemu_trims_builds_and_replays(cli, built, tree, tmp_path):
