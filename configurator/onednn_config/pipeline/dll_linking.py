@@ -25,7 +25,7 @@ def write_script(request: Request, linked: list[Section]) -> None:
     if _KEEPS_EVERY_FUNCTION not in said:
         raise InputError(
             f"{request.toolchain.ld} is not a linker whose script is known",
-            "Use MinGW-w64's GNU ld, or `export` the source and link it in your own build.",
+            "Use MinGW-w64's GNU ld.",
         )
     script = said.split("=" * 50)[1].replace(_KEEPS_EVERY_FUNCTION, "*(.pdata*)")
     live = {each.name.removeprefix(".text") for each in linked if each.name.startswith(".text")}
