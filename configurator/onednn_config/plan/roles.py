@@ -11,6 +11,8 @@ from onednn_config.toolchain import FAST, MIXED, SMALL, TABLE
 _RUNS_ON_DATA = re.compile(r"parallel(_nd\w*)?|for_nd\w*|PRAGMA_OMP\w*")
 _RUNS_PER_CALL = re.compile(r"\w*execute\w*|\w*cvt_\w+_to_\w+|operator (float|float16_t)")
 _CHOOSES_KERNELS = re.compile(r"jit_generator(_t)?|\w*init_\w*conf\w*")
+_SEARCHES_BLOCKINGS = re.compile("est_eff|brgemm_blocking")
+"""They rate thousands of them for each convolution that is created."""
 
 
 def _any(pattern: re.Pattern[str], words: Iterable[str]) -> bool:
@@ -42,6 +44,8 @@ def role_of(index: Index, source: str, target: Target, *, has_cpu: bool) -> str:
     makes_kernels = is_native and _any(re.compile(target.architecture.generator_words), facts.words)
     if _is_hot(facts):
         return MIXED if makes_kernels else FAST
+    if is_native and _any(_SEARCHES_BLOCKINGS, facts.words):
+        return MIXED
     if makes_kernels or source.startswith("src/common/"):
         return SMALL
     return SMALL if is_native and _any(_CHOOSES_KERNELS, facts.words) else FAST
