@@ -13,6 +13,7 @@ from onednn_config.errors import FailedError, InputError
 from onednn_config.target import Target
 from onednn_config.toolchain import finding
 
+_QEMU_ROOT = "QEMU_LD_PREFIX"
 _QEMU_CPU = "QEMU_CPU"
 _WINDOWS_RUNTIMES = (
     "libstdc++-6.dll",
@@ -55,6 +56,13 @@ def require_emulator(target: Target) -> str:
     )
 
 
+def acl_folder() -> Path | None:
+    """Where upstream's CMake finds the Arm Compute Library, which no loader knows of."""
+    root = os.environ.get("ACL_ROOT_DIR")
+    folders = (Path(root, name).absolute() for name in ("lib", "build", "")) if root else ()
+    return next((each for each in folders if (each / "libarm_compute.so").exists()), None)
+
+
 def _surroundings(target: Target, compiler: tuple[str, ...]) -> dict[str, str]:
     """Where the emulator finds the run-time libraries that came with the compiler."""
 
@@ -63,9 +71,12 @@ def _surroundings(target: Target, compiler: tuple[str, ...]) -> dict[str, str]:
         return Path(found).resolve().parent
 
     if target.is_elf:
-        folders = map(str, map(folder_of, ("libstdc++.so", "libc.so.6")))
-        search = f"LD_LIBRARY_PATH={':'.join(folders)}"
-        return {"QEMU_LD_PREFIX": str(folder_of("libc.so.6").parent), "QEMU_SET_ENV": search}
+        folders = [folder] if (folder := acl_folder()) else []
+        if not (root := os.environ.get(_QEMU_ROOT)):  # The device's own, if the user has it.
+            root = str(folder_of("libc.so.6").parent)
+            folders += map(folder_of, ("libstdc++.so", "libc.so.6"))
+        search = f"LD_LIBRARY_PATH={':'.join(map(str, folders))}"
+        return {_QEMU_ROOT: root, "QEMU_SET_ENV": search}
     return {
         "WINEPATH": ";".join(sorted({str(folder_of(name)) for name in _WINDOWS_RUNTIMES})),
         # The user's own Wine set-up is left alone.

@@ -12,6 +12,7 @@ from onednn_config import catalog, cpp, process
 from onednn_config import manifest as manifests
 from onednn_config.errors import FailedError, InputError
 from onednn_config.loading.capi import ADDRESS_PREFIX
+from onednn_config.loading.emulation import acl_folder
 from onednn_config.loading.headers import Headers
 from onednn_config.manifest import Manifest
 from onednn_config.target import Target
@@ -37,6 +38,8 @@ def loadable(manifest: Manifest) -> Iterator[dict[str, str]]:
             library = _link(library, include, Path(scratch), manifest.resolution.target)
         files = {"library": str(library), "include": str(include)}
         if "sycl" in manifest.resolution.optional_apis and (folder := sycl.runtime_folder()):
+            files["runtime"] = str(folder)
+        if manifest.selection.compute_library == "acl" and (folder := acl_folder()):
             files["runtime"] = str(folder)
         yield files
 
