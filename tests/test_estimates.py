@@ -73,9 +73,15 @@ def test_two_engines_share_their_core():
 @pytest.mark.parametrize("name", presets.shipped())
 def test_a_preset_is_estimated_unless_its_release_was_not_measured(name):
     resolution = api.resolve(api.select(name))
-    assert (estimate(resolution) is None) == (
-        (resolution.onednn, resolution.target.name) != (catalog.DEFAULT_RELEASE, "linux-x86_64")
-    )
+    assert (estimate(resolution) is None) == (resolution.onednn != catalog.DEFAULT_RELEASE)
+
+
+def test_aarch64_has_estimates_of_its_own_and_windows_has_none(cli):
+    whole = size("inference-aarch64")
+    assert whole < 0.9 * size("inference-cnn")
+    assert size("inference-aarch64", cpu_isa="asimd") < size("inference-aarch64", cpu_isa="sve256")
+    assert size("inference-aarch64", dtypes="f32") < 0.7 * whole
+    assert "was not measured for Windows" in cli("size", "--target", "windows", code=2).stderr
 
 
 def test_the_command_needs_no_source(cli, tmp_path):

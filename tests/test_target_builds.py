@@ -12,6 +12,7 @@ import pytest
 import reorder_picks
 from conftest import ROOT
 from onednn_config import manifest, process
+from onednn_config.estimates import estimate
 from onednn_config.loading import emulation
 from onednn_config.target import LINUX_AARCH64, WINDOWS_X86_64
 from onednn_config.toolchain import finding
@@ -21,6 +22,8 @@ pytestmark = [pytest.mark.compiles, pytest.mark.long]
 ARM_MATMUL = "--preset", "inference-matmul", "--target", "linux-aarch64"
 ARM_CNN = "--preset", "inference-aarch64"
 WINDOWS_MATMUL = "--preset", "inference-matmul", "--target", "windows-x86_64"
+UPSTREAM_ARM_BYTES = 27_077_104
+"""Of the smaller of the two, by benchmarks/build_time.py."""
 LAYERS = ("convolution", "pooling", "inner_product")
 PROJECT = """\
 cmake_minimum_required(VERSION 3.20)
@@ -79,6 +82,9 @@ def test_aarch64_verifies_and_runs_examples_at_each_width(
 ):
     folder = built(*flags)
     assert manifest.read(folder).extra["notes"] == []
+    size = (record := manifest.read(folder)).library.stat().st_size
+    assert size <= 0.4 * UPSTREAM_ARM_BYTES
+    assert estimate(record.resolution).size_bytes == pytest.approx(size, rel=0.1)
     report = cli("verify", folder).stdout
     assert re.search(r"ok +cpu matmul, any layout on asimd .*\[gemm", report)
     for bits in (256, 512):

@@ -334,13 +334,14 @@ async def test_a_build_shows_progress_then_its_result():
             seconds=200,
             log="build.log",
             verification="2 primitives run",
+            needs="needs glibc 2.34",
         )
     )
     async with menu(build=build) as user:
         await user.press("b")
         await user.sees("compiling", "50%", "about 3 min left", "[1/2] [bold]matmul.cpp")
         build.go = True
-        await user.sees("12.3 MB", "2 primitives run", "dist/x/lib/libdnnl.so.3")
+        await user.sees("12.3 MB", "2 primitives run", "glibc 2.34", "dist/x/lib/libdnnl.so.3")
         await user.press("enter")
         await user.sees("Built 12.3 MB", "Choices")
     assert build.asked[0] == user.editor.selection
