@@ -29,9 +29,10 @@ def _ordered(objects: Mapping[str, Unit]) -> list[str]:
 def _run_path_flags(request: Request, command: list[str]) -> list[str]:
     tools, flags = request.toolchain, []
     if "-static-libstdc++" in command and tools.family == GCC:
-        # conda-forge's gcc adds a run path to its own libstdc++, and its built-in rules do not.
-        built_in = process.run([*tools.compiler, "-dumpspecs"]).stdout
-        paths.write_atomic(request.folder / "built-in.specs", built_in)
+        # conda-forge's gcc adds a run path to its own libstdc++, and its built-in rule does not.
+        rules = process.run([*tools.compiler, "-dumpspecs"]).stdout.split("\n\n")
+        built_in = (rule for rule in rules if rule.lstrip().startswith("*link_command:"))
+        paths.write_atomic(request.folder / "built-in.specs", "".join(built_in).strip() + "\n\n")
         flags.append("-specs=built-in.specs")
     if tools.has_old_glibc and any("openmp" in flag for flag in command):
         flags.append("-Wl,--enable-new-dtags,-rpath,$ORIGIN")  # A wheel brings the OpenMP runtime.

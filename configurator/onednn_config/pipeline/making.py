@@ -121,7 +121,7 @@ def _facts(request: Request, objects: Mapping[str, Unit], notes: list[str]) -> d
         "sources": dict(by_unit.most_common()),
         "source_components": {
             unit.label: unit.component
-            for _, unit in sorted(objects.items())
+            for unit in sorted(objects.values(), key=lambda unit: unit.sources)
             if unit.label in by_unit
         },
         "gpu_cores": linking.gpu_cores(request) if request.resolution.has_gpu else [],

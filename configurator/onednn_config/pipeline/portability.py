@@ -74,7 +74,8 @@ def summary(needs: Needs) -> str:
     for name in needs.libraries:
         if not _ON_EVERY_SYSTEM.match(name):
             parts.append(f"{name} for OpenMP" if name == needs.openmp else name)
-    elsewhere = f"; it looks for them in {needs.run_path}" if "/" in needs.run_path else ""
+    folders = ", ".join(folder for folder in needs.run_path.split(":") if folder.startswith("/"))
+    elsewhere = f"; it looks for them in {folders}" if folders else ""
     return f"needs {', '.join(parts)}{elsewhere}"
 
 
