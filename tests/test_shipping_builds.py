@@ -85,7 +85,8 @@ def test_gdb_finds_upstreams_lines_and_the_library_is_the_same(built, tree, tmp_
     functions = {
         "dnnl_eltwise_forward_primitive_desc_create": "src/common/eltwise.cpp",  # In a group.
         "dnnl::impl::memory_desc_wrapper::compute_blocking": "src/common/memory_desc_wrapper.cpp",
-        "dnnl_gemm_s8s8s32": "src/common/gemm.cpp",  # After functions that lost their bodies.
+        # After functions that lost their bodies. The linker folds them into it.
+        "dnnl_gemm_bf16bf16f32": "src/common/gemm.cpp",
         "dnnl_primitive_desc_next_impl": "src/common/primitive_desc_iface.cpp",
         "dnnl::impl::cpu::get_eltwise_impl_list": "src/cpu/cpu_eltwise_list.cpp",
     }

@@ -37,8 +37,9 @@ def estimate(resolution: Resolution) -> Estimate | None:
                 share = copies.get(piece.kind, 1.0) * graph
             else:
                 continue
-            size += share * piece.size_bytes
+            size += piece.size_bytes * (share if piece.kind != measurements.PER_ISA else 1)
             seconds += share * piece.cpu_seconds
+    size += data.next_isa_bytes * len(resolution.gpu_isa[1:])
     for primitives, text_bytes in data.opencl_texts if resolution.has_gpu else ():
         size -= text_bytes * resolution.primitives.keys().isdisjoint(primitives)
     values = {value for _, value in resolution.selection.options}
