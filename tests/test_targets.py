@@ -13,6 +13,9 @@ from onednn_config.importers import import_files
 from onednn_config.loading import child, emulation
 from onednn_config.loading.emulation import Machine
 from onednn_config.plan import trim
+from onednn_config.plan.commands import Command
+from onednn_config.plan.index import Index
+from onednn_config.plan.sources import Describer
 from onednn_config.replay import verdicts
 from onednn_config.verify import verify
 
@@ -124,6 +127,15 @@ def test_a_log_brings_its_architecture(tmp_path):
     assert (moved.implementations, moved.compute_library) == ((), "none")
     with pytest.raises(InputError, match="different architectures"):
         import_files([arm, log(tmp_path, "Intel AVX2", "brg_matmul:avx2")], trim=True)
+
+
+def test_a_source_that_reads_acls_headers_is_compiled_alone(tree):
+    """They do not compile after another source's `using namespace`."""
+    path, wanted = "src/cpu/aarch64/acl_pooling.cpp", "src/common/eltwise.cpp"
+    index = Index(tree.root, {path, wanted}, ["include", "src"], {}, frozenset(), frozenset())
+    describer = Describer(index, "", target.LINUX_AARCH64, {})
+    cells = [describer.scanned(Command(each, ()), "", ("all",)).cell for each in (path, wanted)]
+    assert cells == [(path,), ("all",)]
 
 
 def test_a_fall_from_acl_is_slower():

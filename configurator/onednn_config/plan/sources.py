@@ -53,12 +53,18 @@ class Describer:
             return ()
         return self._target.architecture.heavy_headers
 
+    def _uses_acl(self, path: str) -> bool:
+        """Its headers bring arm_neon.h, which fails after any `using namespace dnnl::impl`."""
+        included = (self._index.facts(each).includes for each in self._index.closure(path))
+        return any(name.startswith("arm_compute/") for names in included for name in names)
+
     def scanned(self, command: Command, component: str, cell: tuple[str, ...]) -> Source:
         path, index = command.source, self._index
         facts, closure = index.facts(path), index.closure(path)
         alone = facts.defines_before_includes or len(index.parts(path)) > 1
         # It would bring the C++ API's names, from another source's headers, beside the inner ones.
         alone |= ((), ("dnnl",)) in facts.usings
+        alone |= self._uses_acl(path)
         role = roles.role_of(index, path, self._target, has_cpu=self._has_cpu)
         included = filter(None, (index.locate(path, name) for name in facts.sure_includes))
         hoisted = tuple(header for header in included if index.facts(header).is_guarded)
@@ -104,10 +110,11 @@ class Describer:
     def as_list(self, source: Source, impl_list: ImplList) -> Source:
         role = roles.role_of_list(self._index, source.path, list_texts.class_names(impl_list))
         view = self._views.of(source.path, expanded=True)
+        cell = source.cell if self._uses_acl(source.path) else ("list",)
         return replace(
             source,
             settings=replace(source.settings, role=role, config_header=view),
-            cell=_GPU_CELL if impl_list.engine == "gpu" else ("list",),
+            cell=_GPU_CELL if impl_list.engine == "gpu" else cell,
             size=_ENTRY_SIZE * len({entry.cls for entry in impl_list.entries}),
             text=list_texts.without_unused_includes(self._index, impl_list),
             cautious_text=impl_list.text,
