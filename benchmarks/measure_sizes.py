@@ -96,16 +96,6 @@ def least_graph():
     return round((share * every - few) / (every - few), 3)
 
 
-def next_isa_bytes():
-    """From two libraries whose ISAs are of one generation."""
-    sizes = []
-    for isas in ("xe2", "xe2,xe3"):
-        with tempfile.TemporaryDirectory() as scratch:
-            selection = api.select("inference-xe2", gpu_isa=isas)
-            sizes.append(api.build(selection, Path(scratch, "onednn")).size_bytes)
-    return sizes[1] - sizes[0]
-
-
 def texts_by_primitives():
     """The bytes of OpenCL text that each set of primitives needs, from the plan of each alone."""
 
@@ -136,7 +126,6 @@ def main():
         data["least_graph"] = earlier["least_graph"]  # The Graph API has no code for a target.
     else:
         data |= {"least_graph": least_graph(), "opencl_texts": texts_by_primitives()}
-        data["next_isa_bytes"] = earlier["next_isa_bytes"] if args.keep_gpu else next_isa_bytes()
         data["engines"]["gpu"] = earlier["engines"]["gpu"]
         if not args.keep_gpu:
             data["engines"]["gpu"], _ = measure("gpu", WHOLE["gpu"], tree, cpu_sections)

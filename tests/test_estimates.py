@@ -65,6 +65,10 @@ def test_each_way_of_trimming_shows():
     assert size("inference-cnn", cpu_isa="avx2") < 0.9 * whole
 
 
+def test_exporting_everything_does_not_bring_the_graph_api():
+    assert size("openvino-gpu") - size("openvino-gpu", exports="public") < 200_000
+
+
 def test_two_engines_share_their_core():
     cpu, gpu = size("inference-cnn"), size("inference-cnn", cpu_isa="none", gpu_isa="xe2")
     assert max(cpu, gpu) < size("inference-cnn", gpu_isa="xe2") < cpu + gpu

@@ -10,6 +10,9 @@ from onednn_config.model import Resolution
 from onednn_config.plan import trim
 from onednn_config.plan.rewrites import gpu
 
+_GRAPHS_OWN = 1 << measurements.GRAPH | 1 << measurements.EXPORTS
+"""Internal exports share inline code with the Graph API, and only so seem to need its start-up."""
+
 
 @dataclass(frozen=True)
 class Estimate:
@@ -31,15 +34,14 @@ def estimate(resolution: Resolution) -> Estimate | None:
     for engine in (data.engines[name] for name in engines(resolution)):
         held = _holders(resolution, engine, data)
         for piece in engine.pieces:
-            if piece.holders & held:
+            if piece.holders & held and piece.holders != _GRAPHS_OWN:
                 share = copies.get(piece.kind, 1.0)
             elif piece.holders >> measurements.GRAPH & 1:
                 share = copies.get(piece.kind, 1.0) * graph
             else:
                 continue
-            size += piece.size_bytes * (share if piece.kind != measurements.PER_ISA else 1)
+            size += share * piece.size_bytes
             seconds += share * piece.cpu_seconds
-    size += data.next_isa_bytes * len(resolution.gpu_isa[1:])
     for primitives, text_bytes in data.opencl_texts if resolution.has_gpu else ():
         size -= text_bytes * resolution.primitives.keys().isdisjoint(primitives)
     values = {value for _, value in resolution.selection.options}

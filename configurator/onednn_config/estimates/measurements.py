@@ -66,8 +66,6 @@ class Measurements:
     classes: dict[str, Facts]
     least_graph: float
     """The share of the Graph API's code that stays beside the fewest primitives."""
-    next_isa_bytes: int
-    """What a GPU ISA after the first adds. It is less, since the linker folds equal functions."""
     opencl_texts: list[tuple[list[str], int]]
     """The bytes that only these primitives need. One table names them all, so no piece shows it."""
 
@@ -98,6 +96,5 @@ def load(target: str = "linux-x86_64") -> Measurements:
         {name: _engine(name, engine) for name, engine in data["engines"].items()},
         {name: Facts(frozenset(names), nests) for name, (names, nests) in data["classes"].items()},
         data["least_graph"],
-        data.get("next_isa_bytes", 0),
         data.get("opencl_texts", []),
     )
