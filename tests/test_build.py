@@ -16,7 +16,7 @@ from examples import compile_example, implementations, run_example
 from onednn_config import api, cache, manifest, process
 from onednn_config.model import BuildOptions
 from onednn_config.pipeline import making
-from onednn_config.pipeline.request import prepare
+from onednn_config.pipeline.request import prepare, to_build
 from onednn_config.plan.planner import Planner
 
 pytestmark = pytest.mark.compiles
@@ -109,7 +109,7 @@ def test_a_killed_build_resumes_and_two_at_once_agree(cli, built, tmp_path):
 
 def test_a_wrong_guess_is_repaired_by_the_link(built, tmp_path, monkeypatch):
     built(*MATMUL)
-    request = prepare(api.select("inference-matmul"), BuildOptions(jobs=2), print)
+    request = to_build(api.select("inference-matmul"), BuildOptions(jobs=2), print)
     request = replace(request, folder=tmp_path / "work")
     forgotten = "src/cpu/x64/brgemm/brgemm_containers.cpp"
 
