@@ -103,7 +103,7 @@ def read(path: Path, text: str | None = None) -> Lock:
         if len(text) > MAX_BYTES or toml_text.is_too_deep(text):
             raise ValueError(f"it is over {MAX_BYTES:,} bytes or {toml_text.MAX_NESTING} levels")
         data = tomllib.loads(text)
-        if (number := data["format"]) <= FORMAT:
+        if (number := typed.count("format", str(data["format"]))) <= FORMAT:
             return _lock(data)
     except OSError as error:
         raise InputError(f"cannot read the lock {file}: {error.strerror}", _REMEDY) from None
