@@ -168,7 +168,8 @@ def test_a_bare_library_is_still_known(cli, trimmed, tmp_path):
     assert import_files([bare]).selection == manifest.read(trimmed).selection
     assert "matmul" in json.loads(cli("size", bare, "--format", "json").stdout)["components"]
     in_folder = cli("verify", trimmed).stdout.splitlines()
-    for library in (bare, trimmed / "lib/libdnnl.so"):
-        assert cli("verify", library).stdout.splitlines()[:-1] == in_folder[:-1]
+    assert cli("verify", trimmed / "lib/libdnnl.so").stdout.splitlines() == in_folder
+    alone = set(cli("verify", bare).stdout.splitlines()[:-1]) - set(in_folder)
+    assert [line.split()[:3] for line in alone] == [["not", "run", "checksums"]]
     subprocess.run(["objcopy", f"--remove-section={manifest.SECTION}", bare], check=True)
     assert "does not say what it holds" in cli("size", bare, code=2).stderr
