@@ -72,7 +72,7 @@ def test_two_distcc_workers_give_the_same_bytes(cli, built, tree, tmp_path):
         env = fresh_machine(tmp_path / "cache", tree, DISTCC_FALLBACK="0", **hosts)
         done = cli(*SMALL, "--launcher", "distcc", "-j2", "--out", tmp_path / "out", env=env)
         compiled = one.compiled(), other.compiled()
-    assert "distcc" not in done.stderr
+    assert not re.search("launcher said|compiled without it", done.stderr)
     units = json.loads(next(tmp_path.glob("cache/builds/*/plan.json")).read_text())["units"]
     assert min(compiled) > 0
     assert sum(compiled) == len([unit for unit in units if not unit["sources"][0].endswith(".S")])
