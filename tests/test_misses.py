@@ -169,7 +169,8 @@ def test_a_bare_library_is_still_known(cli, trimmed, tmp_path):
     assert "matmul" in json.loads(cli("size", bare, "--format", "json").stdout)["components"]
     in_folder = cli("verify", trimmed).stdout.splitlines()
     assert cli("verify", trimmed / "lib/libdnnl.so").stdout.splitlines() == in_folder
-    alone = set(cli("verify", bare).stdout.splitlines()[:-1]) - set(in_folder)
-    assert [line.split()[:3] for line in alone] == [["not", "run", "checksums"]]
+    alone = cli("verify", bare).stdout.splitlines()
+    pairs = zip(alone[:-1], in_folder[:-1], strict=True)
+    assert [a.split()[:3] for a, b in pairs if a != b] == [["not", "run", "checksums"]]
     subprocess.run(["objcopy", f"--remove-section={manifest.SECTION}", bare], check=True)
     assert "does not say what it holds" in cli("size", bare, code=2).stderr
