@@ -57,8 +57,7 @@ def as_text(lock: Lock) -> str:
             return {key: item(each) for key, each in value.items()}
         if isinstance(value, tuple):
             return [*map(item, value)]
-        is_odd = isinstance(value, str) and not value.isprintable()
-        return tomlkit.value(toml_text.quoted(str(value))) if is_odd else value
+        return toml_text.string(value) if isinstance(value, str) else value
 
     tables = {
         "library": {"sha256": lock.sha256, "target": lock.target, "static": lock.static},

@@ -2,6 +2,10 @@
 
 import re
 from itertools import accumulate
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from tomlkit.items import Item
 
 MAX_NESTING = 16
 """For brackets, and for the parts of a dotted key, which cost tomllib the square of their count."""
@@ -21,7 +25,11 @@ def is_too_deep(toml: str) -> bool:
     return bool(long_key) or max(depths, default=0) > MAX_NESTING
 
 
-def quoted(text: str) -> str:
+def string(text: str) -> "Item":
     """`text` on one line, with only the escapes that every TOML reader knows."""
+    import tomlkit  # Here, since reading a preset has no use for it.
+
+    if text.isprintable():
+        return tomlkit.string(text)
     escaped = (c if c.isprintable() and c not in '"\\' else f"\\U{ord(c):08X}" for c in text)
-    return f'"{"".join(escaped)}"'
+    return tomlkit.value(f'"{"".join(escaped)}"')

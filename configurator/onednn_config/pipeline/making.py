@@ -202,10 +202,10 @@ def make(request: Request, destination: Path, report: Reporter) -> Outcome:
             needs = portability.Needs.from_data(facts["manifest"]["needs"])
             platform = portability.prepare_wheel(request, needs, destination, journal)
             _record(request, destination, facts, needs, journal)
-            journal.write(portability.summary(needs))
+            journal.write(summary := portability.summary(needs))
             verification = _verified(destination, journal)
             journal.finish()
-            return Outcome(verification, portability.summary(needs), platform)
+            return Outcome(verification, summary, platform)
 
 
 def _record(

@@ -5,14 +5,11 @@ from collections.abc import Mapping, Sequence
 import tomlkit
 from tomlkit.items import Array, Item
 
-from onednn_config import catalog, toml_text
+from onednn_config import catalog
+from onednn_config.toml_text import string
 
 _LINE_WIDTH = 80
 _INDENT = "    "
-
-
-def string(text: str) -> Item:
-    return tomlkit.string(text) if text.isprintable() else tomlkit.value(toml_text.quoted(text))
 
 
 def comment(text: str | None) -> str | None:

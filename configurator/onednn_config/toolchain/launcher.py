@@ -99,15 +99,16 @@ def _ccache(program: str) -> Launcher:
     if "depend_mode" not in theirs:
         # The compiler's own list of headers serves as the key, so a miss preprocesses nothing.
         variables["CCACHE_DEPEND"] = "1"
-    links: tuple[tuple[str, Path], ...] = ()
+    store = None
     # Each store has its own ccache.conf, so moving the store would hide the user's.
     if all(origin == "environment" for origin, _, _ in rows) and "cache_dir" not in theirs:
-        links = (("ccache", cache.claim(own_store())),)
+        store = cache.claim(own_store())
     elif not Path(theirs.get("cache_dir", "/")).is_absolute():
-        links = (("ccache", Path(theirs["cache_dir"]).absolute()),)
-        links[0][1].mkdir(parents=True, exist_ok=True)
-    if links:
+        store = Path(theirs["cache_dir"]).absolute()
+        store.mkdir(parents=True, exist_ok=True)
+    if store:
         variables["CCACHE_DIR"] = "ccache"  # By a link, since ccache would expand a $ in the path.
+    links = (("ccache", store),) if store else ()
     distributes = bool(theirs.get("prefix_command"))
     return Launcher((program,), tuple(variables.items()), links, True, distributes)
 
@@ -115,9 +116,9 @@ def _ccache(program: str) -> Launcher:
 def counts(folder: Path) -> Counter[str]:
     """What ccache counted in `folder` since the last call, by its own names."""
     file = folder / COUNTS
-    lines = file.read_text(errors="replace").splitlines() if file.is_file() else []
+    text = file.read_text(errors="replace") if file.is_file() else ""
     file.unlink(missing_ok=True)
     found: Counter[str] = Counter()
-    for record in "\n".join(lines).split("# ")[1:]:
+    for record in text.split("# ")[1:]:
         found.update(set(record.splitlines()[1:]))
     return found
