@@ -10,10 +10,11 @@ from functools import cache
 from pathlib import Path
 
 from onednn_config import paths, process
+from onednn_config.pipeline import overlay
 from onednn_config.pipeline.journal import Journal
 from onednn_config.pipeline.seals import Seals
 from onednn_config.plan.commands import TREE
-from onednn_config.plan.plan import Unit
+from onednn_config.plan.plan import Plan, Unit
 from onednn_config.toolchain import Toolchain
 from onednn_config.toolchain import launcher as launchers
 from onednn_config.toolchain.launcher import Launcher
@@ -68,7 +69,7 @@ class Compiler:
         debug_symbols: bool = False,
     ) -> None:
         self._debugging = ("-g",) if debug_symbols else ()
-        self._folder, self._toolchain = folder, toolchain
+        self._folder, self._root, self._toolchain = folder, root, toolchain
         self._launcher, self._journal, self._jobs = launcher, journal, jobs
         self._write = cache(self._write_file)
         self._precompiling: dict[str, list[str]] = {}
@@ -77,15 +78,15 @@ class Compiler:
         """Every file that an object was made from."""
         self.notes: set[str] = set()
         """Of how this run went. They say nothing of the library."""
-        for name, place in ((TREE, root), *launcher.links):
+        for name, place in launcher.links:
             (folder / name).unlink(missing_ok=True)
             (folder / name).symlink_to(place)
         (folder / "objects").mkdir(exist_ok=True)
         shutil.rmtree(folder / "precompiled", ignore_errors=True)
 
-    def compile(self, units: Iterable[Unit], headers: Mapping[str, str]) -> Compiled:
-        """`headers` are the generated public ones."""
-        jobs = dict(self._job(unit, headers) for unit in units)
+    def compile(self, plan: Plan) -> Compiled:
+        overlay.lay(self._folder / TREE, self._root, plan.rewritten_headers)
+        jobs = dict(self._job(unit, plan.headers) for unit in plan.units)
         self.seals.begin()
         stale = {}
         for path, job in jobs.items():

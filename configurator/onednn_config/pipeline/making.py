@@ -80,7 +80,7 @@ def _compile_and_link(
         journal.note(*plan.notes)
         paths.write_atomic(request.folder / "plan.json", plan.as_json())
         journal.begin("compiling")
-        compiled = compiler.compile(plan.units, plan.headers)
+        compiled = compiler.compile(plan)
         for unit, messages in compiled.failed.items():
             journal.write(f"{unit.label} failed as one unit")
             known = known.after_failure(unit, messages)
@@ -159,7 +159,7 @@ def _build_stage(request: Request, key: str, journal: Journal) -> dict[str, Any]
         (folder / _STAGE / "lib").mkdir()
         shutil.copy(folder / resolution.target.link_name, folder / _STAGE / "lib")
     staging.lay_out(folder / _STAGE, folder / library, resolution, request.tree, plan)
-    rewritten = sorted(path for unit in plan.units for path in unit.sources if path in plan.texts)
+    rewritten = sorted(plan.texts)
     files = sbom.compiled_files(compiler.inputs, rewritten, request.tree)
     facts = {
         "manifest": _facts(request, objects, list(plan.notes)),

@@ -9,10 +9,20 @@ from onednn_config.plan.index import Index
 
 _USING = re.compile(r"using\s+namespace\s+(dnnl(?:::\w+)+)\s*;")
 _DECLARES_PD = re.compile(r"DECLARE_\w+_PD_[Tt]")
+_EMPTY_KEY = re.compile(r"\{\s*\{[^{}()]*\}\s*,\s*\{\s*nullptr\s*,?\s*\}\s*\}\s*,")
+_ONE_LOOKUP = ("convolution", "inner_product")
+"""Their maps give an empty list for a key that they lack. A reorder's would try a wider key."""
 
 
 def class_names(impl_list: ImplList) -> set[str]:
     return {scan.without_templates(e.cls).split("::")[-1].strip() for e in impl_list.entries}
+
+
+def _without_empty_keys(impl_list: ImplList) -> str:
+    """Each key takes 250 bytes of start-up code."""
+    if impl_list.engine == "cpu" and impl_list.primitive in _ONE_LOOKUP and impl_list.entries:
+        return _EMPTY_KEY.sub("", impl_list.text)
+    return impl_list.text
 
 
 def without_unused_includes(index: Index, impl_list: ImplList) -> str:
@@ -30,4 +40,4 @@ def without_unused_includes(index: Index, impl_list: ImplList) -> str:
         "".join(f"namespace {name} {{ " for name in path.split("::")) + "}" * (path.count("::") + 1)
         for path in _USING.findall(impl_list.text)
     )
-    return " ".join(namespaces) + "\n" + cpp.INCLUDE.sub(keep, impl_list.text)
+    return " ".join(namespaces) + "\n" + cpp.INCLUDE.sub(keep, _without_empty_keys(impl_list))

@@ -4,6 +4,10 @@ import json
 from dataclasses import asdict, dataclass
 
 
+def is_header(path: str) -> bool:
+    return path.endswith((".hpp", ".h"))
+
+
 @dataclass(frozen=True)
 class Link:
     """Why a source is compiled: `by` mentions `name`. A root has no `by`, only a reason."""
@@ -46,7 +50,7 @@ class Plan:
     headers: dict[str, str]
     """The generated public headers, by file name."""
     texts: dict[str, str]
-    """Each source that is rewritten or generated."""
+    """Each source and header that is rewritten or generated."""
     options: dict[str, str]
     """Every option that the release declares, as it was configured."""
     link_flags: tuple[str, ...]
@@ -59,6 +63,10 @@ class Plan:
     unused: tuple[str, ...]
     """The sources that upstream would compile too."""
     notes: tuple[str, ...]
+
+    @property
+    def rewritten_headers(self) -> dict[str, str]:
+        return {path: text for path, text in self.texts.items() if is_header(path)}
 
     def as_json(self) -> str:
         return json.dumps(asdict(self), indent=1) + "\n"

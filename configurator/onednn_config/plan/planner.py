@@ -25,7 +25,7 @@ from onednn_config.plan.components import CORE
 from onednn_config.plan.corrections import Corrections
 from onednn_config.plan.index import Index
 from onednn_config.plan.option_flags import OptionFlags
-from onednn_config.plan.plan import Link, Plan, Unit
+from onednn_config.plan.plan import Link, Plan, Unit, is_header
 from onednn_config.plan.rewrites.gpu import REGISTERS
 from onednn_config.plan.sources import Describer
 from onednn_config.plan.units import Group, Source
@@ -51,6 +51,11 @@ class Planner:
         self._upstream, self._target = upstream, resolution.target
         texts, notes = rewrites.apply(tree, resolution, compact_gemm=kept.has_compact_gemm)
         self._notes = (*kept.notes, *notes)
+        self._headers = {
+            path: line_numbers.restored((tree.root / path).read_text(errors="replace"), text)
+            for path, text in texts.items()
+            if is_header(path)
+        }
         scanned = {command.source for command in upstream.commands if command.is_scanned}
         undefined = upstream.undefined_macros.union(resolution.undefined_macros)
         folders = upstream.include_folders
@@ -170,7 +175,8 @@ class Planner:
         return Plan(
             units=tuple(sorted(made, key=lambda unit: -unit.size)),
             headers=self._upstream.headers,
-            texts={s.path: s.text for group in groups for s in group if s.text is not None},
+            texts=self._headers
+            | {s.path: s.text for group in groups for s in group if s.text is not None},
             options=self._upstream.options,
             link_flags=self._upstream.link_flags,
             libraries=self._upstream.libraries,

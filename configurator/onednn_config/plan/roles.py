@@ -9,8 +9,9 @@ from onednn_config.target import Target
 from onednn_config.toolchain import FAST, MIXED, SMALL, TABLE
 
 _RUNS_ON_DATA = re.compile(r"parallel(_nd\w*)?|for_nd\w*|PRAGMA_OMP\w*")
-_RUNS_PER_CALL = re.compile(r"\w*execute\w*|\w*cvt_\w+_to_\w+|operator (float|float16_t)")
-_CHOOSES_KERNELS = re.compile(r"jit_generator(_t)?|\w*init_\w*conf\w*")
+_RUNS_PER_CALL = re.compile(r"\w*execute\w*|(?!.*desc)\w*cvt_\w+_to_\w+|operator (float|float16_t)")
+_LOOPS_OVER_KERNELS = re.compile(r"(parallel|for)_nd\w*|nd_iterator_step|blk_off|PRAGMA_OMP\w*")
+_CHOOSES_KERNELS = re.compile(r"jit_generator(_t)?|\w*init_\w*conf\w*|prb_init")
 _SEARCHES_BLOCKINGS = re.compile("est_eff|brgemm_blocking")
 """They rate thousands of them for each convolution that is created."""
 
@@ -19,14 +20,22 @@ def _any(pattern: re.Pattern[str], words: Iterable[str]) -> bool:
     return any(map(pattern.fullmatch, words))
 
 
-def _is_hot(facts: Facts) -> bool:
+def _functions(facts: Facts) -> list[str]:
     # Generators have members with such names too, which emit the code rather than run it.
-    functions = (i.path[-1] for i in facts.items if len(i.path) == 1 or "operator" in i.path[-1])
+    return [i.path[-1] for i in facts.items if len(i.path) == 1 or "operator" in i.path[-1]]
+
+
+def _is_hot(facts: Facts) -> bool:
     return (
         "exec_ctx_t" in facts.words
         or _any(_RUNS_ON_DATA, facts.words)
-        or _any(_RUNS_PER_CALL, functions)
+        or _any(_RUNS_PER_CALL, _functions(facts))
     )
+
+
+def _calls_kernels_often(facts: Facts) -> bool:
+    """If not, each thread makes a few long calls, and the code around them takes no time."""
+    return _any(_LOOPS_OVER_KERNELS, facts.words) or any("execute" in f for f in _functions(facts))
 
 
 def role_of(index: Index, source: str, target: Target, *, has_cpu: bool) -> str:
@@ -42,11 +51,13 @@ def role_of(index: Index, source: str, target: Target, *, has_cpu: bool) -> str:
         return FAST if has_cpu and _any(_RUNS_ON_DATA, facts.words) else SMALL
     is_native = source.startswith(target.architecture.kernel_folder)
     makes_kernels = is_native and _any(re.compile(target.architecture.generator_words), facts.words)
-    if _is_hot(facts):
-        return MIXED if makes_kernels else FAST
+    if _is_hot(facts) and not makes_kernels:
+        return FAST
+    if _is_hot(facts) and _calls_kernels_often(facts):
+        return MIXED
     if is_native and _any(_SEARCHES_BLOCKINGS, facts.words):
         return MIXED
-    if makes_kernels or source.startswith("src/common/"):
+    if makes_kernels or source.startswith("src/common/") or "reorder_impl_key_t" in facts.words:
         return SMALL
     return SMALL if is_native and _any(_CHOOSES_KERNELS, facts.words) else FAST
 

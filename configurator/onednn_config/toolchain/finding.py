@@ -13,7 +13,7 @@ from onednn_config import catalog, process
 from onednn_config.errors import InputError
 from onednn_config.model import Resolution
 from onednn_config.target import Target
-from onednn_config.toolchain import CLANG, GCC, KEEPS_BIT_FIELDS, Toolchain, linkers, sycl
+from onednn_config.toolchain import CLANG, GCC, KEEPS_BIT_FIELDS, SMALLEST, Toolchain, linkers, sycl
 from onednn_config.toolchain.linkers import Linker
 
 MEMORY_PER_JOB = 3 * 10**9
@@ -205,6 +205,7 @@ def find(resolution: Resolution, flags: Mapping[str, str] = {}) -> Toolchain:
         environment=tuple(environment.items()),
         takes_users_flags=True,
         guard_flags=(KEEPS_BIT_FIELDS,) if _accepts(compiler, "", "-E", KEEPS_BIT_FIELDS) else (),
+        has_smallest=_accepts(compiler, "", "-E", SMALLEST),
         include_flags=include_flags,
         format_flags=() if target.is_elf else _dll_flags(resolution),
         linker_version=linker_version,

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from onednn_config.model import Resolution
 from onednn_config.plan.plan import Plan
-from onednn_config.toolchain import CLANG, GCC, ROLES, SMALL, TABLE, Family
+from onednn_config.toolchain import CLANG, GCC, ROLES, SMALL, SMALLEST, TABLE, Family
 from onednn_config.vendoring.layout import Layout
 
 _HONOURED = ("LIBRARY_TYPE", "LIBRARY_NAME", "ARCH_OPT_FLAGS")
@@ -63,7 +63,9 @@ def render(layout: Layout, plan: Plan, resolution: Resolution) -> str:
         "if(MSVC)",
         *(f"  set(dnnl_flags_{role} /O1)" for role in (SMALL, TABLE)),
         'elseif(CMAKE_CXX_COMPILER_ID MATCHES "Clang|IntelLLVM")',
-        *(*_flags_of(CLANG), "else()", *_flags_of(GCC), "endif()\n"),
+        *(*_flags_of(CLANG), "else()", *_flags_of(GCC)),
+        "  if(CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL 12)",
+        *(f"    list(APPEND dnnl_flags_{SMALL} {SMALLEST})", "  endif()", "endif()\n"),
         _call(
             "dnnl_common(", DEFINES=layout.defines, INCLUDES=layout.includes, USES=layout.packages
         ),

@@ -2,11 +2,24 @@
 
 from onednn_config.errors import FailedError, InputError
 from onednn_config.model import Resolution
-from onednn_config.plan.rewrites import ceiling, core, gemm_tables, gpu, graph_api, watching
+from onednn_config.plan.rewrites import (
+    core,
+    forward,
+    gemm_tables,
+    gpu,
+    graph_api,
+    isa_range,
+    messages,
+    outlining,
+    watching,
+)
 from onednn_config.plan.rewrites.rewrite import Original
 from onednn_config.source import Tree
 
-REWRITES = (*core.REWRITES, *ceiling.REWRITES, *gpu.REWRITES, graph_api.REWRITE, watching.REWRITE)
+REWRITES = (
+    *(*core.REWRITES, *isa_range.REWRITES, *outlining.REWRITES, *gpu.REWRITES),
+    *(graph_api.REWRITE, watching.REWRITE, messages.REWRITE, forward.REWRITE),
+)
 
 
 def fixed_paths(release: str) -> set[str]:

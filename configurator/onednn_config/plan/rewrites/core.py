@@ -6,7 +6,7 @@ from onednn_config import catalog
 from onednn_config.catalog import OLDEST
 from onednn_config.plan import misses
 from onednn_config.plan.rewrites import gemm_tables, packing
-from onednn_config.plan.rewrites.rewrite import Original, Rewrite
+from onednn_config.plan.rewrites.rewrite import Original, Rewrite, has_x86_kernels
 
 _SAME_ZERO = {"f16": "bf16", "s32": "f32"} | dict.fromkeys(
     ("s8", "f8_e5m2", "f8_e4m3", "e8m0", "f4_e2m1", "f4_e3m0"), "u8"
@@ -106,7 +106,7 @@ GEMM_TABLES = Rewrite(
     saves="code for every call of the machine-written GEMM generators",
     places={OLDEST: ("src/cpu/x64/gemm/gemm_info.cpp",)},
     change=gemm_tables.change,
-    is_wanted=lambda built: built.has_cpu and built.target.architecture.has_isa_options,
+    is_wanted=has_x86_kernels,
     is_fixed=True,
 )
 REWRITES = (

@@ -164,18 +164,11 @@ def change(file: Original) -> dict[str, str] | None:
     found = sorted((file.root / file.path).parent.glob(f"*/*{SUFFIX}"))
     texts = {each.relative_to(file.root).as_posix(): cpp.read(each) for each in found}
     listings = [*file.root.glob("src/cpu/x64/xbyak/*mnemonic.h")]
-    listings += file.root.glob("third_party/xbyak/*mnemonic.h")
+    listings += file.root.glob("third_party/xbyak/**/*mnemonic.h")
     if not (listings and (base := _BASE_CLASS.search("".join(texts.values())))):
         return None
     mnemonics = {*re.findall(r"^void (\w+)\(", cpp.read(listings[0]), re.M)}
-    mnemonics |= {
-        "mov",
-        "imul",
-        "test",
-        "jmp",
-        "align",
-        "L",
-    }  # The assembler's own header has these.
+    mnemonics |= {"mov", "imul", "test", "jmp", "align", "L"}  # These are in its main header.
     calls: dict[str, dict[str, Call | None]] = {}
     uses: Counter[Call] = Counter()
     for path, text in texts.items():

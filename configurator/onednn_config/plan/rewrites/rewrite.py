@@ -38,3 +38,7 @@ class Rewrite:
     def paths(self, release: str) -> tuple[str, ...]:
         reached = (since for since in self.places if since <= catalog.parse_version(release))
         return self.places.get(max(reached, default=(0, 0)), ())
+
+
+def has_x86_kernels(resolution: Resolution) -> bool:
+    return resolution.has_cpu and resolution.target.architecture.has_isa_options

@@ -1,0 +1,34 @@
+"""In inference, drop the backward half of the generators that serve both passes.
+
+Upstream's REG_BWD_PK takes out every list entry that could ask for it.
+"""
+
+import re
+
+from onednn_config.catalog import OLDEST
+from onednn_config.plan.rewrites.rewrite import Original, Rewrite, has_x86_kernels
+
+_BEFORE_BACKWARD = {
+    "src/cpu/x64/injectors/jit_uni_eltwise_injector.cpp": (
+        r"(?=\{\s*switch \(alg_\) \{[^{}]*?relu_compute_vector_bwd\()"
+    ),
+    "src/cpu/x64/jit_uni_batch_normalization.cpp": r"(?=\{\s*backward\(\);)",
+}
+
+
+def _forward_only(file: Original) -> dict[str, str] | None:
+    # The define keeps the text the same in every selection.
+    text, count = re.subn(
+        rf"\belse {_BEFORE_BACKWARD[file.path]}", "else if (BUILD_TRAINING) ", file.text
+    )
+    return {file.path: text} if count == 1 else None
+
+
+REWRITE = Rewrite(
+    name="forward generators",
+    saves="the backward generators of eltwise and batch normalization",
+    places={OLDEST: tuple(_BEFORE_BACKWARD)},
+    change=_forward_only,
+    is_wanted=has_x86_kernels,
+    is_fixed=True,
+)
