@@ -1,6 +1,7 @@
 """The GEMM generators, stored as data, emit what upstream's code emits."""
 
 import re
+import shutil
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
@@ -9,6 +10,7 @@ import pytest
 from onednn_config import api, pipeline
 from onednn_config.plan.commands import TREE
 from onednn_config.plan.rewrites import core, gemm_tables
+from onednn_config.plan.rewrites.rewrite import Original
 
 HOST = core.GEMM_TABLES.paths("3.7.2")[0]
 MAIN = """
@@ -115,3 +117,13 @@ def test_the_kernels_are_upstreams_byte_for_byte(tree, tmp_path, files, count):
 def test_only_calls_whose_meaning_is_plain_become_data(statement, numbers):
     call = gemm_tables._call(statement, {"A": 2, "B": 9}, {"vmovups", "jle", "mov"})
     assert (call and call.numbers) == numbers
+
+
+@pytest.mark.parametrize("folder", ["third_party/xbyak", "third_party/xbyak/xbyak"])
+def test_the_assembler_is_found_where_newer_releases_keep_it(tree, tmp_path, folder):
+    shutil.copytree(tree.root / "src/cpu/x64/xbyak", tmp_path / folder)
+    (tmp_path / HOST).with_name("f32").mkdir(parents=True)
+    for name in ("common_f32.hpp", "jit_avx2_f32_copy_bn_kern_autogen.cpp"):
+        shutil.copy((tree.root / HOST).with_name("f32") / name, (tmp_path / HOST).with_name("f32"))
+    texts = gemm_tables.change(Original(tmp_path, HOST, "", api.resolve(api.select())))
+    assert ["play_gemm_calls" in text for text in texts.values()] == [True, True]

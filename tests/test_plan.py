@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 import subprocess
 
 import pytest
@@ -316,6 +317,22 @@ def test_roles(matmul):
     role = {path.rpartition("/")[2]: unit.role for unit in matmul.units for path in unit.sources}
     assert role["ref_matmul.cpp"] == role["gemm_driver.cpp"] == role["bfloat16.cpp"] == roles.FAST
     assert role["jit_brgemm_kernel.cpp"] == role["jit_uni_binary_injector.cpp"] == roles.SMALL
+    assert role["jit_uni_reorder.cpp"] == role["brgemm.cpp"] == roles.MIXED
+    assert role["jit_avx_gemm_f32.cpp"] == role["jit_uni_reorder_utils.cpp"] == roles.SMALL
+
+
+def test_a_map_loses_its_empty_keys_unless_a_wider_key_would_answer():
+    texts = pipeline.plan(api.select("inference-cnn", dtypes="f32"))[0].texts
+    keys = re.findall(r"\{forward, (.*?)\}", texts["src/cpu/cpu_convolution_list.cpp"])
+    assert keys == ["f32, f32, f32"]
+    assert "{f32, s8, 0}" in texts["src/cpu/reorder/cpu_reorder_regular_f32_s8.cpp"]
+
+
+@pytest.mark.parametrize(("workload", "value"), [("inference", 0), ("training", 1)])
+def test_the_generators_of_both_passes_see_the_workload(workload, value):
+    plan, _ = pipeline.plan(api.select(primitives="batch_normalization,eltwise", workload=workload))
+    units = [unit for unit in plan.units if "else if (BUILD_TRAINING)" in unit.text]
+    assert [f"#define BUILD_TRAINING {value}" in u.config_header for u in units] == [True, True]
 
 
 def test_adding_a_primitive_leaves_the_other_groups_as_they_were(matmul):

@@ -1,0 +1,138 @@
+"""Programs give the same output on the rewritten headers as on upstream's."""
+
+import random
+import re
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from onednn_config import api, pipeline
+from onednn_config.pipeline import overlay
+from onednn_config.plan.commands import TREE
+
+MESSAGES = r"""
+#include "common/verbose.hpp"
+namespace dnnl { namespace impl {
+uint32_t get_verbose(verbose_t::flag_kind kind, component_t::flag_kind) noexcept {
+    return kind != verbose_t::exec_check;
+}
+bool get_verbose_timestamp() { return ::getenv("STAMP"); }
+void verbose_printf_impl(const char *line, verbose_t::flag_kind kind) {
+    printf("%u %s", unsigned(kind), line);
+}
+int check(int n) {
+    const std::string wide(5000, 'w');
+    VCONDCHECK(primitive, create, check, sum, n != 0, 10, VERBOSE_NULL_ARG);
+    VCONDCHECK(primitive, create, dispatch, matmul, n != 1, 11, "%s,%s", "a %s, 100%", "");
+    VCONDCHECK(graph, create, dispatch, compile, n != 2, 12, "%d %g %s", -n, .5f, wide.c_str());
+    VCONDCHECK(ukernel, create, check, brgemm, n != 3, 13, "");
+    VCONDCHECK(primitive, exec, check, quiet, n != 4, 14, "%d", puts("must not be evaluated"));
+    return 0;
+}
+}}
+int main() { for (int n = 0; n < 6; ++n) printf("gives %d\n", dnnl::impl::check(n)); }
+"""
+ISAS = """
+#include "cpu/x64/cpu_isa_traits.hpp"
+namespace dnnl { namespace impl { namespace cpu { namespace x64 {
+namespace amx { bool is_available() { return true; } }
+dnnl_cpu_isa_hints_t get_cpu_isa_hints(bool) { return dnnl_cpu_isa_prefer_ymm; }
+cpu_isa_t get_max_cpu_isa_mask(bool) { return isa_all; }
+}}}}
+using namespace dnnl::impl::cpu::x64;
+void __attribute__((weak)) for_avx512();
+int main() {
+    volatile cpu_isa_t asked;
+#define ASK(isa) asked = isa, printf(#isa " %d %d\\n", mayiuse(isa), mayiuse(asked));
+    ASKS
+    if (mayiuse(avx512_core_bf16)) for_avx512();
+}
+"""
+
+
+@pytest.fixture
+def both(tree, tmp_path):
+    """Compile a program on our headers and on upstream's, and give the two executables."""
+
+    def compile_both(code, *flags, **selection):
+        plan, _ = pipeline.plan(api.select("inference-matmul", **selection))
+        compiler = next(u.flags for u in plan.units if "src/common/verbose.cpp" in u.sources)
+
+        def one(name, texts):
+            (folder := tmp_path / name / "oneapi/dnnl").mkdir(parents=True)
+            for header, text in plan.headers.items():
+                (folder / header).write_text(text)
+            overlay.lay(tmp_path / name / TREE, tree.root, texts)
+            command = [*compiler, "-Os", "-I.", "-Wall", "-Werror", *flags, "-x", "c++", "-"]
+            subprocess.run(command, input=code, text=True, cwd=tmp_path / name, check=True)
+            return tmp_path / name / "a.out"
+
+        with ThreadPoolExecutor(2) as pool:
+            return list(pool.map(one, ("ours", "theirs"), (plan.rewritten_headers, {})))
+
+    return compile_both
+
+
+def output(program, **env):
+    return subprocess.check_output([program], env=env, text=True)
+
+
+def test_messages_are_upstreams(both):
+    ours, theirs = both(MESSAGES, "-Wno-unused-function")
+    assert output(ours) == output(theirs)
+    assert "16 primitive,create:dispatch,matmul,a %s, 100%,,<stdin>:14\ngives 11" in output(ours)
+    stamped = [
+        re.subn(r" \d+\.\d{6},", " TIME,", output(each, STAMP="1")) for each in (ours, theirs)
+    ]
+    assert stamped[0] == stamped[1]
+    assert stamped[0][1] == 4
+    assert b"print_shared_message" in ours.read_bytes()
+
+
+@pytest.mark.parametrize("top", ["sse41", "avx2"])
+def test_the_cpu_gets_upstreams_answers_and_higher_code_goes(both, tree, top):
+    header = (tree.root / "src/cpu/x64/cpu_isa_traits.hpp").read_text()
+    isas = re.findall(r"\bcase (\w+):", header.partition(" mayiuse(")[2].partition("\n}")[0])
+    ours, theirs = both(ISAS.replace("ASKS", " ".join(f"ASK({i})" for i in isas)), cpu_isa=top)
+    assert output(ours) == output(theirs)
+    assert f"{top} 1 1\n" in output(ours)
+    assert [b"for_avx512" in each.read_bytes() for each in (ours, theirs)] == [False, True]
+
+
+def test_addresses_are_encoded_as_upstream_encodes_them(both):
+    chance, lines = random.Random(16), []
+    for _ in range(300):
+        base = chance.choice(["rax", "rsp", "rbp", "r12", "r13", "ecx", "ax", "xmm1"])
+        kind = chance.choice(["int", "unsigned", "long", "size_t", "char", "bool"])
+        number = f"({kind}){chance.choice([-1, 1]) * chance.getrandbits(chance.randint(0, 34))}L"
+        more = chance.choice(["", " + rdx", " + rdx * 4", " - 8", " + named"])
+        lines.append(f"lea(rbx, ptr[{base} + {chance.choice([number] * 9 + ['named'])}{more}]);")
+    calls = "".join(
+        f'{line} printf("%d ", Xbyak::GetError()); Xbyak::ClearError();' for line in lines
+    )
+    code = f"""#include "cpu/x64/cpu_isa_traits.hpp"
+    enum {{ named = 24 }};
+    struct kernel : Xbyak::CodeGenerator {{ kernel() {{ {calls} }} }};
+    int main() {{
+        kernel made;
+        for (size_t at = 0; at < made.getSize(); ++at) printf("%02x", made.getCode()[at]);
+    }}"""
+    ours, theirs = both(code)
+    assert output(ours) == output(theirs)
+    assert len(output(ours).split()[-1]) > 1000
+    assert b"register_plus" in ours.read_bytes()
+
+
+def test_an_overlay_is_found_beside_its_includer_and_leaves_the_tree_alone(tmp_path):
+    (root := tmp_path / "root/src").mkdir(parents=True)
+    (root / "a.hpp").write_text("original")
+    (root / "b.cpp").write_text('#include "a.hpp"')
+
+    def seen(texts):
+        overlay.lay(tmp_path / TREE, root.parent, texts)
+        return subprocess.check_output(["c++", "-E", "-P", tmp_path / TREE / "src/b.cpp"]).strip()
+
+    rounds = [{}, {"src/a.hpp": "first"}, {"src/a.hpp": "second"}, {}]
+    assert list(map(seen, rounds)) == [b"original", b"first", b"second", b"original"]
+    assert sorted(file.name for file in root.iterdir()) == ["a.hpp", "b.cpp"]
