@@ -60,7 +60,8 @@ def measure(engine, selection, tree, cpu_sections):
         held[node] |= mask
     kinds = pieces.kinds(graph, tree, cpu_sections)
     for node in pieces.above_avx2(graph, roots) if engine == "cpu" and not is_arm else ():
-        kinds[node] = kinds[node] or measurements.ABOVE_AVX2
+        if kinds[node] in ("", measurements.BACKWARD):
+            kinds[node] = measurements.ABOVE_AVX2
     found = pieces.pieces(graph, held, set(gates), kinds)
     # What no reference leads to: headers, symbol tables and padding.
     internal = sum(size for holders, size, *_ in found if holders == [measurements.EXPORTS])

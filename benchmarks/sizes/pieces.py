@@ -14,6 +14,7 @@ _GRAPH_HOOK = "5graph5utils20print_verbose_header"
 _UP_TO_AVX2 = "0|16|48|560|1584|3632"
 """Values of cpu_isa_t."""
 _FOR_AVX512 = rf"^\.(text|data\.rel).*(avx512|amx|cpu_isa_tE(?!({_UP_TO_AVX2})E)\d|IN5Xbyak3[ZT]mm)"
+_BACKWARD = r"eltwise_injector.*compute_vector_bwd|11jit_bnorm_t.*backward"
 _SHARE_OF_OBJECT = 0.1
 """A holder that reaches this much of an object makes the build compile it."""
 
@@ -93,6 +94,8 @@ def kinds(graph, tree, cpu_sections):
             found[node] = measurements.PER_GENERATION
         elif name in cpu_sections:
             found[node] = measurements.COMMON
+        elif "3x64" in name and re.search(_BACKWARD, name):
+            found[node] = measurements.BACKWARD
         elif Path(file).stem.rpartition("-")[0] in gemm_files:
             isa = re.search(r"\d(?:jit_)?(avx512|avx2|avx|sse41)_", name)
             found[node] = _GEMM_ISA[isa[1]] if isa else ""

@@ -75,6 +75,7 @@ def _copies(resolution: Resolution) -> dict[str, float]:
     return {
         **{name: place <= top for place, name in enumerate(ladder)},
         measurements.ABOVE_AVX2: has_avx512,
+        measurements.BACKWARD: resolution.workload == "training",
         measurements.COMMON: not resolution.has_cpu,
         measurements.PER_ISA: len(resolution.gpu_isa),
         measurements.PER_GENERATION: len(gpu.generations(resolution)),

@@ -22,6 +22,8 @@ COMMON, PER_ISA, PER_GENERATION = "common", "per ISA", "per generation"
 """Kinds of GPU piece: the CPU library has it too; a generator; tuning data."""
 ABOVE_AVX2 = "above AVX2"
 """A kind of CPU piece: a generator that is chosen at run time, or what only such ones reach."""
+BACKWARD = "backward"
+"""Another: the half of a generator that an inference build drops."""
 
 
 class Piece(NamedTuple):
