@@ -106,7 +106,7 @@ def test_addresses_are_encoded_as_upstream_encodes_them(both):
         base = chance.choice(["rax", "rsp", "rbp", "r12", "r13", "ecx", "ax", "xmm1"])
         kind = chance.choice(["int", "unsigned", "long", "size_t", "char", "bool"])
         number = f"({kind}){chance.choice([-1, 1]) * chance.getrandbits(chance.randint(0, 34))}L"
-        more = chance.choice(["", " + rdx", " + rdx * 4", " - 8", " + named"])
+        more = chance.choice(["", " + rdx", " + rdx * 4", " - 8", " + named", " + rdx * 2 + 64"])
         lines.append(f"lea(rbx, ptr[{base} + {chance.choice([number] * 9 + ['named'])}{more}]);")
     calls = "".join(
         f'{line} printf("%d ", Xbyak::GetError()); Xbyak::ClearError();' for line in lines
@@ -121,7 +121,7 @@ def test_addresses_are_encoded_as_upstream_encodes_them(both):
     ours, theirs = both(code)
     assert output(ours) == output(theirs)
     assert len(output(ours).split()[-1]) > 1000
-    assert b"register_plus" in ours.read_bytes()
+    assert b"with_offset" in ours.read_bytes()
 
 
 def test_an_overlay_is_found_beside_its_includer_and_leaves_the_tree_alone(tmp_path):

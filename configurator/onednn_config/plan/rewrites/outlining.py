@@ -22,17 +22,33 @@ _FUNCTIONS = {
 }
 """How each one's definition starts, by the name of its header."""
 _ONE_COPY = "[[gnu::noinline]] "
-_AFTER_ADDRESSES = "class AddressFrame {"
-_REGISTER_PLUS_NUMBER = f"""\
-{_ONE_COPY}inline RegExp register_plus(const Reg &base, size_t offset) {{
-    return RegExp(base) + offset;
-}}
-template <class Number, class = decltype(Number() % 2)>
-inline RegExp operator+(const Reg &base, Number offset) {{
-    return register_plus(base, size_t(offset));
+_SUMS = f"""\
+    template <class Base> {_ONE_COPY}static RegExp with_offset(const Base &base, size_t offset) {{
+        RegExp sum(base);
+        if (!sum.index_.getBit()) sum.scale_ = 0;
+        sum.disp_ += offset;
+        return sum;
+    }}
+"""
+_OPERATORS = "".join(
+    f"""\
+template <class Number, class = typename std::enable_if<
+        std::is_integral<Number>::value && sizeof(Number) >= sizeof(int)>::type>
+inline RegExp operator+(const {base} &base, Number offset) {{
+    return RegExp::with_offset(base, size_t(offset));
 }}
 """
-"""Most addresses are this, which takes three calls otherwise."""
+    for base in ("Reg", "RegExp")
+)
+"""Most addresses end in a number, for which the general sum takes three slow calls.
+
+A narrower number would make the built-in sums of enums ambiguous.
+"""
+_ADDED_BEFORE = {
+    "namespace Xbyak {\n\nenum {": "#include <type_traits>\n",
+    "\tfriend RegExp operator-(": _SUMS,
+    "class AddressFrame {": _OPERATORS,
+}
 
 
 def _outlined(file: Original) -> dict[str, str] | None:
@@ -45,10 +61,11 @@ def _outlined(file: Original) -> dict[str, str] | None:
 
 
 def _addresses(file: Original) -> dict[str, str] | None:
-    if not (texts := _outlined(file)) or file.text.count(_AFTER_ADDRESSES) != 1:
+    if not (texts := _outlined(file)) or any(file.text.count(at) != 1 for at in _ADDED_BEFORE):
         return None
-    added = _REGISTER_PLUS_NUMBER + _AFTER_ADDRESSES
-    return {file.path: texts[file.path].replace(_AFTER_ADDRESSES, added)}
+    for place, added in _ADDED_BEFORE.items():
+        texts[file.path] = texts[file.path].replace(place, added + place)
+    return texts
 
 
 REWRITES = (
