@@ -6,6 +6,7 @@ import importlib
 import sys
 from collections.abc import Iterable, Sequence
 
+from onednn_config import paths
 from onednn_config.cli import terminal
 from onednn_config.errors import CancelledError, Error, InputError, unknown_name
 
@@ -53,9 +54,7 @@ def _dispatch(words: list[str]) -> int:
             return InputError.exit_code
         words = ["menu"]
     elif words[0] == "--version":
-        from importlib.metadata import version
-
-        print(f"onednn-config {version('onednn-config')}")
+        print(f"onednn-config {paths.tool_version()}")
         return 0
     elif not words[0].startswith("-"):
         if words[0] not in COMMANDS:

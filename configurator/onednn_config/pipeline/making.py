@@ -11,7 +11,7 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from onednn_config import binaries, cache, check, manifest, paths
+from onednn_config import cache, check, manifest, paths
 from onednn_config.loading.emulation import NoEmulatorError
 from onednn_config.model import Progress
 from onednn_config.pipeline import (
@@ -110,12 +110,10 @@ def _facts(request: Request, objects: Mapping[str, Unit], notes: list[str]) -> d
     for section in sections:
         by_unit[objects[section.file].label] += section.size
         by_component[objects[section.file].component] += section.size
-    needed: list[str] = []
+    needs = portability.of(request.folder / linking.LINKED)
     if not request.static:
         stripped = request.folder / _STAGE / request.resolution.library_path(static=False)
         by_component += tables.of(stripped, sections)
-        with binaries.opened(stripped) as binary:
-            needed = binary.needed
     return {
         "components": dict(by_component.most_common()),
         "sources": dict(by_unit.most_common()),
@@ -125,8 +123,8 @@ def _facts(request: Request, objects: Mapping[str, Unit], notes: list[str]) -> d
             if unit.label in by_unit
         },
         "gpu_cores": linking.gpu_cores(request) if request.resolution.has_gpu else [],
-        "runtime_libraries": needed,
-        "needs": portability.of(request.folder / linking.LINKED).as_data(),
+        "runtime_libraries": [] if request.static else list(needs.libraries),
+        "needs": needs.as_data(),
         "linker": request.toolchain.linker.name,
         "notes": notes,
     }
