@@ -3,17 +3,20 @@
     python benchmarks/replay_speed.py run.log dist/trimmed/lib/libdnnl.so.3 stock/libdnnl.so
 
 Ratios are A's time over B's, so below 1 means that A is faster. The two take turns on each
-problem, and the problems take turns too, so that a busy spell hits both alike. The same file
-given twice shows the noise. On one thread, the default, the clock is CPU time, which other
-programs barely disturb. With more it is wall time, and the machine must be idle.
+problem, and the problems take turns too, so that a busy spell hits both alike. Where buffers
+and kernels land in memory moves a ratio by 2%, so it is the mean over fresh processes, with its
+standard error. On one thread, the default, the clock is CPU time, which other programs barely
+disturb. With more it is wall time, and the machine must be idle.
 """
 
 import argparse
+import io
 import os
 import statistics
 import sys
 import time
 from collections import defaultdict
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -140,19 +143,46 @@ def prepare(log, apis, stack, clock):
     return runs, creations
 
 
-def report(title, pairs, seconds):
+def timed(pairs, seconds):
+    """By primitive: the number of problems, and each library's seconds."""
     end = time.monotonic() + seconds
-    while len(pairs[0].rounds) < 3 or time.monotonic() < end:
+    while pairs and (len(pairs[0].rounds) < 3 or time.monotonic() < end):
         for pair in pairs:
             pair.measure()
     groups = defaultdict(list)
     for pair in pairs:
         groups[pair.primitive].append(pair.seconds())
-    groups["all"] = [times for group in groups.values() for times in group]
-    print(f"\n{f'{title}, {len(pairs[0].rounds)} rounds':32}problems       A ms       B ms    A/B")
-    for name, group in groups.items():
-        a, b = (1000 * sum(times) for times in zip(*group, strict=True))
-        print(f"{name:32}{len(group):8}{a:11.3f}{b:11.3f}{a / b:7.3f}")
+    groups |= {"all": [times for group in groups.values() for times in group]} if pairs else {}
+    return {name: (len(g), *map(sum, zip(*g, strict=True))) for name, g in groups.items()}
+
+
+def one_process(args, number):
+    """Every other one loads B first."""
+    if number:
+        sys.stderr = io.StringIO()  # The first has named what is left out.
+    order = -1 if number % 2 else 1
+    clock = time.thread_time if args.threads == 1 else time.perf_counter
+    share = args.seconds / args.processes / 3
+    try:
+        with ExitStack() as stack:
+            apis = load(args.libraries[::order], args.include)
+            runs, creations = prepare(args.log, apis, stack, clock)
+            if not runs:
+                sys.exit("no problem of the log runs on both libraries")
+            tables = timed(runs, 2 * share), timed(creations, share)
+    except (Error, OSError) as error:
+        sys.exit(str(error))
+    return [{name: (n, *ab[::order]) for name, (n, *ab) in each.items()} for each in tables]
+
+
+def report(title, tables):
+    print(f"\n{title:24}problems       A ms       B ms    A/B  error")
+    for name in tables[0]:
+        counts, a, b = zip(*(table[name] for table in tables), strict=True)
+        ratios = [x / y for x, y in zip(a, b, strict=True)]
+        error = statistics.stdev(ratios) / len(ratios) ** 0.5
+        times = "".join(f"{1000 * statistics.mean(each):11.3f}" for each in (a, b))
+        print(f"{name:24}{counts[0]:8}{times}{statistics.geometric_mean(ratios):7.3f}{error:7.3f}")
 
 
 def main():
@@ -162,22 +192,19 @@ def main():
     parser.add_argument("log", type=Path)
     parser.add_argument("libraries", type=Path, nargs=2, metavar="LIB")
     parser.add_argument("--seconds", type=float, default=30, help="how long to measure for")
+    parser.add_argument("--processes", type=int, default=12, help="how many share that time")
     parser.add_argument("--include", type=Path, help="an installed include folder of the release")
     parser.add_argument("--threads", type=int, default=1, help="OpenMP threads (default: 1)")
     args = parser.parse_args()
     os.environ["OMP_NUM_THREADS"] = str(args.threads)
-    clock = time.thread_time if args.threads == 1 else time.perf_counter
-    try:
-        with ExitStack() as stack:
-            apis = load(args.libraries, args.include)
-            runs, creations = prepare(args.log, apis, stack, clock)
-            if not runs:
-                sys.exit("no problem of the log runs on both libraries")
-            report("run time", runs, args.seconds * 2 / 3)
-            if creations:
-                report("creation time", creations, args.seconds / 3)
-    except (Error, OSError) as error:
-        sys.exit(str(error))
+    if args.processes < 2:
+        parser.error("an error takes at least 2 processes")
+    with ProcessPoolExecutor(1, max_tasks_per_child=1) as pool:
+        results = [pool.submit(one_process, args, n).result() for n in range(args.processes)]
+    for title, tables in zip(
+        ("run time", "creation time"), zip(*results, strict=True), strict=True
+    ):
+        report(title, tables)
 
 
 if __name__ == "__main__":

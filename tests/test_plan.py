@@ -321,6 +321,13 @@ def test_roles(matmul):
     assert role["jit_avx_gemm_f32.cpp"] == role["jit_uni_reorder_utils.cpp"] == roles.SMALL
 
 
+def test_a_driver_that_only_chooses_its_kernel_is_fast():
+    plan, _ = pipeline.plan(api.select("inference-cnn"))
+    role = {path.rpartition("/")[2]: unit.role for unit in plan.units for path in unit.sources}
+    assert role["jit_brgemm_conv.cpp"] == roles.FAST
+    assert role["jit_brgemm_conv_utils.cpp"] == roles.MIXED
+
+
 def test_a_map_loses_its_empty_keys_unless_a_wider_key_would_answer():
     texts = pipeline.plan(api.select("inference-cnn", dtypes="f32"))[0].texts
     keys = re.findall(r"\{forward, (.*?)\}", texts["src/cpu/cpu_convolution_list.cpp"])

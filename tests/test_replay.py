@@ -176,7 +176,7 @@ def logged_by_the_library(folder, path):
     """The speed benchmark runs each problem, and the library prints what it was given."""
     script = Path(__file__).parent.parent / "benchmarks/replay_speed.py"
     library = folder / "lib/libdnnl.so"
-    command = [sys.executable, script, path, library, library, "--seconds", "0"]
+    command = [sys.executable, script, path, library, library, "--seconds=0", "--processes=2"]
     environment = os.environ | {"ONEDNN_VERBOSE": "1", "OMP_WAIT_POLICY": "passive"}
     own = path.with_name("own.log")
     own.write_bytes(subprocess.check_output(command, env=environment))

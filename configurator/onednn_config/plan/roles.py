@@ -54,7 +54,8 @@ def role_of(index: Index, source: str, target: Target, *, has_cpu: bool) -> str:
     if _is_hot(facts) and not makes_kernels:
         return FAST
     if _is_hot(facts) and _calls_kernels_often(facts):
-        return MIXED
+        # A driver that only names a register's type, to choose a kernel, holds no generator.
+        return FAST if "exec_ctx_t" in facts.words and "generate" not in facts.words else MIXED
     if is_native and _any(_SEARCHES_BLOCKINGS, facts.words):
         return MIXED
     if makes_kernels or source.startswith("src/common/") or "reorder_impl_key_t" in facts.words:
