@@ -155,7 +155,7 @@ def test_the_fallback_is_right_on_every_isa_and_takes_few_bytes(cli, trimmed, as
         )
     library = manifest.read(trimmed)
     assert library.extra["notes"] == []
-    assert library.library.stat().st_size < 2_700_000
+    assert library.library.stat().st_size < 1_800_000
     guess = json.loads(cli("size", "--preset", trimmed, "--format", "json").stdout)["size_bytes"]
     assert guess == pytest.approx(library.library.stat().st_size, rel=0.1)
 
