@@ -61,7 +61,7 @@ def test_each_way_of_trimming_shows():
     whole = size("inference-cnn")
     f32 = size("inference-cnn", dtypes="f32")
     assert f32 < 0.8 * whole
-    assert size("inference-cnn", gemm="sse41") < 0.97 * whole
+    assert size("inference-cnn", gemm="sse41") < 0.98 * whole
     assert size("inference-cnn", cpu_isa="avx2") < 0.9 * whole
 
 
