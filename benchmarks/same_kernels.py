@@ -21,9 +21,9 @@ ADDRESS = re.compile(rb".{5}[\x55\x56\x7e\x7f]\x00\x00", re.S)
 """Some kernels hold the address of a constant, which is not the same in two processes."""
 
 
-def created(benchdnn, library, driver, preload):
+def created(benchdnn, root, library, driver, preload):
     """The implementation of each problem, and each kernel by its name."""
-    inputs = source.obtain(catalog.DEFAULT_RELEASE).root / "tests/benchdnn/inputs" / driver
+    inputs = root / "tests/benchdnn/inputs" / driver
     command = [benchdnn, "--mode=I", "-v5", f"--{driver}", f"--batch={inputs}/test_{driver}_smoke"]
     with tempfile.TemporaryDirectory() as scratch:
         Path(scratch, "libdnnl.so.3").symlink_to(library.resolve())
@@ -43,13 +43,14 @@ def main():
     parser.add_argument("libraries", type=Path, nargs=2, metavar="LIB")
     parser.add_argument("--pretend-amx", action="store_true", help="on a CPU with AVX-512")
     args, is_same = parser.parse_args(), True
+    benchdnn, root = args.benchdnn.resolve(), source.obtain(catalog.DEFAULT_RELEASE).root
     with tempfile.TemporaryDirectory() as scratch:
         if preload := f"{scratch}/amx.so" * args.pretend_amx:
             code = Path(__file__).with_name("pretend_amx.c")
             subprocess.run(["cc", "-shared", "-fPIC", code, "-o", preload], check=True)
         for driver in DRIVERS:
             (picks, ours), (other_picks, theirs) = (
-                created(args.benchdnn.resolve(), each, driver, preload) for each in args.libraries
+                created(benchdnn, root, each, driver, preload) for each in args.libraries
             )
             differing = sorted(name for name, _ in ours.items() ^ theirs.items())
             is_same &= picks == other_picks and not differing

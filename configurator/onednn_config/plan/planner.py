@@ -51,15 +51,11 @@ class Planner:
         self._upstream, self._target = upstream, resolution.target
         texts, notes = rewrites.apply(tree, resolution, compact_gemm=kept.has_compact_gemm)
         self._notes = (*kept.notes, *notes)
-        self._headers = {
-            path: line_numbers.restored((tree.root / path).read_text(errors="replace"), text)
-            for path, text in texts.items()
-            if is_header(path)
-        }
         scanned = {command.source for command in upstream.commands if command.is_scanned}
         undefined = upstream.undefined_macros.union(resolution.undefined_macros)
         folders = upstream.include_folders
         self._index = Index(tree.root, scanned, folders, texts, undefined, upstream.experiments)
+        self._headers = {p: self._with_lines(p, text) for p, text in texts.items() if is_header(p)}
         fixed = rewrites.fixed_paths(tree.version)
         self._describer = Describer(
             self._index,
@@ -140,8 +136,10 @@ class Planner:
             or source.settings.role == TABLE
         ):
             return source
-        original = (self._index.root / source.path).read_text(errors="replace")
-        return replace(source, text=line_numbers.restored(original, source.text))
+        return replace(source, text=self._with_lines(source.path, source.text))
+
+    def _with_lines(self, path: str, text: str) -> str:
+        return line_numbers.restored((self._index.root / path).read_text(errors="replace"), text)
 
     def _groups(self, paths: Iterable[str]) -> list[Group]:
         wanted = set(paths)

@@ -51,9 +51,10 @@ def role_of(index: Index, source: str, target: Target, *, has_cpu: bool) -> str:
         return FAST if has_cpu and _any(_RUNS_ON_DATA, facts.words) else SMALL
     is_native = source.startswith(target.architecture.kernel_folder)
     makes_kernels = is_native and _any(re.compile(target.architecture.generator_words), facts.words)
-    if _is_hot(facts) and not makes_kernels:
+    is_hot = _is_hot(facts)
+    if is_hot and not makes_kernels:
         return FAST
-    if _is_hot(facts) and _calls_kernels_often(facts):
+    if is_hot and _calls_kernels_often(facts):
         # A driver that only names a register's type, to choose a kernel, holds no generator.
         return FAST if "exec_ctx_t" in facts.words and "generate" not in facts.words else MIXED
     if is_native and _any(_SEARCHES_BLOCKINGS, facts.words):

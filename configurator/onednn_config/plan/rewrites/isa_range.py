@@ -38,7 +38,11 @@ ONEDNN_CONFIG_FOLDED {head} mayiuse(const cpu_isa_t isa, bool soft = false) {{
 }}
 {head} ask_the_cpu(const cpu_isa_t cpu_isa, bool soft) {{
     if (is_above_the_top(cpu_isa)) return false;{body}"""
-_INJECTOR = re.compile(r"^( +)(CASE_(?:EXACT_MATCH|MAYIUSE)\(avx(512|10|)\w*\));", re.M)
+_INJECTOR = re.compile(r"^( +)(CASE_(?:EXACT_MATCH|MAYIUSE)\((avx\w*)\));", re.M)
+
+
+def _macro(isa: str) -> str:
+    return next(macro for word, macro in _STEPS.items() if re.search(word, isa))
 
 
 def _brgemm(file: Original) -> dict[str, str] | None:
@@ -53,9 +57,7 @@ def _brgemm(file: Original) -> dict[str, str] | None:
 
 
 def _injectors(file: Original) -> dict[str, str] | None:
-    text, count = _INJECTOR.subn(
-        lambda m: f"{m[1]}REG_AVX{'512' if m[3] else '2'}_ISA({m[2]});", file.text
-    )
+    text, count = _INJECTOR.subn(lambda m: f"{m[1]}{_macro(m[3])}({m[2]});", file.text)
     return {file.path: text} if count else None
 
 
@@ -67,11 +69,7 @@ def _folded(file: Original) -> dict[str, str] | None:
     asks = _ASKS_THE_CPU.search(file.text)
     if not asks or not (isas := _CASE.findall(asks[2])):
         return None
-    macros = (next(_STEPS[word] for word in _STEPS if re.search(word, isa)) for isa in isas)
-    cases = (
-        f"\n        || (isa == {isa} {macro}(&&false))"
-        for isa, macro in zip(isas, macros, strict=True)
-    )
+    cases = (f"\n        || (isa == {isa} {_macro(isa)}(&&false))" for isa in isas)
     text = _FOLDING.format(head=asks[1], cases="".join(cases), body=asks[2])
     return {file.path: file.text.replace(asks[0], text)}
 
