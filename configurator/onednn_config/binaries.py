@@ -8,11 +8,18 @@ from typing import Any
 from onednn_config import elf
 from onednn_config.errors import InputError
 
+_MACHINES = {"IMAGE_FILE_MACHINE_AMD64": "x86_64", "IMAGE_FILE_MACHINE_ARM64": "aarch64"}
+
 
 class Portable:
     """What `elf.Binary` also has, of a PE file."""
 
     def __init__(self, path: Path, file: Any) -> None:
+        import pefile
+
+        number = file.FILE_HEADER.Machine
+        machine = str(pefile.MACHINE_TYPE.get(number, number))
+        self.machine = _MACHINES.get(machine, machine)
         imported = getattr(file, "DIRECTORY_ENTRY_IMPORT", ())
         exported = getattr(getattr(file, "DIRECTORY_ENTRY_EXPORT", None), "symbols", ())
         self.soname = path.name

@@ -17,6 +17,7 @@ OF_ONEDNN = ("dnnl_", "_ZN4dnnl4impl", "_ZNK4dnnl4impl", "_ZTVN4dnnl4impl", "_ZT
 _LOAD_ADDRESS = b"\x48\x8d\x05"
 """x86-64's `lea rax, [rip + ...]`, with which dnnl_version returns its constant."""
 _VERSION = struct.Struct("<3i4x8x2I")
+_MACHINES = {"EM_X86_64": "x86_64", "EM_AARCH64": "aarch64"}
 
 
 class Identity(NamedTuple):
@@ -41,6 +42,12 @@ class Binary:
     def _symbols(self) -> Iterator[Any]:
         table = self._section("SHT_DYNSYM")
         return table.iter_symbols() if table else iter(())
+
+    @property
+    def machine(self) -> str:
+        """The architecture: `x86_64`, `aarch64`, or else ELF's name for it, such as `EM_386`."""
+        name = str(self._file["e_machine"])
+        return _MACHINES.get(name, name)
 
     @property
     def sections(self) -> list[tuple[str, int, int]]:
