@@ -15,6 +15,7 @@ import pytest
 from onednn_config import exports, presets
 from onednn_config.cli import make_parser, selecting
 from onednn_config.exports import explaining
+from onednn_config.exports.cause_chain import chains_to
 from onednn_config.importers import import_files
 from onednn_config.resolve import resolve
 from typed_selections import AWKWARD, resolutions, resolved
@@ -178,7 +179,7 @@ def test_every_define_and_macro_is_explained_with_its_value():
 @pytest.mark.parametrize(
     ("name", "words"),
     [
-        ("ip", ["implied by convolution", "deconvolution forces convolution", "--without"]),
+        ("ip", ["you chose deconvolution", "convolution implies inner_product", "--without"]),
         ("Pool", ["pooling is out", "--with pooling"]),
         ("reg_bwd_d_pk", ["keeps", "deconvolution"]),
         ("BUILD_XE3P", ["arrives in 3.12"]),
@@ -189,6 +190,35 @@ def test_every_define_and_macro_is_explained_with_its_value():
 def test_why(cli, name, words):
     text = cli("why", name, "--primitives", "deconv", "--workload", "inference").stdout
     assert [word for word in words if word not in text] == [], text
+
+
+def test_why_leads_with_the_shortest_chain_and_has_no_circle(cli):
+    text = cli("why", "convolution", "--primitives", "sdpa,matmul", "--gpu-isa", "xe2").stdout
+    assert [line.partition(":")[0] for line in text.splitlines()] == [
+        "convolution is in because you chose sdpa",
+        "  sdpa forces reorder",
+        "  reorder implies convolution",
+        "--without convolution leaves it out.",
+    ]
+
+
+def test_every_chain_starts_at_a_choice_and_none_is_shorter():
+    for resolution in resolutions(seed=4, count=200):
+        members = resolution.primitives | ({"graph": resolution.graph} if resolution.graph else {})
+        # The oracle walks forwards from the choices, where the code walks backwards to them.
+        distance = {"gpu": 0} | {name: 0 for name, m in members.items() if m.state == "chosen"}
+        for steps in range(1, len(members) + 1):
+            for name, member in members.items():
+                if any(distance.get(cause.by) == steps - 1 for cause in member.causes):
+                    distance.setdefault(name, steps)
+        for name in (name for name in members if distance[name]):
+            chains = chains_to(resolution, name)
+            assert min(map(len, chains)) == distance[name]
+            for chain in chains:
+                path = [link.cause.by for link in chain] + [name]
+                assert distance[path[0]] == 0 and len(set(path)) == len(path)
+                assert [link.name for link in chain] == path[1:]
+            assert exports.explain(resolution, name).startswith(f"{name} is in")
 
 
 def test_why_suggests_the_nearest_name(cli):

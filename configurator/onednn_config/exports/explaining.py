@@ -5,7 +5,7 @@ from functools import partial
 
 from onednn_config import catalog
 from onednn_config.errors import unknown_name
-from onednn_config.exports.summary import standing
+from onednn_config.exports import cause_chain
 from onednn_config.model import Member, Resolution
 from onednn_config.resolve import absence
 
@@ -13,17 +13,20 @@ _Lines = Iterator[str]
 _Topic = Callable[[Resolution], _Lines]
 
 
-def _causes(resolution: Resolution, name: str, member: Member) -> _Lines:
-    """Each cause, and then the causes of those that were not chosen themselves."""
-    members = resolution.primitives | ({"graph": resolution.graph} if resolution.graph else {})
-    queue = [(name, member)]
-    for current, found in queue:
-        for cause in found.causes:
-            verb = "forces" if cause.forced else "implies"
-            yield f"  {cause.by} {verb} {current}: {cause.reason}."
-            behind = members.get(cause.by)
-            if behind and behind.state != "chosen" and cause.by not in dict(queue):
-                queue.append((cause.by, behind))
+def _presence(resolution: Resolution, name: str, member: Member) -> _Lines:
+    """The shortest chain from one of the user's choices, then the names of the other causes."""
+    chains = cause_chain.chains_to(resolution, name)
+    if member.state == "chosen":
+        yield f"{name} is in: chosen."
+        yield from (f"  {chain[-1]}" for chain in chains if chain[-1].cause.forced)
+        others = [chain for chain in chains if not chain[-1].cause.forced]
+    else:
+        shortest, *others = chains
+        yield f"{name} is in because {cause_chain.origin(shortest)}:"
+        yield from (f"  {link}" for link in shortest)
+    for state, forced in (("forced", True), ("implied", False)):
+        if causes := [chain[-1].cause.by for chain in others if chain[-1].cause.forced == forced]:
+            yield f"It is also {state} by {', '.join(causes)}."
 
 
 def _absence(choice: catalog.Choice, title: str, release: str) -> str:
@@ -40,8 +43,7 @@ def _primitive(primitive: catalog.Primitive, resolution: Resolution) -> _Lines:
         why = "it was left out" if left_out else "it was not chosen, and nothing needs it"
         yield f"{name} is out: {why}. --with {name} adds it."
     else:
-        yield f"{name} is in: {standing(member)}."
-        yield from _causes(resolution, name, member)
+        yield from _presence(resolution, name, member)
         if member.forced_by:
             yield f"It stays as long as these do: {', '.join(member.forced_by)}."
         else:
@@ -59,13 +61,12 @@ def _graph(resolution: Resolution) -> _Lines:
     asked, member = resolution.selection.graph, resolution.graph
     if member is None:
         why = "it was turned off" if asked is False else "no primitive that is in needs it"
+        yield _feature(catalog.GRAPH, False, why)
     elif asked is None and resolution.all_primitives:
-        why = "it comes with the full set of primitives"
+        yield _feature(catalog.GRAPH, True, "it comes with the full set of primitives")
     else:
-        why = standing(member)
-    yield _feature(catalog.GRAPH, member is not None, why)
-    if member:
-        yield from _causes(resolution, "graph", member)
+        yield from _presence(resolution, "graph", member)
+        yield "--without graph turns it off."
 
 
 def _blas(resolution: Resolution) -> _Lines:
