@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 from onednn_config import elf
-from onednn_config.errors import InputError
 
 _MACHINES = {"IMAGE_FILE_MACHINE_AMD64": "x86_64", "IMAGE_FILE_MACHINE_ARM64": "aarch64"}
 
@@ -48,13 +47,11 @@ def opened(path: Path) -> Iterator[elf.Binary | Portable]:
         return
     import pefile
 
-    try:
-        with pefile.PE(path, fast_load=True) as file:
-            tables = (f"IMAGE_DIRECTORY_ENTRY_{name}" for name in ("IMPORT", "EXPORT"))
-            file.parse_data_directories([pefile.DIRECTORY_ENTRY[name] for name in tables])
-            read = Portable(path, file)
-    except pefile.PEFormatError as error:
-        raise InputError(
-            f"{path} is not a whole program or DLL: {error}", "Copy it again."
-        ) from None
+    with (
+        elf.reading(path, "program or DLL", "Copy it again."),
+        pefile.PE(path, fast_load=True) as file,
+    ):
+        tables = (f"IMAGE_DIRECTORY_ENTRY_{name}" for name in ("IMPORT", "EXPORT"))
+        file.parse_data_directories([pefile.DIRECTORY_ENTRY[name] for name in tables])
+        read = Portable(path, file)
     yield read
