@@ -120,6 +120,8 @@ def test_json_has_the_documented_keys():
         "dtypes": ["f32", "bf16"],
         "graph": True,
         "blas": False,
+        "blas_stubs": False,
+        "openmp_runtime": "auto",
         "soname": "libdnnl.so.3",
         "stubs": [],
         "fallback": "fast",

@@ -25,7 +25,10 @@ def test_format_1_opens_whole():
     )
     assert (lock.target, lock.static) == ("linux-x86_64", False)
     assert lock.files["lib/libdnnl.so.3"] == lock.sha256
-    assert tomllib.loads(lockfile.as_text(lock)) == tomllib.loads(FORMAT_1.read_text())
+    written, stored = map(tomllib.loads, (lockfile.as_text(lock), FORMAT_1.read_text()))
+    # A setting that is newer than the file is written too, with its default.
+    assert written.pop("selection") == stored.pop("selection") | {"openmp_runtime": "auto"}
+    assert written == stored
 
 
 @pytest.mark.parametrize("name", presets.shipped())

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from onednn_config import catalog, choices, elf, optional_apis
+from onednn_config import catalog, choices, elf, optional_apis, typed
 from onednn_config.errors import InputError
 from onednn_config.model import Selection
 
@@ -23,6 +23,7 @@ def apply(base: Selection, library: Path) -> Selection:
             "onednn": release,
             "soname": original.soname,
             "threading": _THREADING[cpu_runtime],
+            "openmp_runtime": next(filter(typed.OPENMP_LIBRARY.fullmatch, original.needed), None),
             "stubs": [*base.stubs, *optional_apis.among(original.exports)],
             "options": optional_apis.options_for(original.exports, catalog.parse_version(release)),
         }

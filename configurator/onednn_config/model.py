@@ -39,12 +39,15 @@ class Selection:
     """Empty for no GPU engine; ('all',) for every ISA of the release."""
     gpu_runtime: str = "opencl"
     threading: str = "openmp"
+    openmp_runtime: str = "auto"
+    """The OpenMP library to link to, by its SONAME. 'auto' is the compiler's own."""
     dtypes: tuple[str, ...] | None = None
     """None is every data type."""
     graph: bool | None = None
     """None leaves it to the primitives: on with all of them, sdpa or gated_mlp."""
     blas: bool | None = None
-    """None leaves it to the primitives: on with all of them."""
+    """True keeps the BLAS functions at full speed, and False leaves stubs that compute nothing.
+    With None they compute on whatever GEMM the primitives bring."""
     exports: str = "public"
     soname: str = LINUX_X86_64.shared_name
     """The default stands for the target's usual name."""
@@ -105,6 +108,9 @@ class Resolution:
     dtypes: tuple[str, ...] | None
     graph: Member | None
     blas: bool
+    """Every GEMM kernel is kept for the BLAS functions, so they run at upstream's speed."""
+    blas_stubs: bool = False
+    """The BLAS functions compute nothing: the user asked for that, or there is no CPU engine."""
     defines: dict[str, int]
     macros: dict[str, bool]
     cmake: dict[str, str]
@@ -134,6 +140,13 @@ class Resolution:
         return dict(zip(architecture.ladder, architecture.isa_masks, strict=True)).get(
             self.cpu_floor, 0
         )
+
+    @property
+    def openmp_runtime(self) -> str:
+        """The SONAME of the OpenMP library that was asked for, or '' if any will do."""
+        selection = self.selection
+        is_used = self.has_cpu and selection.threading == "openmp"
+        return selection.openmp_runtime if is_used and selection.openmp_runtime != "auto" else ""
 
     @property
     def soname(self) -> str:

@@ -11,6 +11,9 @@ from onednn_config.errors import InputError
 MAX_OPTIONS = 1000
 """Also the most implementations of one primitive. oneDNN has under 100 of either."""
 
+OPENMP_LIBRARY = re.compile(r"lib[gi]?omp5?(-[\w-]{1,40})?\.so(\.[\d.]{1,20})?", re.ASCII)
+"""GNU's, Intel's or LLVM's. A wheel puts a hash into the name of the copy that it brings."""
+
 _SWITCH = {"on": True, "true": True, "yes": True, "1": True, "auto": None}
 _SWITCH |= {"off": False, "false": False, "no": False, "0": False}
 
@@ -94,6 +97,18 @@ def file_name(key: str, value: object) -> str:
         raise InputError(
             f"{name[:80]!r} is not a name for a shared library",
             "Give a file's name with no folder, as in libdnnl.so.3.6.",
+        )
+    return name
+
+
+def openmp_runtime(key: str, value: object) -> str:
+    name = text(key, value).strip()
+    if name.lower() == "auto":
+        return "auto"
+    if not OPENMP_LIBRARY.fullmatch(name):
+        raise InputError(
+            f"{name[:80]!r} is not the name of an OpenMP library",
+            "Give auto, or the name that `ldd PROGRAM` shows, such as libomp.so.5 or libiomp5.so.",
         )
     return name
 

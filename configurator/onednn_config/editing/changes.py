@@ -141,7 +141,10 @@ def _with_feature(resolution: Resolution, row: Row, on: bool) -> Selection:
         automatic = _set(selection, row.name, None)
         if mark_of(row, _settled(replace(automatic, options=()))).is_on == on:
             return automatic
-    return _set(selection, row.name, on)
+    asked = _set(selection, row.name, on)
+    if on and not mark_of(row, settled := _settled(replace(asked, options=()))).is_on:
+        raise Refused(settled.notes[0])  # It says why this release cannot have the Graph API.
+    return asked
 
 
 def _with_gpu_isa(resolution: Resolution, name: str, on: bool) -> Selection:

@@ -51,6 +51,11 @@ def warnings(resolution: Resolution) -> Iterator[str]:
     }
     if selection.stubs or resolution.soname != resolution.target.shared_name:
         yield "stock oneDNN has no `soname` or `stubs`: `onednn-config export` and `build` have."
+    if resolution.openmp_runtime:
+        yield (
+            f"stock oneDNN links to the compiler's own OpenMP, which may not be "
+            f"{resolution.openmp_runtime}: `onednn-config export` and `build` link to that one."
+        )
     for what, asked in untrimmed.items():
         if asked:
             yield f"stock oneDNN keeps {what}: `onednn-config export` and `build` can trim that."

@@ -172,7 +172,8 @@ def _build_stage(request: Request, key: str, journal: Journal) -> dict[str, Any]
 def _stage(request: Request, journal: Journal) -> dict[str, Any]:
     """Have the library laid out in the build folder, and give what was measured of it."""
     resolution = request.resolution
-    chosen = (resolution.defines, resolution.cmake, resolution.dtypes, resolution.blas)
+    blas = resolution.blas, resolution.blas_stubs
+    chosen = (resolution.defines, resolution.cmake, resolution.dtypes, blas)
     key = paths.digest(locking.recipe(), request.tree.sha256, chosen)
     sealed = Seals(request.folder).intact(_STAGE)
     if sealed and (sealed["facts"][0], sealed["outputs"]) == (key, _staged_files(request.folder)):

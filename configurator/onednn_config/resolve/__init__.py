@@ -41,9 +41,8 @@ def resolve(selection: Selection) -> Resolution:
     possible = replace(selection, graph=False) if obstacle else selection
     primitives, graph = needs.close(possible, release, chosen, available)
     everything = len(primitives) == len(available)
-    blas = selection.cpu_isa != "none" and (
-        everything if selection.blas is None else selection.blas
-    )
+    blas_stubs = selection.cpu_isa == "none" or selection.blas is False
+    blas = not blas_stubs and (everything or bool(selection.blas))
     subset = None if everything else list(primitives)
     wants_graph = everything if selection.graph is None else selection.graph
     lacking = [obstacle] if obstacle and wants_graph else []
@@ -57,12 +56,13 @@ def resolve(selection: Selection) -> Resolution:
         dtypes=_dtypes(selection.dtypes),
         graph=graph,
         blas=blas,
+        blas_stubs=blas_stubs,
         defines=values,
         macros=defines.registration_macros(selection, release, list(primitives), gpu_isa, target),
         cmake=defines.cmake_options(selection, release, values, graph is not None, target),
         notes=(
             *lacking,
-            *_notes(selection, primitives, graph, blas),
+            *_notes(selection, primitives, graph),
             *platforms.notes(selection, target),
         ),
         target=target,
@@ -118,7 +118,7 @@ def _dtypes(asked: tuple[str, ...] | None) -> tuple[str, ...] | None:
 
 
 def _notes(
-    selection: Selection, primitives: dict[str, Member], graph: Member | None, blas: bool
+    selection: Selection, primitives: dict[str, Member], graph: Member | None
 ) -> Iterator[str]:
     has_cpu = selection.cpu_isa != "none"
     if "deconvolution" in primitives and selection.workload == "inference":
@@ -130,11 +130,13 @@ def _notes(
                     f"With the Graph API off, {name} cannot be reached through the public API. "
                     "Add --with graph."
                 )
-    if has_cpu and not blas:
+    if has_cpu and selection.blas is False:
         yield (
-            "The BLAS functions (dnnl_sgemm and its family) are off, and return unimplemented. "
-            "Add --with blas to keep them."
+            "The BLAS functions (dnnl_sgemm and its family) are stubs that compute nothing, so a "
+            "program that ignores their status gets wrong numbers. Add --with blas to keep them."
         )
+    if selection.openmp_runtime != "auto" and not (has_cpu and selection.threading == "openmp"):
+        yield "The OpenMP runtime has no effect, since the library does not use OpenMP."
     if selection.cpu_isa in ("sse41", "avx2") and selection.gemm == "all":
         yield (
             f"GEMM kernels above {selection.cpu_isa} can never run in this library. "

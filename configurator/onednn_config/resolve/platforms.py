@@ -42,6 +42,11 @@ def require_possible(selection: Selection, target: Target) -> None:
             f"a library for {target.title} is called {target.shared_name}, not {selection.soname}",
             f"Give --soname its default, {_USUAL.soname}, or leave it out.",
         )
+    if selection.openmp_runtime != _USUAL.openmp_runtime and not target.is_elf:
+        raise InputError(
+            f"a library for {target.title} cannot link to {selection.openmp_runtime}",
+            "Add --openmp-runtime auto.",
+        )
 
 
 def notes(selection: Selection, target: Target) -> Iterator[str]:

@@ -85,7 +85,7 @@ def _probe(
         gpu_runtime=resolution.cmake.get("ONEDNN_GPU_RUNTIME", "NONE"),
         gpu_isa=resolution.gpu_isa,
         graph=resolution.graph is not None,
-        blas=resolution.blas,
+        blas=not resolution.blas_stubs,
         stubs=[name for name in resolution.selection.stubs if name not in resolution.optional_apis],
         cpu_floor=floor,
         cpu_floor_mask=resolution.cpu_floor_mask,

@@ -130,7 +130,7 @@ REWRITES = (
         saves="the BLAS functions",
         places={OLDEST: ("src/common/gemm.cpp",)},
         change=_without_blas,
-        is_wanted=lambda resolution: not resolution.blas,
+        is_wanted=lambda resolution: resolution.blas_stubs,
         way_out="Add --with blas, or use a pinned release.",
     ),
 )
