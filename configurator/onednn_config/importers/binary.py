@@ -4,7 +4,7 @@ import os
 import re
 from pathlib import Path
 
-from onednn_config import catalog, choices, manifest, optional_apis
+from onednn_config import catalog, choices, manifest, optional_apis, typed
 from onednn_config.errors import InputError
 from onednn_config.importers.finding import Imported, Request
 from onednn_config.model import Selection
@@ -54,14 +54,19 @@ def read(file: Path, request: Request) -> Imported:
         comments["reorder"] = "not imported, but a library needs one primitive"
     if stubs := [name for name in apis if name not in ("graph", "ukernel")]:
         notes.append(f"Its {' and '.join(stubs)} functions are stubs. For a GPU, add --gpu-isa.")
+    calls_blas = any("gemm" in name and "brgemm" not in name for name in functions)
+    has_own_pool = any("threadpool" in name for name in functions)
+    openmp = next(filter(typed.OPENMP_LIBRARY.fullmatch, needed), None)
     said = {
         "workload": "training" if trains or "graph" in apis else "inference",
         "primitives": "all" if "graph" in apis else list(comments),
-        "blas": any("gemm" in name and "brgemm" not in name for name in functions) or None,
-        "threading": "threadpool" if any("threadpool" in name for name in functions) else None,
+        "blas": calls_blas or None,
+        "threading": "threadpool" if has_own_pool else None,
+        "openmp_runtime": None if has_own_pool else openmp,
         "exports": "all" if any(name.startswith("_Z") for name in functions) else None,
         "soname": next((name for name in needed if "dnnl" in name), None),
         "stubs": stubs,
         "options": options | ({"EXPERIMENTAL_UKERNEL": True} if "ukernel" in apis else {}),
     }
-    return Imported(choices.apply(Selection(), said), comments, tuple(notes))
+    selection = choices.apply(Selection(), said)
+    return Imported(selection, comments, tuple(notes), may_call_blas=calls_blas)

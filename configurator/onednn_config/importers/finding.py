@@ -37,6 +37,8 @@ class Imported:
     notes: tuple[str, ...] = ()
     runs: Counter[tuple[str, str]] = field(default_factory=Counter, compare=False)
     """How often each primitive ran on each CPU implementation."""
+    may_call_blas: bool = field(default=True, compare=False)
+    """False if the input shows a program's work, and no call of a BLAS function in it."""
 
 
 def missing_from(release: str, selection: Selection) -> list[str]:

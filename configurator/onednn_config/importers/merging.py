@@ -38,7 +38,7 @@ def minimal(selection: Selection) -> Selection:
     """`selection` with `graph` and `blas` unsaid where they follow from the rest."""
     resolution = resolve(selection)
     usual = resolution.all_primitives
-    if selection.blas == usual or not resolution.has_cpu:
+    if (selection.blas and usual) or not resolution.has_cpu:
         selection = replace(selection, blas=None)
     if selection.graph == usual and (
         usual or not any(catalog.PRIMITIVE[name].graph_only for name in resolution.primitives)
@@ -97,7 +97,8 @@ def merge(inputs: Sequence[tuple[str, Imported]], request: Request) -> Imported:
     """Merge inputs, each with its name. A comment or note says which one it comes from."""
     notes = [f"{name}: {note}" for name, one in inputs for note in one.notes]
     parts = [resolve(one.selection) for _, one in inputs]
-    selection = with_release(_union(parts, notes), request)
+    blas = _blas(inputs, notes)
+    selection = with_release(replace(_union(parts, notes), blas=blas), request)
     needed = {name for part in parts for name in part.primitives}
     unwanted = {name for part in parts for name in part.selection.without} - needed
     comments = {
@@ -115,6 +116,23 @@ def merge(inputs: Sequence[tuple[str, Imported]], request: Request) -> Imported:
     return Imported(minimal(leaving_out(selection, unwanted)), comments, tuple(notes), runs)
 
 
+def _blas(inputs: Sequence[tuple[str, Imported]], notes: list[str]) -> bool | None:
+    """False leaves stubs that compute nothing, so it stands only if no other input objects."""
+    on_cpu = [(name, one) for name, one in inputs if one.selection.cpu_isa != "none"]
+    stubbed = [name for name, one in on_cpu if one.selection.blas is False]
+    callers = [
+        name for name, one in on_cpu if one.may_call_blas and one.selection.blas is not False
+    ]
+    if stubbed and callers:
+        notes.append(
+            f"{stubbed[0]} leaves out the BLAS functions, but {callers[0]} may call them, so they "
+            "are kept."
+        )
+    if any(one.selection.blas for _, one in on_cpu):
+        return True
+    return False if stubbed and not callers else None
+
+
 def _union(parts: list[Resolution], notes: list[str]) -> Selection:
     every = [part.selection for part in parts]
     on_cpu = [part.selection for part in parts if part.has_cpu]
@@ -129,6 +147,7 @@ def _union(parts: list[Resolution], notes: list[str]) -> Selection:
     # OpenMP is also what an input has when it says nothing, so it yields to any other runtime.
     special = [name for name in runtimes if name != Selection().threading]
     names = [each.soname for each in every if each.soname != Selection().soname]
+    openmp = [part.openmp_runtime for part in parts if part.openmp_runtime]
     targets = sorted({each.target for each in every if each.target})
     if (
         len(
@@ -156,9 +175,9 @@ def _union(parts: list[Resolution], notes: list[str]) -> Selection:
         "gpu_isa": _names(each.gpu_isa for each in every),
         "gpu_runtime": _first("the GPU runtime", gpu_runtimes, notes) if on_gpu else None,
         "threading": _first("the threading runtime", special, notes) if special else None,
+        "openmp_runtime": _first("the OpenMP runtime", openmp, notes) if openmp else None,
         "dtypes": _names(each.dtypes for each in every) or None,
         "graph": any(part.graph for part in parts),
-        "blas": any(part.blas for part in parts),
         "exports": "all" if any(each.exports == "all" for each in every) else None,
         "soname": _first("the library's name", names, notes) if names else None,
         "stubs": [name for each in every for name in each.stubs],

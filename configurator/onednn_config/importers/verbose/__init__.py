@@ -72,7 +72,8 @@ def selection_of(tally: Tally, request: Request) -> Imported | None:
     selection = with_release(choices.apply(Selection(), said), request)
     if request.trim:
         selection = merging.with_sound_trim(selection, notes)
-    return Imported(selection, comments, tuple(notes), implementations.lines_by_name(tally))
+    runs = implementations.lines_by_name(tally)
+    return Imported(selection, comments, tuple(notes), runs, may_call_blas=_BLAS in uses)
 
 
 def _comments(tally: Tally, uses: dict[str, list[Use]]) -> Iterator[tuple[str, str]]:
