@@ -1,11 +1,11 @@
 """The Python API: select, resolve, check, build and export. See docs/python.md."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from os import PathLike
 from pathlib import Path
 
-from onednn_config import choices, pipeline, presets, vendoring
+from onednn_config import choices, consent, pipeline, presets, vendoring
 from onednn_config import source as sources
 from onednn_config.check import Report, check_tree
 from onednn_config.errors import Error, FailedError, InputError
@@ -50,6 +50,8 @@ def select(
         from onednn_config.like import apply
 
         base = apply(base, Path(like))
+    if isinstance(options := settings.get("options"), Mapping):
+        settings["options"] = consent.given(options)
     return choices.apply(base, {key.removesuffix("_"): value for key, value in settings.items()})
 
 

@@ -11,7 +11,7 @@ from typing import Any
 
 from scikit_build_core import build as scikit
 
-from onednn_config import choices, lockfile, presets, settings, source, typed
+from onednn_config import choices, consent, lockfile, presets, settings, source, typed
 from onednn_config.errors import Error, InputError, unknown_name
 from onednn_config.model import BuildOptions, Selection
 from onednn_config.pipeline import backend, request
@@ -74,7 +74,7 @@ def _prepare(said: dict[str, Any]) -> request.Request:
         if row.key in said and row.parse
         if (value := row.parse(row.config_key, said.pop(row.key))) is not None
     }
-    said["options"] = typed.assignments(said.get("options", ()))
+    said["options"] = consent.given(typed.assignments(said.get("options", ())))
     selection = source.with_release(choices.apply(selection, said), given, said.get("onednn"))
     if absent := [need for name, need in _TO_VERIFY.items() if not importlib.util.find_spec(name)]:
         raise InputError(

@@ -184,7 +184,8 @@ def options(key: str, value: object) -> dict[str, str]:
             setting = "ON" if setting else "OFF"
         if not isinstance(setting, str | int) or not str(setting).isprintable():
             raise _wrong_type(name, setting, "true, false, a whole number or one line of text")
-        found[name] = str(setting)
+        # `str` would take the mark off a value that is `consent.Given`.
+        found[name] = setting if isinstance(setting, str) else str(setting)
     return found
 
 

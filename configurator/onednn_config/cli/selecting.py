@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
-from onednn_config import choices, presets, settings, typed
+from onednn_config import choices, consent, presets, settings, typed
 from onednn_config.errors import InputError
 from onednn_config.model import Selection
 from onednn_config.settings import Setting
@@ -76,7 +76,7 @@ def any_given(args: argparse.Namespace, add: Callable[[argparse.ArgumentParser],
 def flags_of(args: argparse.Namespace) -> dict[str, Any]:
     """The selection flags, as `choices.apply` takes them."""
     said = {row.key: getattr(args, row.key) for row in settings.SELECTING if row.flag}
-    return said | {"options": typed.assignments(args.options or [])}
+    return said | {"options": consent.given(typed.assignments(args.options or []))}
 
 
 def overridden(base: Selection, args: argparse.Namespace) -> Selection:

@@ -6,7 +6,7 @@ import tempfile
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from onednn_config import lockfile, paths, source
+from onednn_config import consent, lockfile, paths, source
 from onednn_config.errors import InputError
 from onednn_config.loading import emulation
 from onednn_config.lockfile import Lock
@@ -97,6 +97,8 @@ def prepare(selection: Selection, options: BuildOptions, report: Reporter) -> Re
             "Set TMPDIR to another folder.",
         )
     lock = lockfile.read(options.lock) if options.lock else None
+    # Before any program starts: even the search for a linker passes the lock's flags on.
+    consent.require(selection.options, locking.flags_to_restore(lock))
     selection = source.with_release(selection, options.source)
     if lock and selection == replace(lock.pinned, onednn=lock.conditions["source"]["version"]):
         selection = lock.pinned  # The library's manifest says whether the release was named.

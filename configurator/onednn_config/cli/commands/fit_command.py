@@ -27,9 +27,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from onednn_config import fit, pipeline, presets, source, target
+    from onednn_config import consent, fit, pipeline, presets, source, target
     from onednn_config.cli.progress import showing_progress
     from onednn_config.model import BuildOptions, Selection
+    from onednn_config.pipeline import publishing
     from onednn_config.toolchain.finding import require_linux
 
     def override(selection: Selection) -> Selection:
@@ -43,19 +44,24 @@ def run(args: argparse.Namespace) -> int:
     require_linux("fit")
     if args.like:
         raise InputError("fit finds the program's library itself", "Leave out --like.")
-    # A mistyped flag should not wait for the first run.
+    # A mistyped flag or a refused option should not wait for the first run.
     if not (wanted := target.named(selecting.overridden(Selection(), args).target)).is_native:
         raise InputError(
             f"fit runs the program here, so it cannot build for {wanted.title}",
             "Record a log on the device, and give it to `import --trim`.",
         )
+    earlier = None if args.preset is None else presets.load(args.preset)
+    publishing.require_replaceable(args.out)
+    saved = args.out / publishing.PRESET
+    base = earlier or (presets.load(saved) if saved.is_file() else Selection())
+    consent.require(selecting.overridden(base, args).options)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     fitted = fit.fit(
         args.words,
         BuildOptions(
             source=args.source, out=args.out, **{row.key: vars(args)[row.key] for row in _BUILDING}
         ),
-        earlier=None if args.preset is None else presets.load(args.preset),
+        earlier=earlier,
         override=override,
         build=build,
         say=lambda line: print(line, file=sys.stderr, flush=True),

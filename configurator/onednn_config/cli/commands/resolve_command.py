@@ -3,12 +3,13 @@
 import argparse
 import sys
 
-from onednn_config import exports
+from onednn_config import consent, exports
 from onednn_config.cli import selecting
 from onednn_config.errors import unknown_name
 from onednn_config.resolve import resolve
 
 FORMATS = exports.FORMATS | {"dot": "the build's components, for Graphviz; needs the source"}
+_READ_BY_CMAKE = ("cmake", "args")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -32,6 +33,13 @@ def run(args: argparse.Namespace) -> int:
 
         sys.stdout.write(explaining.dot(pipeline.plan(selection, args.source)[0]))
         return 0
+    if args.format in _READ_BY_CMAKE:
+        consent.require(selection.options)
+    for name in consent.lacking(selection.options):
+        print(
+            f"warning: {name} could name a program or a path. A build takes it only from --option.",
+            file=sys.stderr,
+        )
     for warning in exports.warnings(resolution, args.format):
         print(f"warning: {warning}", file=sys.stderr)
     sys.stdout.write(exports.render(resolution, args.format))
