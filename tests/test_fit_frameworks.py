@@ -5,39 +5,20 @@ import json
 import os
 import re
 import subprocess
-import tempfile
-from pathlib import Path
 
 import pytest
 
+from debian_frameworks import LIBRARIES, PROGRAMS, python, unpacked
 from onednn_config import elf, manifest
-from onednn_config.source import debian
 
 pytestmark = [pytest.mark.compiles, pytest.mark.long]
 
-PROGRAMS = Path(__file__).parent / "programs"
-LIBRARIES = "usr/lib/x86_64-linux-gnu"
 RESNET, MOBILENET = "resnet18:2:64", "mobilenet_v3_small:2:64"
 
 
 @pytest.fixture(scope="module")
 def root():
-    root = Path(tempfile.gettempdir(), "onednn-config-tests/debian13")
-    if not root.exists():
-        root.parent.mkdir(exist_ok=True)
-        frameworks = "python3-torch", "python3-torchvision", "python3-onnxruntime", "python3-onnx"
-        debian.unpack("trixie", root, *frameworks)
-    return root
-
-
-def python(root):
-    """Debian 13's Python, started through its own loader."""
-    libraries = root / LIBRARIES
-    search = f"{libraries}:{libraries}/blas:{libraries}/lapack:{root}/usr/lib"
-    return [
-        *("env", f"PYTHONHOME={root}/usr", f"PYTHONPATH={root}/usr/lib/python3/dist-packages"),
-        *(libraries / "ld-linux-x86-64.so.2", "--library-path", search, root / "usr/bin/python3"),
-    ]
+    return unpacked()
 
 
 def torch(root, *cases):

@@ -41,6 +41,20 @@ def test_operators(imported):
     assert imported(nodes, "no-suffix") == imported(nodes, "m.gz", gzip.compress) == result
 
 
+@pytest.mark.parametrize(
+    ("operator", "primitives"),
+    [
+        ("Gemm", "matmul binary"),
+        ("DequantizeLinear", "binary"),
+        ("DynamicQuantizeLinear", "reduction binary"),
+        *((f"Reduce{kind}", "reduction eltwise") for kind in ("SumSquare", "LogSum", "LogSumExp")),
+        ("Add", "binary reorder"),
+    ],
+)
+def test_an_operator_keeps_each_step_that_it_runs_in(imported, operator, primitives):
+    assert resolve(imported(chain(operator)).selection).primitives.keys() >= {*primitives.split()}
+
+
 def test_the_table_names_only_catalog_primitives():
     assert onnx_operators.OPERATORS.keys() <= catalog.PRIMITIVE.keys()
 

@@ -11,6 +11,7 @@ from onednn_config.importers.finding import Imported, Request, listing
 from onednn_config.importers.streams import Input
 from onednn_config.importers.verbose.lines import RECORDING
 from onednn_config.model import Selection
+from onednn_config.resolve import resolve
 
 if TYPE_CHECKING:
     from onnx import ModelProto, NodeProto
@@ -58,8 +59,13 @@ def read(source: Input, request: Request) -> Imported | None:
         "workload": "training" if model.training_info or gradients else "inference",
         "primitives": list(comments),
     }
+    selection = choices.apply(Selection(), said)
+    if "reorder" not in resolve(selection).primitives:
+        # A runtime lets oneDNN choose the layout of any result, and must then convert it back.
+        selection = choices.apply(selection, {"with": "reorder"})
+        comments["reorder"] = "converts results to the model's layout"
     notes = (f"These operators have no oneDNN primitive: {others}.",) if others else ()
-    return Imported(choices.apply(Selection(), said), comments, notes)
+    return Imported(selection, comments, notes, may_call_blas=False)
 
 
 def _load(source: Input) -> "ModelProto":

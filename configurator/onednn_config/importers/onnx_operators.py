@@ -36,7 +36,21 @@ _OPERATORS = {
         PackedMultiHeadAttention DecoderAttention DecoderMaskedMultiHeadAttention
         DecoderMaskedSelfAttention PagedAttention""",
 }
-OPERATORS = {primitive: frozenset(names.split()) for primitive, names in _OPERATORS.items()}
+_COMPOSED = {
+    "binary": """Gemm FusedGemm DequantizeLinear DynamicQuantizeLinear FastGelu QAttention
+        GroupNormalization HardSwish Mish NegativeLogLikelihoodLoss SoftmaxCrossEntropyLoss""",
+    "eltwise": """ReduceL1 ReduceL2 ReduceSumSquare ReduceLogSum ReduceLogSumExp QAttention
+        GroupNormalization""",
+    "reduction": """DynamicQuantizeLinear GroupNormalization NegativeLogLikelihoodLoss
+        SoftmaxCrossEntropyLoss""",
+    "reorder": "Reshape Squeeze Unsqueeze",
+}
+"""What ONNX Runtime's oneDNN provider also creates, since it runs these operators in steps."""
+
+OPERATORS = {
+    primitive: frozenset(f"{names} {_COMPOSED.get(primitive, '')}".split())
+    for primitive, names in _OPERATORS.items()
+}
 
 PRODUCTS = {"MatMul", "FusedMatMul", "Einsum", "MatMulInteger", "QLinearMatMul"}
 SOFTMAXES = {"Softmax", "BiasSoftmax", "QLinearSoftmax"}
