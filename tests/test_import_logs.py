@@ -411,3 +411,33 @@ def test_experimental_apis_in_a_header_reach_the_preset(tmp_path):
     (log := tmp_path / "a.log").write_text(header.format("sparse") + use)
     assert import_files([log]).selection.options == (("ONEDNN_EXPERIMENTAL_SPARSE", "ON"),)
     assert import_files([log], onednn="3.10").selection.options == ()
+
+
+@pytest.mark.parametrize(
+    ("tail", "advice"),
+    [
+        (line("lrn")[:-1] + "\x1b[32m [repeated 9x across cluster]\x1b[0m\n", "RAY_DEDUP_LOGS=0"),
+        ("Streaming output truncated to the last 5000 lines.\n", "straight to a file"),
+        ("systemd-journald[7]: Suppressed 42 messages from a.service\n", "straight to a file"),
+        ("loss 0.3 [repeated 9x across cluster]\nread 3 messages from the queue\n", None),
+    ],
+)
+def test_a_log_with_lines_left_out_is_not_trimmed(imported, tail, advice):
+    log = line("lrn") + tail
+    for result in (imported(log, trim=True), imported(line("lrn"), log, trim=True)):
+        trims = result.selection.implementations, result.selection.dtypes
+        assert trims == (((), None) if advice else ((("lrn", ("jit:avx2",)),), ("f32",)))
+    assert [advice in note for note in imported(log).notes] == [True] * bool(advice)
+
+
+def test_another_librarys_implementation_is_named_and_not_recorded(imported):
+    log = line("matmul", "zen:matmul:f32|bf16:amd") + line("matmul") + line("lrn")
+    result = imported(log, trim=True)
+    assert result.selection.implementations == (("lrn", ("jit:avx2",)),)
+    assert "zen:matmul:f32|bf16:amd is ZenDNN's" in result.notes[0]
+    assert not any("torn" in note for note in result.notes)
+
+
+def test_a_runtime_is_called_by_its_whole_name(imported):
+    log = "onednn_verbose,v1,info,gpu,runtime:Level Zero\n" + line("lrn", engine="gpu")
+    assert "runtime is Level Zero," in imported(log, gpu_isa="xe2").notes[0]

@@ -8,7 +8,15 @@ from typing import NamedTuple
 
 from onednn_config import catalog, choices
 from onednn_config.errors import InputError
-from onednn_config.importers import binary, merging, misses, onnx_model, streams, verbose
+from onednn_config.importers import (
+    binary,
+    merging,
+    misses,
+    onnx_model,
+    option_releases,
+    streams,
+    verbose,
+)
 from onednn_config.importers.finding import Imported, Request, listing, missing_from, with_release
 from onednn_config.importers.verbose.lines import RECORDING
 from onednn_config.presets import reading
@@ -49,9 +57,11 @@ def import_files(files: Sequence[Path], *, trim: bool = False, **flags: object) 
     notes += result.notes
     if selection != result.selection:
         selection = merging.with_sound_trim(selection, notes)
+    selection = option_releases.without_absent(selection, notes)
     if trim and not (selection.implementations or selection.gpu_implementations):
         notes.append(
-            "No implementation is trimmed: only a log from the target's CPU or a GPU names them."
+            "No implementation is trimmed: only a log with all its lines, from the target's CPU or "
+            "a GPU, names those of oneDNN."
         )
     if not request.onednn and (lacking := missing_from(catalog.DEFAULT_RELEASE, selection)):
         notes.append(
@@ -107,7 +117,7 @@ def _from_text(
     source: streams.Input, request: Request, folder: Path, missed: set[str]
 ) -> Imported | _Nothing | None:
     """None if it holds only misses."""
-    tally = verbose.scan(source.decoded(), with_dtypes=request.trim)
+    tally = verbose.scan(source.decoded())
     ran = verbose.selection_of(tally, request)
     missed |= tally.misses
     if tally.misses and not ran:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 
 from onednn_config import catalog, choices
+from onednn_config.importers import option_releases
 from onednn_config.model import Selection
 
 _MAX_LISTED = 60
@@ -42,10 +43,11 @@ class Imported:
 
 
 def missing_from(release: str, selection: Selection) -> list[str]:
-    """The primitives and GPU ISAs of `selection` that `release` does not have."""
+    """The primitives, GPU ISAs and options of `selection` that `release` does not have."""
     used = [
         *(catalog.PRIMITIVE[name] for name in selection.primitives or ()),
         *(catalog.GPU_ISA[name] for name in selection.gpu_isa if name != "all"),
+        *option_releases.needed(selection),
     ]
     return [choice.name for choice in used if not choice.in_release(release)]
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from onednn_config import catalog, choices
 from onednn_config.importers import merging
 from onednn_config.importers.finding import Imported, Request, listing, with_release
-from onednn_config.importers.verbose import implementations, lines, platform
+from onednn_config.importers.verbose import implementations, lines, platform, release, vocabulary
 from onednn_config.importers.verbose.distinct import problems
 from onednn_config.importers.verbose.scanning import Tally, Use, scan
 from onednn_config.model import Problem, Selection
@@ -48,10 +48,18 @@ def selection_of(tally: Tally, request: Request) -> Imported | None:
         notes.append(f"These kinds are no known primitive, and are left out: {listing(unknown)}.")
     if _BLAS in uses:
         notes.append("The program calls the dnnl_sgemm family, so the BLAS functions are kept.")
+    needs = release.settings(tally, request, notes)
     if _UKERNELS & uses.keys():
-        said["options"] = {"EXPERIMENTAL_UKERNEL": True}
+        needs["options"]["EXPERIMENTAL_UKERNEL"] = True
         notes.append("The program calls the microkernel API, so it is turned on.")
-    platform.experiments(tally, request.onednn or catalog.DEFAULT_RELEASE, said, notes)
+    said |= needs
+    implementations.note_back_ends(tally, notes)
+    notes += [
+        f"{omission.cause}, so the log may lack primitives"
+        f"{', and nothing is trimmed' * request.trim}. {omission.remedy}"
+        for omission in sorted(tally.omitted)
+    ]
+    trims = request.trim and not tally.omitted
     if not tally.uses and not all(partition.primitives for partition in tally.partitions):
         said["primitives"] = "all"
         notes.append(
@@ -61,8 +69,8 @@ def selection_of(tally: Tally, request: Request) -> Imported | None:
     elif not comments:
         said["primitives"] = "reorder"
         comments["reorder"] = "not in the log, but a library needs one primitive"
-    if request.trim:
-        said["dtypes"] = list(tally.dtypes) or None
+    if trims:
+        said["dtypes"] = _dtypes(tally, notes)
         if is_for_the_target:
             said["implementations"] = implementations.to_keep(tally, "cpu", notes)
         if is_for_the_target and said.get("cpu_isa") != "none":
@@ -70,10 +78,18 @@ def selection_of(tally: Tally, request: Request) -> Imported | None:
         if said.get("gpu_isa"):
             said["gpu_implementations"] = implementations.to_keep(tally, "gpu", notes)
     selection = with_release(choices.apply(Selection(), said), request)
-    if request.trim:
+    if trims:
         selection = merging.with_sound_trim(selection, notes)
     runs = implementations.lines_by_name(tally)
     return Imported(selection, comments, tuple(notes), runs, may_call_blas=_BLAS in uses)
+
+
+def _dtypes(tally: Tally, notes: list[str]) -> list[str] | None:
+    used = {word.name for word in tally.words if word.kind == vocabulary.TYPE}
+    if others := used - tally.dtypes - {"undef", "boolean"}:
+        notes.append(f"Every data type is kept, since no trim by type knows {listing(others)}.")
+        return None
+    return list(tally.dtypes) or None
 
 
 def _comments(tally: Tally, uses: dict[str, list[Use]]) -> Iterator[tuple[str, str]]:

@@ -1,11 +1,28 @@
 """The implementations that a log can be trusted to name."""
 
+import re
 from collections import Counter
 
 from onednn_config import catalog
 from onednn_config.importers.finding import listing
 from onednn_config.importers.verbose import lines
 from onednn_config.importers.verbose.scanning import Tally
+
+_BACK_ENDS = {"zen": "ZenDNN", "zendnn": "ZenDNN", "kleidiai": "KleidiAI"}
+"""Other libraries that a oneDNN can be built to call, by their word in an implementation's name."""
+
+
+def _back_end(name: str) -> str | None:
+    return next(filter(None, map(_BACK_ENDS.get, re.split("[:_+]", name))), None)
+
+
+def note_back_ends(tally: Tally, notes: list[str]) -> None:
+    for kind, name in sorted({(use.kind, use.implementation) for use in tally.uses}):
+        if library := _back_end(name):
+            notes.append(
+                f"The implementation {listing([name])} is {library}'s, which this library will "
+                f"not have. All of oneDNN's own are kept for {kind}, and their speed may differ."
+            )
 
 
 def torn_lines(tally: Tally) -> int:
@@ -46,6 +63,8 @@ def to_keep(tally: Tally, engine: catalog.Engine, notes: list[str]) -> dict[str,
             f"A cut or torn line may hide an implementation of {listing(hidden)}, "
             "so all of them are kept."
         )
+    # The log does not show which of oneDNN's own would have taken such a problem.
+    hidden |= {primitive for primitive, name in seen if _back_end(name)}
     kept: dict[str, list[str]] = {}
     for primitive, name in seen:
         if primitive not in hidden:

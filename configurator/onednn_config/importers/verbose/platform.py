@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from onednn_config import catalog, optional_apis, target
+from onednn_config import catalog, target
 from onednn_config.importers.finding import Request, listing
 from onednn_config.importers.verbose import devices
 from onednn_config.importers.verbose.scanning import Tally
@@ -105,13 +105,3 @@ def suggest_minimum(tally: Tally, request: Request, notes: list[str]) -> None:
                     "out the kernels for older ones."
                 )
                 return
-
-
-def experiments(tally: Tally, release: str, said: dict[str, Any], notes: list[str]) -> None:
-    """Match the sparse API if the header shows it, since the program may link to it."""
-    stated = tally.stated("experimental")
-    if "sparse" in stated and catalog.parse_version(release) < optional_apis.SPARSE_UNTIL:
-        said["options"] = said.get("options", {}) | {optional_apis.SPARSE: True}
-        notes.append(f"The log's library has {optional_apis.SPARSE} on, and so has this one.")
-    if others := stated - {"sparse"}:
-        notes.append(f"The log's library has experimental {listing(others)} on. This one has not.")

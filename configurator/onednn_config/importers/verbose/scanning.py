@@ -1,7 +1,8 @@
 """Boil a log of any size down to the few kinds of line that it holds.
 
 Python sees no single line. One regular expression cuts from each the part that has no time
-stamp or shape in it, a Counter folds the repeats, and only what is left is parsed.
+stamp or shape in it, a Counter folds the repeats, and only what is left is parsed. The fields that
+describe tensors and attributes are folded too, and a second expression drops their usual entries.
 """
 
 import re
@@ -14,7 +15,7 @@ from typing import NamedTuple
 
 from onednn_config import catalog
 from onednn_config.errors import InputError
-from onednn_config.importers.verbose import lines
+from onednn_config.importers.verbose import lines, omissions, vocabulary
 from onednn_config.importers.verbose.partitions import Partition, partition_of
 
 MAX_KINDS = 20_000
@@ -22,28 +23,31 @@ _MAX_HEAD = 8192
 _HEADS_HELD = 500
 
 
-def _pattern(capture_types: bool) -> re.Pattern[str]:
-    """Gives the head of a whole line, or else that of any other. Types follow each if asked for."""
+def _pattern() -> re.Pattern[str]:
+    """Gives a whole line's head, tensors and settings, or else any other's head and details."""
     # A partition's line has its id, kind and operations where a primitive's has its kind,
     # implementation and direction. The last comma is kept, to tell a whole field from a cut one.
     # Fields end at a comma alone, which is twice as fast; `_add` cuts off what runs past a newline.
     use = rf"{lines.OPERATION},{lines.ENGINE},\w{{1,64}}+,"
-    types = "([^,]*+,?[^,]*+)" if capture_types else ""
     time = r"[0-9][0-9.,e+-]*+(?![\w:])"
-    whole = rf"({use}[^,]*+,[^,]*+,){types or '[^,]*+,[^,]*+'},[^,]*+,[^,]*+,{time}"
-    other = rf"({use}[^,]*+,?[^,]*+,?|info,.{{0,400}}|exec,[a-z_]{{1,64}},){types}"
+    whole = rf"({use}[^,]*+,[^,]*+,)([^,]*+),([^,]*+,[^,]*+),[^,]*+,{time}"
+    other = rf"({use}[^,]*+,?[^,]*+,?|info,.{{0,400}}|exec,[a-z_]{{1,64}},)([^,]*+,?[^,]*+)"
     # Any other line is not consumed: where processes share a file, the next can start inside it.
     return re.compile(rf"{lines.START}(?:primitive,|graph,|ukernel,|)(?:{whole}|(?={other}))", re.A)
 
 
-_MISS = "onednn-config: "
+_LINE = _pattern()
+_MISS = "onednn-config"
+_VERSION = re.compile(r"(?:oneDNN|DNNL) v(\d{1,3}\.\d{1,3}\.\d{1,3})(?!\d)", re.ASCII)
 _DEVICE = re.compile(r"gpu,engine,(\d+),(?:backend:[^,]*,)?name:([^,]*)")
-_FACT = re.compile(r"(cpu,runtime|gpu,runtime|cpu,isa):([\w+]+(?: AVX[- ]?\d{1,3}| SVE \(\d{3})?)")
+_FACT = re.compile(
+    r"(cpu,runtime|gpu,runtime|cpu,isa):([\w+]+(?: Zero| AVX[- ]?\d{1,3}| SVE \(\d{3})?)"
+)
 _EXPERIMENT = re.compile(r"experimental (?:functionality for )?(\w+)")
 _DIRECTION = re.compile(
     r"undef|forward(_training|_inference|_scoring)?|backward(_data|_weights|_bias)?"
 )
-_IMPLEMENTATION = re.compile(r"[\w:+-]{1,512}", re.ASCII)
+_IMPLEMENTATION = re.compile(r"[\w:+|-]{1,512}", re.ASCII)
 
 
 class Use(NamedTuple):
@@ -67,6 +71,8 @@ class Tally:
     facts: set[tuple[str, str]] = field(default_factory=set)
     """From the header, such as ('cpu,runtime', 'OpenMP') or ('experimental', 'sparse')."""
     dtypes: set[str] = field(default_factory=set)
+    words: set[vocabulary.Word] = field(default_factory=set)
+    omitted: set[omissions.Omission] = field(default_factory=set)
     misses: set[str] = field(default_factory=set)
     """What a library of this tool said that it lacked."""
     has_header: bool = False
@@ -78,22 +84,21 @@ class Tally:
         return {value for key, value in self.facts if key == topic}
 
 
-def scan(pieces: Iterable[str], *, with_dtypes: bool) -> Tally:
+def scan(pieces: Iterable[str]) -> Tally:
     tally = Tally()
-    pattern = _pattern(with_dtypes)
     whole: Counter[str] = Counter()
     others: Counter[str] = Counter()
     for block in lines.blocks(pieces):
-        found = pattern.findall(block)
+        found = _LINE.findall(block)
         # The last block is what follows the last newline.
         tally.ends_within_a_line = bool(found) and not found[-1][0]
         whole.update(map(itemgetter(0), found))
         rest = [groups for groups in found if not groups[0]] if whole.pop("", 0) else []
-        others.update(groups[2 if with_dtypes else 1] for groups in rest)
-        if with_dtypes:
-            fields = {*map(itemgetter(1), found), *map(itemgetter(3), rest)}
-            _add_dtypes(tally.dtypes, " ".join(fields))
-        if len(whole) + len(others) > _HEADS_HELD:
+        others.update(map(itemgetter(3), rest))
+        _add_details(tally, {*map(itemgetter(1), found), *map(itemgetter(2), found)}, whole=True)
+        _add_details(tally, {*map(itemgetter(4), rest)}, whole=False)
+        tally.omitted |= omissions.among(block)
+        if len(whole) + len(others) > _HEADS_HELD or len(tally.words) > MAX_KINDS:
             _drain(whole, others, tally)
     _drain(whole, others, tally)
     return tally
@@ -104,7 +109,7 @@ def _drain(whole: Counter[str], others: Counter[str], tally: Tally) -> None:
         for head, count in heads.items():
             _add(tally, head, count, whole=heads is whole)
         heads.clear()
-    said = len(tally.devices) + len(tally.facts) + len(tally.misses)
+    said = len(tally.devices) + len(tally.facts) + len(tally.misses) + len(tally.words)
     if len(tally.uses) + len(tally.partitions) + said > MAX_KINDS:
         raise InputError(
             f"over {MAX_KINDS} different implementations and devices, far more than exist",
@@ -139,13 +144,17 @@ def _add(tally: Tally, head: str, count: int, *, whole: bool) -> None:
 
 
 def _add_info(tally: Tally, info: str) -> None:
-    if info.startswith(_MISS):
-        tally.misses.add(info.removeprefix(_MISS))
+    # A chat or a ticket turns blanks into no-break spaces.
+    info = " ".join(info.split())
+    if info.lower().startswith(_MISS):
+        tally.misses.add(info[len(_MISS) :].lstrip(": "))
         return
     lines.check_template(info)
     tally.has_header = True
     if device := _DEVICE.match(info):
         tally.devices.add((device[1], device[2].strip()))
+    elif version := _VERSION.match(info):
+        tally.facts.add(("version", version[1]))
     elif fact := _FACT.match(info):
         tally.facts.add((fact[1], fact[2]))
     elif experiment := _EXPERIMENT.match(info):
@@ -153,17 +162,24 @@ def _add_info(tally: Tally, info: str) -> None:
 
 
 @lru_cache(maxsize=64)
-def _dtype_pattern(known: frozenset[str]) -> re.Pattern[str]:
-    # A type stands as in src:f32:, src_f32: or attr-fpmath:bf16.
-    names = [dtype.name.replace("_", ":") for dtype in catalog.DTYPES if dtype.name not in known]
-    if not names:
-        return re.compile("(?!)")
-    # Two letters rule out most colons sooner than trying each name does.
-    first, second = ("".join({name[place] for name in names}) for place in (0, 1))
-    return re.compile(f":(?=[{first}][{second}])({'|'.join(names)})(?![a-z0-9])")
+def _unusual_entry(seen: frozenset[str]) -> re.Pattern[str]:
+    """Skips what can differ on each line: numbers, and dense tensors of the types `seen`."""
+    types = "|".join(seen) or "(?!)"
+    tensor = rf"(?:[a-z_]++:|[a-z_]+_)(?:{types}):[apo0]*+:blocked:"
+    return re.compile(rf" (?!{tensor}|(?:alpha|beta|eps|ld[ab]):)([^ ]++)")
 
 
-def _add_dtypes(known: set[str], text: str) -> None:
-    # With one separator the pattern starts with a literal, which is searched for much faster.
-    found = _dtype_pattern(frozenset(known)).findall(text.replace("_", ":"))
-    known.update(name.replace(":", "_") for name in set(found))
+# A type stands as in src:f32:, src_f32: or attr-fpmath:bf16.
+_DTYPE = re.compile(rf"[:_]({'|'.join(dtype.name for dtype in catalog.DTYPES)})(?![a-z0-9])")
+
+
+def _add_details(tally: Tally, details: set[str], *, whole: bool) -> None:
+    """Take the types and other words from the memory, attribute and auxiliary fields of lines."""
+    text = " ".join(("", *details)).replace(",", " ").replace("\n", " ")
+    # oneDNN has no name to print for the layout of a scalar on the host.
+    text = text.replace(":unknown fmt_kind:", ":host_scalar:")
+    for entry in set(_unusual_entry(frozenset(tally.dtypes)).findall(text)):
+        tally.dtypes.update(_DTYPE.findall(entry))
+        words = vocabulary.words_of(entry[:_MAX_HEAD])
+        # A cut line can end in half a word, which must not pass for one that no release has.
+        tally.words |= words if whole else words & vocabulary.OF_ANY_RELEASE
