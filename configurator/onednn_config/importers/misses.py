@@ -4,31 +4,48 @@ import re
 from collections.abc import Iterable
 from dataclasses import replace
 
-from onednn_config import choices, typed
+from onednn_config import catalog, choices, optional_apis, target, typed
 from onednn_config.errors import InputError
 from onednn_config.importers import merging
 from onednn_config.importers.finding import Imported, listing
 from onednn_config.model import Selection
 
 _MISS = re.compile(r"([^.]+)\. The library [^`]+(?:Add `([^`]+)`|No flag adds it)\.")
-_FLAG = re.compile(
-    r"--(with|untrim|workload|dtypes|cpu-isa|min-cpu-isa|gpu-isa|gpu-runtime|option) (\S+)"
-)
+_FLAG = re.compile(r"--\S+ \S+|\S+")
+_TYPESET_DASHES = re.compile(r"(?<!\S)[\u2010-\u2015\u2212]+")
+_DTYPE = "|".join(dtype.name for dtype in catalog.DTYPES)
+_DTYPES = re.compile(rf"--dtypes (?:{_DTYPE})(?:,(?:{_DTYPE}))*")
+_REMEDIES = {
+    *(f"--{flag} {name}" for flag in ("with", "untrim") for name in catalog.PRIMITIVE),
+    *(f"--with {feature.name}" for feature in catalog.FEATURES),
+    *(f"--min-cpu-isa {each.architecture.ladder[0]}" for each in target.TARGETS.values()),
+    *(api.flag for api in optional_apis.STUBBABLE),
+    *("--workload training", "--cpu-isa all", "--gemm all"),
+}
+"""With `_DTYPES`, all that a library can ask for. Anyone may have written a file of misses, so
+another flag or value could take something away, or have the build run a program."""
 
 
 def widened(imported: Imported, misses: Iterable[str]) -> Imported:
     """Each miss names the flags that cover it. They only ever add to the selection."""
     selection, comments, notes = imported.selection, dict(imported.comments), list(imported.notes)
     for miss in sorted(misses):
-        match = _MISS.fullmatch(miss.strip())
-        if not match or _FLAG.sub("", match[2] or "").strip():
+        match = _MISS.fullmatch(miss)
+        if not match or not miss.isprintable():
             notes.append(f"This miss is cut or unknown, and is left out: {listing([miss])}")
-        elif not match[2]:
-            notes.append(f"No selection covers this miss: {miss.strip()}")
+            continue
+        flags = _FLAG.findall(_TYPESET_DASHES.sub("--", match[2] or ""))
+        if not flags:
+            notes.append(f"No selection covers this miss: {miss}")
+        elif strange := [f for f in flags if not (f in _REMEDIES or _DTYPES.fullmatch(f))]:
+            notes.append(
+                f"No library asks for {listing(strange)}, so this miss is left out: "
+                f"{listing([match[1]])}."
+            )
         else:
-            for flag, value in _FLAG.findall(match[2]):
-                selection = _with_flag(selection, flag.replace("-", "_"), value)
-                if flag in ("with", "untrim"):
+            for flag, value in map(str.split, flags):
+                selection = _with_flag(selection, flag[2:].replace("-", "_"), value)
+                if flag in ("--with", "--untrim"):
                     comments[value] = f"a miss: {match[1]}"
     if selection == imported.selection:
         return replace(imported, notes=tuple(notes))
