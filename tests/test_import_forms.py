@@ -57,6 +57,20 @@ FORMS = {
     "shell variables": """MODE=INFERENCE
 ARGS="-DDNNL_ENABLE_WORKLOAD=$MODE -DDNNL_ENABLE_PRIMITIVE=LRN;SHUFFLE"
 MKLDNN_CPU_RUNTIME=TBB""",
+    "nix": """{ lib }: { cmakeFlags = with lib; [ (lib.cmakeFeature "DNNL_CPU_RUNTIME" "TBB")
+        # (lib.cmakeFeature "DNNL_GPU_RUNTIME" "OCL")
+        (lib.strings.cmakeOptionType "string" "DNNL_ENABLE_PRIMITIVE" "LRN;SHUFFLE")
+        (cmakeFeature "DNNL_ENABLE_WORKLOAD"
+            "INFERENCE") (cmakeBool "ONEDNN_BUILD_GRAPH" false) ]; }""",
+    "bitbake": """PACKAGECONFIG ??= "tbb gpu"
+        PACKAGECONFIG:append = " few"
+        PACKAGECONFIG:remove = "gpu"
+        PACKAGECONFIG[tbb] = "-DDNNL_CPU_RUNTIME=TBB,-DDNNL_CPU_RUNTIME=SEQ,tbb"
+        PACKAGECONFIG[gpu] = "-DDNNL_GPU_RUNTIME=OCL, , ${HEADERS}"
+        PACKAGECONFIG[few] = "-DDNNL_ENABLE_PRIMITIVE='LRN;SHUFFLE'"
+        PACKAGECONFIG[train] = ",-DDNNL_ENABLE_WORKLOAD=INFERENCE \\
+            ,python3"
+        """,
     "a list separator": """set(kept LRN SHUFFLE)
         string(REPLACE ";" "^^" joined "${kept}")
         string(TOUPPER tbb runtime)
@@ -172,6 +186,37 @@ def test_a_choice_between_variants_is_noted(imported, text):
     result = imported(text)
     assert result.selection == Selection(threading="tbb")
     assert ["CPU_RUNTIME" in note for note in result.notes] == [True]
+
+
+@pytest.mark.parametrize(
+    ("text", "variable"),
+    [
+        ('.define("DNNL_CPU_RUNTIME", if fast { "TBB" } else { "SEQ" })', None),
+        ('.define("DNNL_CPU_RUNTIME", match os { _ => "TBB" })', None),
+        ('define("DNNL_CPU_RUNTIME", fast ? "TBB" : "SEQ")', None),
+        ('.define("DNNL_CPU_RUNTIME", runtime )', "runtime"),
+        ('(lib.cmakeFeature "DNNL_CPU_RUNTIME" (if fast then "TBB" else "SEQ"))', None),
+        ('(lib.cmakeFeature "DNNL_CPU_RUNTIME" runtime)', "runtime"),
+        ('(lib.cmakeFeature "DNNL_CPU_RUNTIME" "${runtime}")', "runtime"),
+    ],
+)
+def test_only_a_variable_is_called_one(imported, text, variable):
+    result = imported(f"{{ {text}\n{REST}")
+    assert result.selection == Selection(workload="inference")
+    assert (f"the variable {variable}," if variable else "is computed") in result.notes[0]
+
+
+@pytest.mark.parametrize(
+    "features",
+    [
+        'PACKAGECONFIG ?= ""\nPACKAGECONFIG:append:x86-64 = " tbb"',
+        """PACKAGECONFIG = "${@bb.utils.filter('DISTRO_FEATURES', 'tbb', d)}\"""",
+    ],
+)
+def test_a_recipes_feature_under_a_condition_is_noted(imported, features):
+    result = imported(f'{features}\nPACKAGECONFIG[tbb] = "-DDNNL_CPU_RUNTIME=TBB,,tbb"\n')
+    assert result.selection.threading == "tbb"
+    assert result.notes[0].endswith("count as on: tbb.")
 
 
 def test_a_headers_switches(imported):
@@ -307,6 +352,9 @@ SHARED = {
         "",
     ),
     "list-separator.cmake": ("inference matmul reorder", ""),
+    "nix-helpers.nix": ("training matmul reorder tbb", ""),
+    "note-rust-if.rs": ("training sequential", "WORKLOAD computed"),
+    "packageconfig.bb": ("training sequential all", ""),
     "own-variables.cmake": ("training matmul reorder", "DNNL_TAG ONEDNN_FOUND"),
     "pasted-dash.txt": ("inference matmul reorder", ""),
     "presets-one-line.json": ("inference matmul reorder", ""),

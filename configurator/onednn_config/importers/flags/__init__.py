@@ -11,6 +11,7 @@ from onednn_config import choices
 from onednn_config.errors import InputError
 from onednn_config.importers.finding import Imported, Request, listing
 from onednn_config.importers.flags import (
+    bitbake,
     cmake_code,
     configure_output,
     defines,
@@ -23,6 +24,7 @@ from onednn_config.importers.flags import (
     tables,
 )
 from onednn_config.importers.flags.found import Found
+from onednn_config.importers.flags.pieces import OtherFormatError
 from onednn_config.model import Resolution, Selection
 from onednn_config.presets import reading
 from onednn_config.resolve import resolve
@@ -51,11 +53,14 @@ def _find(text: str) -> Found | None:
     if not (names.PREFIXED.search(text) or "BUILD_" in text or "-- Enabled " in text):
         return None
     text = _TYPESET_SPACE.sub(" ", text)
+    notes: list[str] = []
+    text = bitbake.with_features_chosen(text, notes)
     for reader in _READERS:
         found = Found()
+        found.notes += notes
         try:
             reader(text, found)
-        except RecursionError:
+        except (OtherFormatError, RecursionError):
             continue
         if found.has_options:
             return found

@@ -9,7 +9,7 @@ from cmake_parser.lexer import Token, tokenize
 from cmake_parser.parser import parse_raw
 
 from onednn_config.errors import InputError
-from onednn_config.importers.flags import defines, names
+from onednn_config.importers.flags import defines, names, pieces
 from onednn_config.importers.flags.found import MAX_VALUE, Found, plain, unknown
 
 Argument = Callable[[str, Found], None]
@@ -23,23 +23,26 @@ _WRITING = re.compile(r"list|string|math|file|foreach|unset|execute_process|get_
 _READING_LIST = ("LENGTH", "GET", "FIND", "SUBLIST")
 
 
-def _commands(text: str) -> list[Command] | None:
-    # The parser would go on past an open bracket, and search for the end of each one.
-    if any(token.kind in ("UNMATCHED_BRACKET", "UNPARSEABLE") for token in tokenize(text)):
-        return None
-    try:
-        return list(parse_raw(text, skip_comments=True))
-    except (CMakeParseError, RecursionError):
-        return None
+def _commands(text: str) -> Iterator[tuple[Command, str]]:
+    """Each command, with the piece of `text` that its spans count in."""
+    for piece in pieces.of_cmake(text):
+        # The parser would go on past an open bracket, and search for the end of each one.
+        if any(token.kind in ("UNMATCHED_BRACKET", "UNPARSEABLE") for token in tokenize(piece)):
+            raise pieces.OtherFormatError
+        try:
+            commands = list(parse_raw(piece, skip_comments=True))
+        except (CMakeParseError, RecursionError):
+            raise pieces.OtherFormatError from None
+        yield from ((command, piece) for command in commands)
 
 
 def read(text: str, found: Found, argument: Argument) -> None:
-    """Read `text` if it is CMake code from end to end."""
+    """Raises OtherFormatError unless `text` is CMake code from end to end."""
     switches: list[tuple[str, str]] = []
     makes_header = False
-    for command in _commands(text) or ():
-        _run(command, text, found, argument, switches)
-        makes_header |= "dnnl_config" in text[command.span]
+    for command, piece in _commands(text):
+        _run(command, piece, found, argument, switches)
+        makes_header |= "dnnl_config" in piece[command.span]
     # Any project may have a BUILD_TRAINING. It is oneDNN's where the code fills in its header.
     if makes_header or any(name.startswith("BUILD_PRIMITIVE_") for name, _ in switches):
         for name, value in switches:
@@ -52,13 +55,14 @@ def read(text: str, found: Found, argument: Argument) -> None:
 
 def read_command(text: str, found: Found, argument: Argument) -> None:
     """Read one command that stands in other text."""
-    commands = _commands(text)
-    if commands:
-        _run(commands[0], text, found, argument, [])
-    elif (start := re.match(r"(\w+)\s*\(\s*(\w+)", text)) and names.is_option(start[2]):
-        raise InputError(
-            f"{start[1]}({start[2]} ... is not closed", "Add the missing quote or parenthesis."
-        )
+    try:
+        for command, piece in _commands(text):
+            _run(command, piece, found, argument, [])
+    except pieces.OtherFormatError:
+        if (start := re.match(r"(\w+)\s*\(\s*(\w+)", text)) and names.is_option(start[2]):
+            raise InputError(
+                f"{start[1]}({start[2]} ... is not closed", "Add the missing quote or parenthesis."
+            ) from None
 
 
 def _words(tokens: list[Token], text: str, found: Found) -> Iterator[tuple[str, str]]:

@@ -30,7 +30,7 @@ def plain(value: str) -> str:
     return _MARK.sub("", value)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Setting:
     name: str
     """As it is spelled, in upper case."""

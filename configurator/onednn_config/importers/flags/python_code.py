@@ -7,7 +7,7 @@ import warnings
 from collections.abc import Iterable
 from itertools import pairwise
 
-from onednn_config.importers.flags import names, shell
+from onednn_config.importers.flags import names, pieces, shell
 from onednn_config.importers.flags.found import Found, unknown
 
 _PLACEHOLDER = {
@@ -18,14 +18,20 @@ _SETTER = re.compile("define|set|option|add|cmake", re.IGNORECASE)
 
 
 def read(text: str, found: Found) -> None:
-    """Read `text` if it parses. Raises RecursionError if it nests too deeply to be followed."""
+    """Raises OtherFormatError unless `text` parses, or RecursionError if it nests too deeply."""
+    for piece in pieces.of_python(textwrap.dedent(text)):
+        _Reader(found).children(_parsed(piece))
+
+
+def _parsed(code: str) -> ast.Module:
     try:
         with warnings.catch_warnings(action="ignore"):
-            module = ast.parse(textwrap.dedent(text))
+            module = ast.parse(code)
     except (SyntaxError, ValueError, MemoryError):
-        return
-    if not any(map(_is_shell_like, module.body)):
-        _Reader(found).children(module)
+        raise pieces.OtherFormatError from None
+    if any(map(_is_shell_like, module.body)):
+        raise pieces.OtherFormatError
+    return module
 
 
 def _is_shell_like(statement: ast.stmt) -> bool:

@@ -14,7 +14,10 @@ MAX_QUOTING = 8
 
 _BRACKETS = r"\[(?P<level>={0,9})\[.*?(?:\](?P=level)\]|\Z)"
 # Groups are atomic, not possessive: Python before 3.11.5 matches possessive groups wrongly.
-_STRING = r'"(?>(?:\\.|[^"\\]++)*)"'
+# Each repetition of a group takes memory until the group ends, so their number is bounded.
+_MANY = f"{{0,{4 * MAX_VALUE}}}"
+_SOME = f"{{1,{4 * MAX_VALUE}}}"
+_STRING = rf'"(?>(?:\\.|[^"\\]++){_MANY})"'
 _NAME = rf"{names.PREFIX}\w++"
 _VALUE = r"""(?:"[^"\n]*+"|'[^'\n]*+'|[^\s"',)}][^\s,)}]*+)"""
 _TOKEN = re.compile(
@@ -28,11 +31,13 @@ _TOKEN = re.compile(
         | \.?(?:\w{{1,40}}\.){{0,3}}(?:define|set|option)\w{{0,40}}\(\s*+
           ["'](?P<first>{_NAME})["']\s*+,\s*+ )
       (?P<value>{_VALUE})
+    | (?:\w{{1,40}}\.){{0,3}}cmake(?:Feature|Bool|OptionType\s++"\w++")\s++  # Nix's helpers
+        "(?P<helped>{_NAME})"\s++(?P<operand>"[^"\n]*+"|[\w.'-]++|(?=\S))
     | (?P<command>(?:set|unset|option|list|string)[ \t]*+\(
-        (?>(?:{_STRING} | \#[^\n]*+ | \\. | [^()"\\\#]++)*)\)?)
+        (?>(?:{_STRING} | \#[^\n]*+ | \\. | [^()"\\\#]++){_MANY})\)?)
     | \{{  # JSON's, which is no part of the word after it
-    | (?P<word>(?>(?:"(?>(?:\\.|[^"\\\n]++)*)" | '[^'\n]*+' | \\. | [^\s"'\\()\[\]{{&|`^,;]++
-        | \{{(?!") | (?<!["']), | ;(?=\S) | (?<=[=;])` | (?-i:(?<=[A-Z0-9])\|(?=[A-Z])))+))
+    | (?P<word>(?>(?:"(?>(?:\\.|[^"\\\n]++){_MANY})" | '[^'\n]*+' | \\. | [^\s"'\\()\[\]{{&|`^,;]++
+        | \{{(?!") | (?<!["']), | ;(?=\S) | (?<=[=;])` | (?-i:(?<=[A-Z0-9])\|(?=[A-Z]))){_SOME}))
     """,
     re.VERBOSE | re.MULTILINE | re.DOTALL | re.IGNORECASE,
 )
@@ -41,6 +46,7 @@ _REFERENCE = re.compile(r"\$\{(\w++)\}|\$(\w++)(?!:)|%(\w++)%|\$(?!<SEMICOLON>)|
 _ANOTHER_FLAG = re.compile(rf"[\s;]-D\s*+(?:{names.PREFIX}|CMAKE_)", re.IGNORECASE)
 _ANOTHER_WORD = re.compile(rf"\s[-./&|{UNKNOWN}]")
 _JOINED = re.compile(r"\s{0,80}(?:\+|\.\.?[ \t]*+[$a-z])")
+_ARGUMENT_END = re.compile(r"\s{0,80}[,)]")
 _TYPESET_DASH = re.compile(f"[\u2010-\u2015\u2212](?=D ?{names.PREFIX})", re.IGNORECASE)
 
 
@@ -72,6 +78,8 @@ def _scan(text: str, found: Found, depth: int) -> None:
         elif token["value"]:
             joined = _JOINED.match(text, token.end())
             _pair(token, unknown() if joined else "", found, depth)
+        elif token["helped"]:
+            found.set(token["helped"], _operand(token["operand"], found))
         elif token["command"]:
             cmake_code.read_command(token["command"], found, argument)
         elif "=" in word and len(word) > MAX_VALUE:
@@ -95,9 +103,17 @@ def _pair(token: re.Match[str], rest: str, found: Found, depth: int) -> None:
     if value[0] in "\"'":
         value = value[1:-1]
     elif token["first"] and value.lower() not in ("true", "false"):
-        value = unknown(value)
+        # Only a name that is the whole argument is a variable. `if` starts an expression.
+        value = unknown(value if _ARGUMENT_END.match(token.string, token.end()) else "")
     _within(value, found, depth)
     found.set_by_key(token["key"] or token["first"], _expanded(value, found) + rest)
+
+
+def _operand(operand: str, found: Found) -> str:
+    """The value of a Nix string or switch. `operand` is empty for any longer expression."""
+    if operand.startswith('"'):
+        return _expanded(operand[1:-1], found)
+    return {"true": "ON", "false": "OFF"}.get(operand) or unknown(operand)
 
 
 def _within(text: str, found: Found, depth: int) -> None:

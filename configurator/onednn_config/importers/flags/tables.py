@@ -2,9 +2,8 @@
 
 import json
 import tomllib
-from contextlib import suppress
 
-from onednn_config.importers.flags import names, shell
+from onednn_config.importers.flags import names, pieces, shell
 from onednn_config.importers.flags.found import Found, unknown
 from onednn_config.toml_text import is_too_deep
 
@@ -19,12 +18,21 @@ def read_json(text: str, found: Found) -> None:
 
 
 def read_toml(text: str, found: Found) -> None:
-    data = {}
-    with suppress(ValueError):
-        data = {} if is_too_deep(text) else tomllib.loads(text)
-    # With no table it is as likely a script's variables.
-    if any(isinstance(value, dict) for value in data.values()):
-        _walk(data, found)
+    """Raises OtherFormatError unless `text` parses, and has a table."""
+    has_table = False
+    for piece in pieces.of_toml(text):
+        if is_too_deep(piece):
+            raise pieces.OtherFormatError
+        try:
+            data = tomllib.loads(piece)
+        except ValueError:
+            raise pieces.OtherFormatError from None
+        has_table = has_table or any(isinstance(value, dict) for value in data.values())
+        # With no table it is as likely a script's variables.
+        if has_table or len(piece) < len(text):
+            _walk(data, found)
+    if not has_table:
+        raise pieces.OtherFormatError
 
 
 def _walk(data: object, found: Found) -> None:
