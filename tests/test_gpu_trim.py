@@ -4,6 +4,7 @@ import functools
 import os
 import random
 import re
+import shutil
 import subprocess
 
 import pytest
@@ -12,7 +13,7 @@ from onednn_config import api, pipeline, presets
 from onednn_config.importers import import_files
 from onednn_config.plan import opencl_texts, rewrites, trim
 from onednn_config.plan.commands import Command
-from onednn_config.plan.rewrites import gpu_catalogs, gpu_models
+from onednn_config.plan.rewrites import gpu_catalog_rows, gpu_catalogs, gpu_models
 from onednn_config.plan.rewrites.rewrite import Original
 from onednn_config.plan.trim import gpu
 from onednn_config.plan.trim.classes import base_name
@@ -156,8 +157,24 @@ def catalog_rows(tree, **said):
     rows = re.findall(
         r"^\{\{'.*\}", (tree.root / JIT / "gemm/selector/db/kernel.db").read_text(), re.M
     )
-    resolution = api.resolve(api.select(**said))
-    return [row for row in rows if gpu_catalogs.can_match(row, resolution)]
+    reach = gpu_catalog_rows.reach_of(tree.root, api.resolve(api.select(**said)))
+    return list(filter(reach.takes_in, rows))
+
+
+def test_rows_are_cut_only_by_rules_that_were_read_from_that_source(tree, tmp_path):
+    def reach_and_note(root, **said):
+        resolution = api.resolve(api.select(gpu_isa="xe2", dtypes="bf16", **said))
+        reach = gpu_catalog_rows.reach_of(root, resolution)
+        return reach.gpu_isas, reach.dtypes, gpu_catalog_rows.caveat(root, resolution)
+
+    shutil.copytree(tree.root / JIT / "gemm", tmp_path / JIT / "gemm")
+    assert reach_and_note(tmp_path) == (("xe2",), ("f32", "bf16"), "")
+    with (tmp_path / JIT / "gemm/gen_gemm_kernel.cpp").open("a") as matching:
+        matching.write("// Another rule.\n")
+    isas, types, note = reach_and_note(tmp_path, onednn="3.13")
+    assert (isas, types) == (("xe2",), None) and "rows of every data type" in note
+    isas, types, note = reach_and_note(tmp_path, onednn="3.99")
+    assert (isas, types) == (None, None) and "every GPU and data type" in note
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ import re
 
 from onednn_config import catalog
 from onednn_config.model import Resolution
-from onednn_config.plan.rewrites import gpu_catalogs, gpu_models
+from onednn_config.plan.rewrites import gpu_catalog_rows, gpu_catalogs, gpu_models
 from onednn_config.plan.rewrites.rewrite import Original, Rewrite
 
 _TRIAL = re.compile(r"(?<!auto )kernel = binary_format_kernel_t<\s*HW::([^\W_]+)\w*>[^;]*;")
@@ -115,6 +115,7 @@ REWRITES = (
             (3, 12): (f"{_GEMM}/gen_kernel_db.cpp", f"{_GEMM}/{_MICRO}_selector.cpp"),
         },
         change=gpu_catalogs.change,
+        caveat=gpu_catalog_rows.caveat,
         is_wanted=_has_gpu,
     ),
 )

@@ -7,29 +7,12 @@ from collections.abc import Iterator, Sequence
 from itertools import accumulate, zip_longest
 from pathlib import Path
 
-from onednn_config.model import Resolution
 from onednn_config.plan.rewrites import packing
+from onednn_config.plan.rewrites.gpu_catalog_rows import Reach, reach_of
 from onednn_config.plan.rewrites.rewrite import Original
-
-_ROW_TAGS = {
-    **{"gen9": "9C", "gen11": "BC", "xelp": "C", "xehp": "DC", "xehpg": "E"},
-    **{"xehpc": "F", "xe2": "GF", "xe3": "HGF", "xe3p": "IHGF"},
-}
-"""The rows that each ISA reads: its own, then those that it falls back on in some release."""
-_BYTE_FLOATS, _NIBBLES = {"f8_e5m2", "f8_e4m3"}, {"s4", "u4"}
-_TYPES_OF = {
-    "D": {"f64"},
-    "H": {"f16", *_BYTE_FLOATS},
-    "B": {"bf16", *_BYTE_FLOATS},
-    "Q": _BYTE_FLOATS,
-    "O": {"s8", "u8", *_NIBBLES},
-    "F": _NIBBLES,
-}
-"""The letters for an input's type in memory, with the types whose problems can match them."""
 
 _CATALOG = re.compile(r'#define _CATALOG_ (\w+)\n#include "([^"]+\.db)"\n(;\n)?')
 _ROW = re.compile(r"^\{\{'.*\}", re.M)
-_HEAD = re.compile(r"""\{\{'(.)', "\w+", \{"\[?(.)[^"]*", "\[?(.)""")
 _REVISION = re.compile(r"^\{(\d+, \d+), \d+, \{$", re.M)
 _TOKEN = re.compile(r"""("[^"]*")|'(.)'|\(\w+\) ?|[{}]""")
 _READER = """\
@@ -55,21 +38,6 @@ template <typename Rows> static bool NAME_fill(Rows &rows) {
 """
 
 Cell = float | str | list["Cell"]
-
-
-def can_match(row: str, resolution: Resolution) -> bool:
-    """An unknown tag or letter is kept."""
-    head = _HEAD.match(row)
-    if not head:
-        return True
-    tags = {tag for isa in resolution.gpu_isa for tag in _ROW_TAGS[isa]}
-    if head[1] not in tags and any(head[1] in known for known in _ROW_TAGS.values()):
-        return False
-    kept = resolution.dtypes
-    letters = (letter.upper() for letter in head.groups()[1:])
-    return kept is None or not any(
-        _TYPES_OF.get(each, {"f32"}).isdisjoint(kept) for each in letters
-    )
 
 
 def _parsed(row: str) -> Cell:
@@ -140,11 +108,11 @@ def _declared(name: str, table: str, count: int) -> tuple[str, str]:
     raise ValueError("the catalog's type is not known")
 
 
-def _rewritten(name: str, table: str, resolution: Resolution) -> str:
+def _rewritten(name: str, table: str, reach: Reach) -> str:
     if not (rows := _ROW.findall(table)):
         raise ValueError("it has no rows")
     # An array cannot be empty, and a row that cannot match does no harm.
-    rows = [row for row in rows if can_match(row, resolution)] or rows[:1]
+    rows = [row for row in rows if reach.takes_in(row)] or rows[:1]
     declaration, array = _declared(name, table, len(rows))
     own = f"{name}_catalog"
     filling = f"static const bool {own}_is_filled = {own}_fill({array});\n"
@@ -162,9 +130,10 @@ def included(file: Original, name: str) -> str:
 
 def change(file: Original) -> dict[str, str] | None:
     """Upstream fills a catalog by code for each row, which also takes minutes to compile."""
+    reach = reach_of(file.root, file.resolution)
     try:
         text, count = _CATALOG.subn(
-            lambda use: _rewritten(use[1], included(file, use[2]), file.resolution), file.text
+            lambda use: _rewritten(use[1], included(file, use[2]), reach), file.text
         )
     except ValueError:
         return None

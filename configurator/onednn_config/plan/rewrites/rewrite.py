@@ -34,6 +34,8 @@ class Rewrite:
     """Its texts are the same in every selection, so they can stay in their unity groups."""
     way_out: str = ""
     """If the library would be wrong without it: what to do where it does not match."""
+    caveat: Callable[[Path, Resolution], str] = lambda root, resolution: ""
+    """A note for the user if the rewrite cuts less from this tree than the selection asks for."""
 
     def paths(self, release: str) -> tuple[str, ...]:
         reached = (since for since in self.places if since <= catalog.parse_version(release))

@@ -1,0 +1,87 @@
+"""Which rows of the GPU's GEMM catalogs a selection can reach.
+
+A row names a GPU and the types of its inputs. oneDNN also tries rows of other GPUs and of other
+types, by rules that change between releases: 3.13 serves bf16 from f16 rows, and 3.7 does not.
+A cut row does not fail, but leaves its problems to a far slower reference kernel. So a rule here
+applies only to the source that it was read from, and elsewhere every row stays.
+"""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from onednn_config import catalog, paths
+from onednn_config.model import Resolution
+
+_TAGS_OF = {
+    **{"gen9": "9C", "gen11": "BC", "xelp": "C", "xehp": "DC", "xehpg": "E"},
+    **{"xehpc": "F", "xe2": "GF", "xe3": "HGF", "xe3p": "IHGF"},
+}
+"""The rows that each ISA reads: its own, then those that it falls back on in some release."""
+_TAGS_READ_UP_TO = (3, 13)
+
+_BYTE_FLOATS, _NIBBLES = {"f8_e5m2", "f8_e4m3"}, {"s4", "u4"}
+_TYPES_OF = {
+    "D": {"f64"},
+    "H": {"f16", *_BYTE_FLOATS},
+    "B": {"bf16", *_BYTE_FLOATS},
+    "Q": _BYTE_FLOATS,
+    "O": {"s8", "u8", *_NIBBLES},
+    "F": _NIBBLES,
+}
+"""The letters for an input's type in memory, with the types whose problems can match them."""
+_MATCHING_FOLDER = "src/gpu/intel/jit/gemm"
+_TYPES_READ_FROM = {
+    "gen_gemm_kernel.cpp": "a71537b888e3c918",
+    "generator/microkernel_provider.cpp": "f7fe635b7bf81b25",
+    "include/problem.hpp": "77f9b2f9a76bc000",
+    "include/type.hpp": "7cbd12cbc844f431",
+    "selector/kernel_selector.cpp": "ab32ba230e9edbcd",
+}
+"""The files of 3.7.2 that match a problem to rows, each with the start of its SHA-256."""
+
+_HEAD = re.compile(r"""\{\{'(.)', "\w+", \{"\[?(.)[^"]*", "\[?(.)""")
+
+
+@dataclass(frozen=True)
+class Reach:
+    """None keeps the rows of every GPU, or of every type."""
+
+    gpu_isas: tuple[str, ...] | None
+    dtypes: tuple[str, ...] | None
+
+    def takes_in(self, row: str) -> bool:
+        """A row with an unknown shape, tag or letter is kept."""
+        if not (head := _HEAD.match(row)):
+            return True
+        tag, *letters = head.groups()
+        is_known = any(tag in tags for tags in _TAGS_OF.values())
+        if is_known and self.gpu_isas and not any(tag in _TAGS_OF[isa] for isa in self.gpu_isas):
+            return False
+        return self.dtypes is None or not any(
+            _TYPES_OF.get(letter.upper(), {"f32"}).isdisjoint(self.dtypes) for letter in letters
+        )
+
+
+def _matches_types_as_read(root: Path) -> bool:
+    files = {root / _MATCHING_FOLDER / name: start for name, start in _TYPES_READ_FROM.items()}
+    return all(file.is_file() and paths.checksum(file).startswith(files[file]) for file in files)
+
+
+def reach_of(root: Path, resolution: Resolution) -> Reach:
+    knows_tags = catalog.parse_version(resolution.onednn) <= _TAGS_READ_UP_TO
+    return Reach(
+        resolution.gpu_isa if knows_tags else None,
+        resolution.dtypes if _matches_types_as_read(root) else None,
+    )
+
+
+def caveat(root: Path, resolution: Resolution) -> str:
+    reach = reach_of(root, resolution)
+    uncut = {"GPU": reach.gpu_isas is None, "data type": reach.dtypes != resolution.dtypes}
+    if not (kinds := " and ".join(kind for kind in uncut if uncut[kind])):
+        return ""
+    return (
+        f"The GPU's GEMM catalogs keep the rows of every {kinds}: it is not known which rows "
+        f"this source of oneDNN {resolution.onednn} tries for a problem."
+    )
