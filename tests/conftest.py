@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 
+from selections import TRIMMED_MATMUL
+
 ROOT = Path(__file__).resolve().parent.parent
 
 
@@ -46,12 +48,19 @@ def built(cli, tmp_path_factory):
     environment = dict(os.environ)
 
     @functools.cache
-    def build(*flags):
+    def build(*flags, **variables):
         out = tmp_path_factory.mktemp("built") / "onednn"
-        cli("build", *flags, "--out", out, env=environment)
+        cli("build", *flags, "--out", out, env=environment | variables)
         return out
 
     return build
+
+
+@pytest.fixture(scope="session")
+def trimmed(built, tmp_path_factory):
+    """A matmul library that is trimmed by type and by name, and so has only the compact GEMM."""
+    (preset := tmp_path_factory.mktemp("preset") / "mine.toml").write_text(TRIMMED_MATMUL)
+    return built("--preset", preset)
 
 
 @pytest.fixture

@@ -1,6 +1,5 @@
 """inference-matmul, really compiled, and used as a program would use it."""
 
-import ctypes
 import os
 import re
 import shutil
@@ -66,11 +65,10 @@ def test_the_convolution_example_is_refused(tree, moved, tmp_path):
     assert "could not create a primitive descriptor" in done.stdout
 
 
-def test_only_the_public_api_is_exported_and_cut_functions_say_unimplemented(built):
+def test_only_the_public_api_is_exported(built):
     library = built(*MATMUL) / "lib/libdnnl.so"
     symbols = subprocess.check_output(["nm", "-Dg", "--defined-only", library], text=True)
     assert {line.split()[-1][:5] for line in symbols.splitlines()} == {"dnnl_"}
-    assert ctypes.CDLL(library).dnnl_sgemm() == 3
 
 
 def test_no_file_names_a_folder_of_the_build(built, tree):

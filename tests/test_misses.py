@@ -12,19 +12,10 @@ from onednn_config import api, manifest, presets
 from onednn_config.importers import import_files
 from onednn_config.plan import misses
 from onednn_config.plan.trim import Losses
+from selections import TRIMMED_MATMUL
 
 PROGRAM = Path(__file__).parent / "programs/misses.cpp"
 START = "onednn_verbose,info,onednn-config: "
-TRIMMED = """\
-# mine
-workload = "inference"
-primitives = ["matmul", "reorder"]
-dtypes = ["f32"]
-
-[implementations]
-matmul = ["ref:any"]
-reorder = ["jit:uni"]
-"""
 
 
 def line(flags):
@@ -33,7 +24,7 @@ def line(flags):
 
 @pytest.fixture
 def preset(tmp_path):
-    (tmp_path / "mine.toml").write_text(TRIMMED)
+    (tmp_path / "mine.toml").write_text(TRIMMED_MATMUL)
     return tmp_path / "mine.toml"
 
 
@@ -95,12 +86,6 @@ def test_a_recorded_name_stays_text_in_c(tmp_path):
 
 
 @pytest.fixture(scope="module")
-def trimmed(built, tmp_path_factory):
-    (preset := tmp_path_factory.mktemp("preset") / "mine.toml").write_text(TRIMMED)
-    return built("--preset", preset)
-
-
-@pytest.fixture(scope="module")
 def ask(trimmed, tmp_path_factory):
     program = tmp_path_factory.mktemp("program") / "misses"
     flags = [f"-I{trimmed}/include", f"-L{trimmed}/lib", "-ldnnl", "-pthread"]
@@ -116,13 +101,12 @@ def ask(trimmed, tmp_path_factory):
 
 @pytest.mark.compiles
 def test_each_distinct_miss_is_written_once_by_many_threads_and_processes(trimmed, ask, tmp_path):
-    file, asked = tmp_path / "misses", ("matmul", "fall", "blas", "backward", "types")
+    file, asked = tmp_path / "misses", ("matmul", "fall", "backward", "types")
     for _ in range(2):
         done = ask(trimmed, *asked, ONEDNN_CONFIG_MISSES=str(file))
         assert done.stdout + done.stderr == ""
     without = "The library was built without"
     assert sorted(file.read_text().replace(START, "").splitlines()) == [
-        f"a call was refused. {without} the BLAS functions. Add `--with blas`.",
         f"backward softmax was refused. {without} softmax and backward passes. "
         "Add `--with softmax --workload training`.",
         f"matmul fell to gemm:jit:f32. {without} some matmul implementations. "
@@ -131,7 +115,7 @@ def test_each_distinct_miss_is_written_once_by_many_threads_and_processes(trimme
         "Add `--with softmax --dtypes f32,f16`.",
     ]
     wider = import_files([trimmed, file]).selection
-    assert (wider.workload, wider.blas, wider.dtypes) == ("training", True, ("f32", "f16"))
+    assert (wider.workload, wider.dtypes) == ("training", ("f32", "f16"))
     assert "softmax" in wider.primitives and "matmul" not in dict(wider.implementations)
 
 
@@ -144,7 +128,7 @@ def test_it_speaks_only_when_asked_and_only_of_what_was_cut(built, trimmed, ask,
     whole = built("--preset", "inference-matmul")
     assert START not in ask(whole, "matmul", "fall", ONEDNN_VERBOSE="1").stdout
     nowhere = str(tmp_path / "no/folder")
-    assert f"cannot append to {nowhere}" in ask(whole, "blas", ONEDNN_CONFIG_MISSES=nowhere).stderr
+    assert f"cannot append to {nowhere}" in ask(whole, "types", ONEDNN_CONFIG_MISSES=nowhere).stderr
 
 
 @pytest.mark.compiles

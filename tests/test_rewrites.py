@@ -76,6 +76,7 @@ def test_a_rewrite_that_does_not_match_is_a_note_and_on_a_pinned_release_a_failu
         *("GPU cost models", "GPU model trees", "GPU GEMM catalogs", "misses"),
         *("layout table", "GEMM generators as data", "shared messages", "forward generators"),
         *("shared descriptor code", "shared generator code", "shared addresses"),
+        "pitch of the reference GEMM",
     }
     with pytest.raises(api.FailedError, match=r"as data' does not match.*pinned"):
         applied(tmp_path, "3.13.4", {}, sha256=pins.load()["3.13.4"][0].sha256)

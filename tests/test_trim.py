@@ -135,7 +135,7 @@ def test_the_fast_fallback_adds_general_f32_code_behind_recorded_primitives(kept
 def test_gemm_is_compact_only_if_nothing_but_the_fallback_calls_it(tree, said, is_compact):
     resolved = resolution(**{"primitives": list(CNN), "implementations": CNN} | said)
     own = check.check_tree(resolved, tree).lists
-    assert trim(own, resolved, tree)[1].has_compact_gemm == is_compact
+    assert trim(own, resolved, tree)[1].gemm.has_compact_f32 == is_compact
 
 
 def test_an_isa_that_the_family_lacks_gets_its_own_kernels(kept):

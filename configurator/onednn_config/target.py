@@ -1,7 +1,8 @@
 """The system and architecture that a library is for. No other module knows one by name."""
 
 import platform
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 
 from onednn_config import catalog
 
@@ -46,6 +47,8 @@ class Architecture:
     """For each step, the bits that dnnl_get_effective_cpu_isa then has."""
     isa_limits: tuple[str, ...]
     """For each step, a value of ONEDNN_MAX_CPU_ISA that allows no more."""
+    vector_bytes: Mapping[str, int] = field(default_factory=dict, hash=False)
+    """For the steps whose kernels are right only on a CPU with vectors of exactly this width."""
     has_isa_options: bool
     """Upstream's options for CPU and GEMM ISAs apply, and it has GEMM generators."""
     kernel_folder: str
@@ -90,6 +93,7 @@ AARCH64 = Architecture(
     isa_masks=(0x1, 0x3, 0x7, 0x27),
     # 3.7 misspells the names of the SVE widths, and so reads none of them.
     isa_limits=("ADVANCED_SIMD",) * 4,
+    vector_bytes={"sve128": 16, "sve256": 32, "sve512": 64},
     has_isa_options=False,
     kernel_folder="src/cpu/aarch64/",
     assembler_folders=("/xbyak_aarch64/",),

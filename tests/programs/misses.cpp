@@ -38,7 +38,6 @@ void ask(const engine &cpu, const std::string &what) {
     dnnl_primitive_desc_t made = nullptr;
     if (what == "matmul") matmul::primitive_desc(cpu, square, square, square);
     if (what == "fall") multiply_sizes_unknown(cpu);
-    if (what == "blas") dnnl_sgemm('N', 'N', 0, 0, 0, 1, nullptr, 1, nullptr, 1, 0, nullptr, 1);
     if (what == "backward")
         dnnl_softmax_backward_primitive_desc_create(&made, cpu.get(), dnnl_softmax_accurate,
                 square.get(), square.get(), square.get(), 1, nullptr, nullptr);

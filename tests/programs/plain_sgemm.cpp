@@ -1,4 +1,4 @@
-// benchdnn's reference for inner product calls dnnl_sgemm, which most trimmed libraries leave out.
+// benchdnn's reference for inner product calls dnnl_sgemm, and must not rest on the library under test.
 #include <cctype>
 #include <cstdint>
 

@@ -56,10 +56,10 @@ def _holders(resolution: Resolution, engine: Engine, data: Measurements) -> int:
         for each, entries in engine.lists.items()
         for entry in kept.entries.get(each.path, ())
     }
-    if kept.has_compact_gemm:
+    if kept.gemm.has_compact_f32:
         holders = {engine.with_compact_gemm.get(holder, holder) for holder in holders}
     holders.add(measurements.ALWAYS)
-    if resolution.blas:
+    if kept.gemm.is_complete and not resolution.blas_stubs:
         holders.add(measurements.BLAS)
     if resolution.selection.exports == "all":
         holders.add(measurements.EXPORTS)

@@ -17,6 +17,9 @@
 #include <sys/file.h>
 #define APPEND_AND_CLOSE_ON_EXEC "a+e"
 #endif
+#ifdef __aarch64__
+#include <sys/prctl.h>
+#endif
 
 #include "oneapi/dnnl/dnnl.h"
 #include "oneapi/dnnl/dnnl_debug.h"
@@ -110,12 +113,16 @@ struct miss_t {
         flags += (flags.empty() ? "" : " ") + remedy;
     }
 
-    void tell(const std::string &event) const {
+    // A miss is urgent if the program cannot be relied on to notice it. It then goes to stderr
+    // whether or not anyone is watching.
+    void tell(const std::string &event, bool is_urgent = false) const {
         if (cut.empty()) return;
-        const std::string line = "onednn_verbose,info,onednn-config: " + event
+        const std::string message = "onednn-config: " + event
                 + ". The library was built without " + cut
                 + (flags.empty() ? ". No flag adds it.\n" : ". Add `" + flags + "`.\n");
+        const std::string line = "onednn_verbose,info," + message;
         if (!is_new(line)) return;
+        if (is_urgent) fputs(message.c_str(), stderr);
         if (is_verbose()) {
             fputs(line.c_str(), stdout);
             fflush(stdout);
@@ -125,6 +132,12 @@ struct miss_t {
             fprintf(stderr, "onednn-config: cannot append to %s: %s\n", path, strerror(errno));
     }
 };
+
+void tell(const char *event, const char *cut, const char *flags, bool is_urgent) {
+    miss_t miss;
+    miss.blame(cut, flags);
+    miss.tell(event, is_urgent);
+}
 
 // Of conv:any+jit:avx2, the last part does the work.
 speed_t speed_of(const char *implementation) {
@@ -178,10 +191,23 @@ void judge(const primitive_t &primitive, bool is_backward, bool is_on_cpu,
             + (is_refused ? " was refused" : std::string(" fell to ") + implementation));
 }
 
-// Such a CPU would get slow kernels for some problems and none for others, so it gets none at all.
+bool has_the_floor() {
+    const int isa = dnnl_get_effective_cpu_isa();
+#ifdef __aarch64__
+    // oneDNN has no public name for the ISA of a CPU with SME, and a CPU that is wider than the
+    // library's ceiling is told to use no SVE. In both cases only the system knows the width.
+    const int answer = prctl(PR_SVE_GET_VL), width = answer < 0 ? 0 : answer & PR_SVE_VL_LEN_MASK;
+    if (isa == dnnl_cpu_isa_default || (widest_vector && width > widest_vector))
+        return width >= narrowest_vector;
+#endif
+    return (isa & cpu_floor) == cpu_floor;
+}
+
+// A CPU below the floor would get slow kernels for some problems and none for others, so it gets
+// none at all.
 bool is_below_the_floor() {
     static const bool is_below = [] {
-        if ((dnnl_get_effective_cpu_isa() & cpu_floor) == cpu_floor) return false;
+        if (has_the_floor()) return false;
         fprintf(stderr, "onednn-config: this library needs a CPU with %s. This one has less, or "
                 "ONEDNN_MAX_CPU_ISA says so.\n", cpu_floor_name);
         return true;
@@ -191,13 +217,24 @@ bool is_below_the_floor() {
 
 } // namespace
 
+// The body of every stub. A caller that ignores the status would go on with numbers that were never
+// computed, so this is always said.
 extern "C" dnnl_status_t onednn_config_left_out(const char *what, const char *flags) {
-    if (is_watched()) {
-        miss_t miss;
-        miss.blame(what, flags);
-        miss.tell("a call was refused");
-    }
+    tell("a call was refused", what, flags, true);
     return dnnl_unimplemented;
+}
+
+// It stands where a GEMM kernel was cut. On `unimplemented`, oneDNN runs its reference loop.
+extern "C" dnnl_status_t onednn_config_slow_gemm(const char *flags) {
+    static std::atomic<bool> is_told(false);
+    if (!is_told.load(std::memory_order_relaxed) && !is_told.exchange(true))
+        tell("GEMM fell to the reference loop, which is right but slow", "its kernels", flags, true);
+    return dnnl_unimplemented;
+}
+
+extern "C" void onednn_config_wide_vectors() {
+    const std::string cut = std::string("the ISAs above ") + cpu_isa_limit;
+    tell("a CPU with wider vectors fell to Advanced SIMD", cut.c_str(), "--cpu-isa all", true);
 }
 
 extern "C" dnnl_status_t onednn_config_created(dnnl_status_t status, const char *name,
@@ -211,7 +248,9 @@ extern "C" dnnl_status_t onednn_config_created(dnnl_status_t status, const char 
             dnnl_primitive_desc_destroy(*made);
             *made = nullptr;
         }
-        return onednn_config_left_out("the kernels for older CPUs", lifting_the_floor);
+        if (is_watched())
+            tell("a call was refused", "the kernels for older CPUs", lifting_the_floor, false);
+        return dnnl_unimplemented;
     }
     if (!is_watched()) return status;
     const char *implementation = nullptr;

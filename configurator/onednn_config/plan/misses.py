@@ -11,6 +11,8 @@ from onednn_config.target import SLOW_WORDS
 
 SOURCE = "misses.cpp"
 LEFT_OUT = 'extern "C" dnnl_status_t onednn_config_left_out(const char *, const char *);'
+SLOW_GEMM = 'extern "C" dnnl_status_t onednn_config_slow_gemm(const char *);'
+WIDE_VECTORS = 'extern "C" void onednn_config_wide_vectors();'
 CREATED = (
     'extern "C" dnnl_status_t onednn_config_created(dnnl_status_t, const char *, bool, '
     "dnnl_primitive_desc_t *, dnnl_engine_t, const void *const *, int);"
@@ -30,13 +32,18 @@ def _spaced(words: Iterable[str]) -> str:
 
 
 def declaring(prototype: str, source: str) -> str:
-    """`source` after one of those two prototypes, with its lines numbered as before."""
+    """`source` after one of the prototypes above, with its lines numbered as before."""
     return f'#include "oneapi/dnnl/dnnl_types.h"\n{prototype}\n#line 1\n{source}'
 
 
 def refusal(what: str, flags: str) -> str:
     """The body of a function that was left out."""
     return f"{{ return onednn_config_left_out({literal(what)}, {literal(flags)}); }}"
+
+
+def slow_gemm(flags: str) -> str:
+    """A call that says once that GEMM runs on the reference loop, and gives `unimplemented`."""
+    return f"onednn_config_slow_gemm({literal(flags)})"
 
 
 def _trim(name: str, engine: catalog.Engine, resolution: Resolution, losses: Losses) -> str:
@@ -61,11 +68,14 @@ def _rows(resolution: Resolution, losses: Losses) -> Iterator[str]:
 def text(resolution: Resolution, losses: Losses) -> str:
     kept = resolution.dtypes or [dtype.name for dtype in catalog.DTYPES]
     isa, ladder = resolution.selection.cpu_isa, resolution.target.architecture.ladder
+    widths = resolution.target.architecture.vector_bytes
     reference, plain = SLOW_WORDS
     words = {
         "kept_types": ",".join(kept),
         "cut_types": _spaced(dtype.name for dtype in catalog.DTYPES if dtype.name not in kept),
-        "cpu_isa_limit": "" if isa in ("all", ladder[-1]) else isa,
+        "cpu_isa_limit": ""
+        if isa in ("all", "none") or (isa == ladder[-1] and not widths)
+        else isa,
         "cpu_floor_name": resolution.cpu_floor,
         "lifting_the_floor": f"--min-cpu-isa {ladder[0]}",
         "reference_words": _spaced(reference),
@@ -75,6 +85,8 @@ def text(resolution: Resolution, losses: Losses) -> str:
         *(f"const char {name}[] = {literal(value)};" for name, value in words.items()),
         f"const bool has_backward = {literal(resolution.workload == 'training')};",
         f"const int cpu_floor = {resolution.cpu_floor_mask:#x};",
+        f"const int narrowest_vector = {widths.get(resolution.cpu_floor, 0)};",
+        f"const int widest_vector = {widths.get(isa, 0)};",
         *("const primitive_t primitives[] = {", *_rows(resolution, losses), "};"),
     )
     return Path(__file__).with_name(SOURCE).read_text().replace("// SELECTION", "\n".join(lines))

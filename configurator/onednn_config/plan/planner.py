@@ -49,20 +49,19 @@ class Planner:
         commands = (Command(GENERATED + name, flags, own[name]) for name in own if own[name])
         upstream = replace(upstream, commands=(*upstream.commands, *commands))
         self._upstream, self._target = upstream, resolution.target
-        texts, notes = rewrites.apply(tree, resolution, compact_gemm=kept.has_compact_gemm)
+        texts, notes = rewrites.apply(tree, resolution, kept.gemm)
         self._notes = (*kept.notes, *notes)
         scanned = {command.source for command in upstream.commands if command.is_scanned}
         undefined = upstream.undefined_macros.union(resolution.undefined_macros)
         folders = upstream.include_folders
         self._index = Index(tree.root, scanned, folders, texts, undefined, upstream.experiments)
         self._headers = {p: self._with_lines(p, text) for p, text in texts.items() if is_header(p)}
-        fixed = rewrites.fixed_paths(tree.version)
         self._describer = Describer(
             self._index,
             upstream.config_header,
             self._target,
             texts,
-            fixed,
+            rewrites.changing_paths(texts, tree.version),
             has_cpu=resolution.has_cpu,
             has_gpu=resolution.has_gpu,
         )

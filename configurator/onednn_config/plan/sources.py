@@ -32,13 +32,13 @@ class Describer:
         config_header: str,
         target: Target,
         texts: Mapping[str, str],
-        fixed: Set[str] = frozenset(),
+        changing: Set[str] = frozenset(),
         *,
         has_cpu: bool = True,
         has_gpu: bool = False,
     ) -> None:
         self._has_cpu = has_cpu
-        self._changing = texts.keys() - fixed
+        self._changing = changing
         self._index, self._target, self._texts = index, target, texts
         self._views = Views(index, config_header)
         self._lookups = Lookups(index, has_gpu=has_gpu)

@@ -9,8 +9,9 @@ from pathlib import Path
 from onednn_config.catalog import Engine
 from onednn_config.check import Entry, ImplList
 from onednn_config.model import Resolution
-from onednn_config.plan.trim import dtypes, general, gpu, ladder, shadowed
+from onednn_config.plan.trim import dtypes, gemm_use, general, gpu, ladder, shadowed
 from onednn_config.plan.trim.classes import Facts, base_name, read_classes, read_own_classes
+from onednn_config.plan.trim.gemm_use import GemmKernels
 from onednn_config.plan.trim.keeping import Keeper
 from onednn_config.source import Tree
 from onednn_config.target import PLAIN_CODE, speed_class
@@ -23,8 +24,9 @@ class Kept:
     entries: dict[str, Sequence[Entry]]
     """By the list's path."""
     notes: tuple[str, ...] = ()
-    has_compact_gemm: bool = False
-    """GEMM is there only for the general implementations, so its smallest kernels will do."""
+    fallbacks: frozenset[Entry] = frozenset()
+    """The entries that are kept only for problems that were not recorded."""
+    gemm: GemmKernels = field(default_factory=GemmKernels)
 
 
 @dataclass(frozen=True)
@@ -62,7 +64,9 @@ def kept_entries(
     kept = _by_types_and_names(lists, resolution, classes)
     gone = {each.path: _never_picked(each, resolution) for each in lists}
     left = {path: [e for e in own if e not in gone[path]] for path, own in kept.entries.items()}
-    return replace(kept, entries={**left})
+    on_cpu = {entry for each in lists if each.engine == "cpu" for entry in left[each.path]}
+    gemm = gemm_use.kernels_for(on_cpu - kept.fallbacks, on_cpu & kept.fallbacks, resolution)
+    return replace(kept, entries={**left}, gemm=gemm)
 
 
 def _never_picked(impl_list: ImplList, resolution: Resolution) -> set[Entry]:
@@ -92,16 +96,12 @@ def _by_types_and_names(
     if not cpu or not resolution.selection.implementations:
         return Kept(kept, notes)
     keeper = Keeper(resolution, cpu, classes())
-    needs_all_gemm = resolution.blas or resolution.selection.exports == "all"
-    needs_some_gemm = False
+    fallbacks: set[Entry] = set()
     for each in cpu:
         named, behind = {*keeper.kept(each)}, general.among(each.entries, resolution)
         kept[each.path] = [entry for entry in each.entries if entry in named or entry in behind]
-        needs_all_gemm |= any(map(general.uses_gemm, named))
-        needs_some_gemm |= any(map(general.uses_gemm, behind))
-    has_generators = resolution.target.architecture.has_isa_options
-    is_compact = has_generators and needs_some_gemm and not needs_all_gemm
-    return Kept(kept, (*keeper.notes, *notes), has_compact_gemm=is_compact)
+        fallbacks |= behind - named
+    return Kept(kept, (*keeper.notes, *notes), frozenset(fallbacks))
 
 
 def losses(lists: Sequence[ImplList], kept: Kept, resolution: Resolution) -> Losses:

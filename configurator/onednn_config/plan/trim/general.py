@@ -5,7 +5,6 @@ from collections.abc import Iterable
 
 from onednn_config.check import Entry
 from onednn_config.model import Resolution
-from onednn_config.plan.trim.classes import base_name
 
 _F32 = r"<(data_type::)?f32>"
 _GENERAL = {
@@ -27,7 +26,3 @@ def among(entries: Iterable[Entry], resolution: Resolution) -> set[Entry]:
     wanted = "|".join(_GENERAL[name] for name in recorded if name in _GENERAL)
     pattern = re.compile(rf"(\w+::)*({wanted})")
     return {entry for entry in entries if pattern.fullmatch(entry.cls)}
-
-
-def uses_gemm(entry: Entry) -> bool:
-    return bool(re.search(r"(?<![a-z])gemm_|ref_rnn_|rnn_\w*weights", base_name(entry.cls)))

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from onednn_config.check import Entry, ImplList
 from onednn_config.model import Resolution
-from onednn_config.plan.trim import families
+from onednn_config.plan.trim import families, ladder
 from onednn_config.plan.trim.classes import Facts, base_name
 
 
@@ -35,6 +35,14 @@ class Keeper:
             for name in recorded.get(primitive, ()) if entries else ():
                 if not self._keep_named(primitive, name):
                     self._keep_unmapped(primitive, name)
+        # What such a kernel nests may in turn be narrow, so this goes on until nothing is added.
+        while wider := {
+            primitive: needed
+            for primitive, entries in self._entries.items()
+            if (needed := ladder.wider_ahead_of(self._kept[primitive], entries))
+        }:
+            for primitive, needed in wider.items():
+                self._keep(primitive, [e for e in self._entries[primitive] if e in needed])
 
     @property
     def notes(self) -> tuple[str, ...]:

@@ -1,19 +1,44 @@
 """Which list entries only a CPU outside the selected ISAs would pick."""
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 
 from onednn_config.check import Entry
 from onednn_config.plan.trim import families
-from onednn_config.plan.trim.classes import base_name
+from onednn_config.plan.trim.classes import base_name, template_words
 
 _STEPS = {"sse41": 0, "avx": 1, "avx2": 2, "avx512": 3, "amx": 3}
 """AMX takes only some types, so a CPU that has it picks AVX-512 kernels too."""
 _STEPS |= {"asimd": 0, "sve128": 1, "sve256": 2, "sve512": 3}
+_OF_NO_WIDTH = {"sve": 1, "sme": 4}
+"""From 3.13, kernels for SVE of any width, and for SME, which is above every step."""
 
 
 def _step(entry: Entry) -> int | None:
     isa = (families.isa(entry) or "").replace("sve_", "sve")
     return _STEPS.get(isa.partition("_")[0], _STEPS["avx512"]) if isa else None
+
+
+def _lowest_step(entry: Entry) -> int:
+    """The lowest step on which a CPU could pick the entry."""
+    of_no_width = (_OF_NO_WIDTH.get(word, 0) for word in template_words(entry.cls))
+    return max(_step(entry) or 0, *of_no_width, 0)
+
+
+def wider_ahead_of(kept: Set[Entry], entries: Sequence[Entry]) -> set[Entry]:
+    """The SVE kernels that must stay because a narrower one behind them is kept.
+
+    A narrow kernel accepts a wider CPU, and then writes past its data. In a whole oneDNN it gets
+    only the problems that every wider kernel ahead of it has refused, and so it must be here.
+    """
+    needed: set[Entry] = set()
+    narrowest: dict[tuple[str, ...], int] = {}
+    for entry in reversed(entries):
+        if (families.isa(entry) or "").startswith("sve_") and (step := _step(entry)):
+            if entry in kept:
+                narrowest[entry.key] = min(step, narrowest.get(entry.key, step))
+            elif step > narrowest.get(entry.key, step):
+                needed.add(entry)
+    return needed
 
 
 def above(entries: Sequence[Entry], top: str) -> set[Entry]:
@@ -23,7 +48,7 @@ def above(entries: Sequence[Entry], top: str) -> set[Entry]:
     return {
         entry
         for entry in entries
-        if (_step(entry) or 0) > _STEPS[top] or "amx" in (families.isa(entry) or "")
+        if _lowest_step(entry) > _STEPS[top] or "amx" in (families.isa(entry) or "")
     }
 
 

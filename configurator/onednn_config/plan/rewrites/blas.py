@@ -1,0 +1,147 @@
+"""The rewrites of the BLAS functions (`dnnl_sgemm` and its family) and of the GEMM behind them."""
+
+import re
+from functools import partial
+
+from onednn_config import catalog
+from onednn_config.catalog import OLDEST
+from onednn_config.model import Resolution
+from onednn_config.plan import misses
+from onednn_config.plan.rewrites.rewrite import Original, Rewrite, has_x86_kernels
+from onednn_config.plan.trim.gemm_use import BF16, F32, INT8, GemmKernels
+
+SOURCE = "src/common/gemm.cpp"
+_BLAS_FUNCTION = re.compile(r"^(\w[^\n;(]*\bdnnl_\w*gemm\w*\([^{};]*\))\s*\{(.*?^\})", re.M | re.S)
+_DRIVER_CALL = re.compile(r"\bgemm_driver\([^;]*\);")
+_SCALES_DENSELY = re.compile(r"(for \(dim_t j = 0; j < MN; j\+\+\)\s*)C\[j\]")
+_UNPACKED_KERNELS = (
+    ("avx512", "avx512_core", "jit_avx512_common_gemm_f32"),
+    ("avx2", "avx", "jit_avx_gemm_f32"),
+)
+"""Each with the step of `--gemm` that keeps it, and the ISA that it needs."""
+
+
+def _stubs(file: Original) -> dict[str, str] | None:
+    """Keep each BLAS function, with a body that says that it was left out.
+
+    Before:  dnnl_status_t dnnl_sgemm(...) { return multiply(...); }
+    After:   dnnl_status_t dnnl_sgemm(...) { return onednn_config_left_out(...); }
+    """
+    has_cpu = file.resolution.has_cpu
+    what = "the BLAS functions" if has_cpu else "the CPU engine, which the BLAS functions run on"
+    body = misses.refusal(what, "--with blas" if has_cpu else "--cpu-isa all")
+    text, count = _BLAS_FUNCTION.subn(rf"\1 {body}", file.text)
+    return {file.path: misses.declaring(misses.LEFT_OUT, text)} if count else None
+
+
+def _announce_reference_loop(file: Original) -> dict[str, str] | None:
+    """With `--gemm none`, upstream compiles no kernel, so each BLAS function says that it is slow.
+
+    Before:  dnnl_status_t dnnl_sgemm(...) { return multiply(...); }
+    After:   dnnl_status_t dnnl_sgemm(...) { onednn_config_slow_gemm(...); return multiply(...); }
+    """
+    text, count = _BLAS_FUNCTION.subn(rf"\1 {{ {misses.slow_gemm('--gemm all')};\2", file.text)
+    return {file.path: misses.declaring(misses.SLOW_GEMM, text)} if count else None
+
+
+def _with_pitch(file: Original) -> dict[str, str]:
+    """Mend upstream's reference loop, which the BLAS functions of a whole oneDNN seldom reach.
+
+    When there is no product to add (K or alpha is 0), it scales C as if C had no gaps between
+    its columns, and so misses some numbers and spoils others. A source without that is left alone.
+
+    Before:  for (j = 0; j < rows * columns; j++) C[j] *= beta;
+    After:   for (j = 0; j < rows * columns; j++) C[j % rows + j / rows * pitch] *= beta;
+    """
+    text, count = _SCALES_DENSELY.subn(r"\1C[j % M + j / M * ldc]", file.text)
+    return {file.path: text} if count else {}
+
+
+def _type_of(call: str) -> str:
+    if "force_jit_nocopy_gemm" in call:
+        return F32
+    return BF16 if "bfloat16_t" in call else INT8
+
+
+def _compact_f32(resolution: Resolution, otherwise: str) -> str:
+    """C++ that goes straight to the best of the kernels that do not pack their inputs."""
+    ladder = ["none", *(isa.name for isa in catalog.GEMM_ISAS), "all"]
+    kept = ladder[: ladder.index(resolution.selection.gemm) + 1]
+    arguments = "transa, transb, M, N, K, alpha, A, lda, B, ldb, beta, C, ldc, bias"
+    choices = "".join(
+        f"mayiuse({isa}) ? {kernel}(dnnl_get_current_num_threads(), {arguments}) : "
+        for step, isa, kernel in _UNPACKED_KERNELS
+        if step in kept
+    )
+    # The kernels expect a product to add up. Without one, the reference loop only scales C.
+    has_no_product = "*M <= 0 || *N <= 0 || *K <= 0 || *alpha == 0"
+    return f"{has_no_product} ? dnnl_unimplemented : {choices}{otherwise}"
+
+
+def _only_held_kernels(kernels: GemmKernels, file: Original) -> dict[str, str] | None:
+    """Cut the calls that would keep the kernels of other types alive.
+
+    Upstream goes on to its reference loop when the driver says `unimplemented`.
+
+    Before:  auto status = gemm_driver(..., int8_matrix, ...);
+    After:   auto status = onednn_config_slow_gemm("--with blas");  // Gives `unimplemented`.
+    """
+    slow = misses.slow_gemm("--with blas")
+
+    def in_place_of(call: re.Match[str]) -> str:
+        kind = _type_of(call[0])
+        if kind in kernels.whole:
+            return call[0]
+        is_compact = kind == F32 and kernels.has_compact_f32
+        return f"{_compact_f32(file.resolution, slow) if is_compact else slow};"
+
+    kinds = [_type_of(call) for call in _DRIVER_CALL.findall(file.text)]
+    if kinds.count(F32) != 1 or kinds.count(BF16) != 1 or INT8 not in kinds:
+        return None
+    return {file.path: misses.declaring(misses.SLOW_GEMM, _DRIVER_CALL.sub(in_place_of, file.text))}
+
+
+def held_gemm(kernels: GemmKernels) -> Rewrite:
+    """This rewrite depends on which implementations are kept, and not on the selection alone."""
+    return Rewrite(
+        name="GEMM kernels in use",
+        saves="the GEMM kernels of every data type",
+        places={OLDEST: ("src/cpu/gemm/gemm.cpp",)},
+        change=partial(_only_held_kernels, kernels),
+        is_wanted=lambda resolution: not kernels.is_complete,
+    )
+
+
+_REFERENCE_F32 = "src/cpu/gemm/f32/ref_gemm_f32.cpp"
+REWRITES = (
+    Rewrite(
+        name="pitch of the reference GEMM",
+        saves="upstream's wrong numbers from a reference GEMM whose K or alpha is 0",
+        places={
+            OLDEST: (_REFERENCE_F32,),
+            (3, 5): (_REFERENCE_F32, "src/cpu/gemm/bf16/ref_gemm_bf16.cpp"),
+        },
+        change=_with_pitch,
+        is_wanted=lambda resolution: resolution.has_cpu,
+        is_fixed=True,
+    ),
+    Rewrite(
+        name="BLAS functions",
+        saves="the BLAS functions",
+        places={OLDEST: (SOURCE,)},
+        change=_stubs,
+        is_wanted=lambda resolution: resolution.blas_stubs,
+        way_out="Add --with blas, or use a pinned release.",
+    ),
+    Rewrite(
+        name="BLAS functions",
+        saves="quiet about running the BLAS functions on the reference loop",
+        places={OLDEST: (SOURCE,)},
+        change=_announce_reference_loop,
+        is_wanted=lambda resolution: (
+            has_x86_kernels(resolution)
+            and resolution.selection.gemm == "none"
+            and not resolution.blas_stubs
+        ),
+    ),
+)
