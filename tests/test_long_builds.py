@@ -114,7 +114,9 @@ def test_the_resnet_library_serves_other_shapes_and_cpus(tree, shared, trimmed, 
 
 def debians_clang(version, *more):
     packages = [f"clang-{version}", f"lld-{version}", *more]
-    subprocess.run([ROOT / "scripts/setup", "--dev", *packages], check=True)
+    # The usual clang's OpenMP excludes this one's, so it must not be installed in the same step.
+    for wanted in ([], packages):
+        subprocess.run([ROOT / "scripts/setup", "--dev", *wanted], check=True)
     return {"CXX": f"clang++-{version}", "LDFLAGS": "-fuse-ld=lld"}
 
 

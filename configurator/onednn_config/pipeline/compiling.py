@@ -162,9 +162,9 @@ class Compiler:
         rules = (os.fsdecode((self._folder / f"{path}.d").read_bytes()) for path in outputs)
         words = _DEPENDENCY.findall(" ".join(rule.partition(": ")[2] for rule in rules))
         found = (re.sub(r"\\(.)|\$(\$)", r"\1\2", word) for word in words)
-        # clang gives absolute paths for what is in a precompiled header, as in whichever folder
-        # the launcher first compiled it. The header's own list has them all.
-        builds = f"{self._folder.parent}/"
+        # clang gives absolute paths for what is in a precompiled header: under `_HERE`, or under
+        # whichever folder the launcher first compiled it in. The header's own list has them all.
+        builds = f"{self._folder.parent}/", f"{_HERE}/"
         return sorted({p for p in found if not p.startswith(builds) and not p.endswith(".gch")})
 
     def _precompile(self, prefixes: set[str]) -> None:
