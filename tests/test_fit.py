@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 from dataclasses import replace
@@ -12,32 +13,14 @@ import pytest
 from library_folders import MATMUL as SAID
 from library_folders import copy_of, promise
 from onednn_config import api, manifest, presets
+from onednn_config.fit import running
 from onednn_config.fit.comparing import Fitted
 from onednn_config.model import Problem
 from onednn_config.plan import stubs
+from selections import MATMUL
+from small_binaries import NAME, c_binary, caller, shaped_like_onednn
 
-MATMUL = ("--preset", "inference-matmul")
-NAME = "libdnnl.so.3.6"
 PROGRAM = Path(__file__).parent / "programs/small_matmul.cpp"
-
-
-def c_binary(out, code, *flags):
-    command = ["cc", "-fPIC", "-x", "c", "-", "-x", "none", "-o", out, *flags]
-    subprocess.run(command, input=code, text=True, check=True)
-    return out
-
-
-def shaped_like_onednn(out, functions, *flags, version="3, 7, 2", runtime=2):
-    """A library with a version and some names, for what only reads its ELF."""
-    code = "struct v { int a, b, c; const char *hash; unsigned cpu, gpu; };\n"
-    code += f'const void *dnnl_version() {{ static const struct v v = {{{version}, "", {runtime}}};'
-    code += "return &v; }\n" + "".join(f"void dnnl_{name}() {{}}\n" for name in functions)
-    return c_binary(out, code, "-shared", f"-Wl,-soname,{NAME}", *flags)
-
-
-def caller(out, functions, library):
-    code = "".join(f"void dnnl_{name}();" for name in functions) + "int main() {"
-    return c_binary(out, code + "".join(f"dnnl_{name}();" for name in functions) + "}", library)
 
 
 @pytest.mark.parametrize(
@@ -167,7 +150,9 @@ def program(original, tmp_path_factory):
 @pytest.mark.compiles
 def test_a_library_with_another_name_and_stubs(cli, built, original, program):
     assert (original / "lib/libdnnl.so").readlink() == Path(NAME)
-    assert "the stub gives 3" in subprocess.check_output([program, "graph"], text=True)
+    called = subprocess.run([program, "graph"], capture_output=True, text=True, check=True)
+    assert "the stub gives 3" in called.stdout
+    assert called.stderr.endswith("built without the Graph API. Add `--with graph`.\n")
     growth = (original / "lib" / NAME).stat().st_size
     assert growth - (built(*MATMUL) / "lib/libdnnl.so.3").stat().st_size < 20_000
     assert "symbols are all there" in cli("verify", original, "--for", program).stdout
@@ -208,6 +193,28 @@ def test_fit_a_program_that_a_script_starts(cli, original, program, tmp_path):
     assert f"still loaded {original}" in done.stdout
     assert preset.read_text().startswith("# mine")
     assert preset.read_text().count("The log's CPU has") == 1
+
+
+@pytest.mark.compiles
+def test_fit_fails_if_a_worker_whose_stdout_is_redirected_is_refused(cli, program, tmp_path):
+    command = "sh", "-c", f"{program} && ({program} graph >/dev/null 2>&1 || true)"
+    report = cli("fit", "--out", tmp_path / "twin", "--", *command, code=1).stdout
+    assert re.search(r"FAILED +a call was refused.*`--with graph`", report)
+    assert "deploy" not in report
+
+
+@pytest.mark.compiles
+def test_fit_checks_the_imports_of_a_program_that_is_found_through_path(cli, program, tmp_path):
+    env = os.environ | {"PATH": f"{program.parent}:{os.environ['PATH']}"}
+    fitting = "fit", "--out", tmp_path / "twin", "--soname", "libother.so", "--"
+    report = cli(*fitting, program.name, env=env, code=1).stdout
+    assert f"for {program}: it loads {NAME}, not libother.so" in report
+
+
+@pytest.mark.compiles
+def test_a_program_whose_file_cannot_be_found_is_named(program, tmp_path):
+    run = running.record(["bash", "-c", f"exec -a renamed {program}"], tmp_path / "run")
+    assert (run.status, run.unlocated) == (0, ("renamed",))
 
 
 @pytest.mark.compiles

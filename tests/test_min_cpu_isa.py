@@ -71,7 +71,8 @@ def test_an_older_cpu_is_refused_with_the_reason(cli, built, tree, tmp_path):
     assert manifest.read(folder).selection.min_cpu_isa == "avx2"
     assert re.search(r"ok +a CPU below the minimum", cli("verify", folder).stdout)
     older = os.environ | {"ONEDNN_MAX_CPU_ISA": "AVX"}
-    assert "this CPU lacks avx2" in cli("verify", folder, env=older).stdout
+    verdict = cli("verify", folder, env=older).stdout.splitlines()[-1]
+    assert verdict.startswith("not verified: ") and "this CPU lacks avx2" in verdict
     program = compile_example(tree, folder, "primitives/matmul.cpp", tmp_path)
     assert "Example passed" in run_example(program, folder, ONEDNN_MAX_CPU_ISA="AVX2").stdout
     done = run_example(program, folder, ONEDNN_MAX_CPU_ISA="AVX")

@@ -132,27 +132,21 @@ def test_each_verdict(matmul, log, cli):
         line("matmul", AB, "*x8:8x16"),
         line("matmul", AB[:1], "4x8:8x16"),
         line("matmul", AB, "99999999x8:8x16"),
-        line("sdpa", AB, "4x8"),
+        line("zero_pad", AB, "4x8"),
     ]
-    unread = (
-        MATMUL[:90] + "\n",
-        "onednn_verbose,v1,graph,exec,cpu,100002,sdp,a;b,,,strict,k,0.1\n",
-    )
+    unread = (MATMUL[:90] + "\n",)
     path = log(MATMUL, slower.replace("ref:any", "brg_matmul:avx2"), *skipped, *unread)
     report = cli("verify", matmul, "--replay", path).stdout
     assert report.endswith(
-        "8 distinct problems: 1 ok, 1 slower, 6 not replayed; lines not replayed: 8\n"
+        "8 distinct problems: 1 ok, 1 slower, 6 not replayed; lines not replayed: 7\n"
     )
     assert "6 not replayed" in cli("verify", matmul, "--replay", log(*skipped), code=1).stdout
-    absent = [
-        Lines(0).softmax(),
-        MATMUL.replace(",cpu,", ",gpu:0,"),
-        line("gemm_api", AB, "2x3:3x4"),
-    ]
-    report = cli("verify", matmul, "--replay", log(MATMUL, *absent), code=1).stdout
+    present = MATMUL, line("gemm_api", AB, "2x3:3x4")
+    absent = Lines(0).softmax(), MATMUL.replace(",cpu,", ",gpu:0,")
+    report = cli("verify", matmul, "--replay", log(*present, *absent), code=1).stdout
     assert "UNIMPLEMENTED softmax" in report
-    assert all(f"add --{flag}" in report for flag in ("with softmax", "gpu-isa", "with blas"))
-    assert report.endswith("1 ok, 3 unimplemented\n")
+    assert all(f"add --{flag}" in report for flag in ("with softmax", "gpu-isa"))
+    assert report.endswith("2 ok, 2 unimplemented\n")
 
 
 @compiles

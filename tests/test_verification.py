@@ -63,8 +63,8 @@ def test_a_built_library_verifies(matmul, cli):
     rows = [line.split() for line in lines]
     assert any(row[:5] == ["ok", "cpu", "matmul", "right", "numbers"] and row[5] for row in rows)
     assert any(row[:4] == ["out", "cpu", "convolution", "unimplemented,"] for row in rows)
-    assert any(row[:2] == ["out", "dnnl_sgemm"] for row in rows)
-    assert lines[-1].startswith("verified")
+    assert any(row[:4] == ["ok", "dnnl_sgemm", "right", "numbers"] for row in rows)
+    assert lines[-1].startswith("verified: ")
 
 
 @compiles
@@ -72,7 +72,7 @@ def test_a_built_library_verifies(matmul, cli):
     ("said", "name", "detail"),
     [
         ({"with": "softmax"}, "cpu softmax", "unimplemented"),
-        ({"with": "blas"}, "dnnl_sgemm", "unimplemented"),
+        ({"without": "blas"}, "dnnl_sgemm", "the library has it"),
         ({"with": "graph"}, "exports", "Graph API"),
         ({"primitives": "reorder"}, "cpu matmul", "the library has it"),
         ({"without": "reorder"}, "cpu reorder", "the library has it"),

@@ -58,8 +58,7 @@ def promise_for(device, primitives):
     promise = Promise(
         version=catalog.DEFAULT_RELEASE,
         primitives=list(primitives),
-        training=True,
-        backward_data=True,
+        lacking_passes=[],
         cpu_runtime="NONE",
         gpu_runtime="OCL",
         gpu_isa=[device.isa],

@@ -104,9 +104,26 @@ function(dnnl_use_acl)
   target_include_directories(dnnl_flags SYSTEM INTERFACE "${ACL_INCLUDE_DIR}" "${ACL_INCLUDE_DIR}/include")
 endfunction()
 
+# Compile for OpenMP as usual, and link to the runtime that the preset names. With a second
+# runtime in the process, the program's omp_set_num_threads would not reach oneDNN.
+function(dnnl_use_openmp_runtime name)
+  if(name MATCHES "^libgomp" AND NOT CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+    message(FATAL_ERROR "This oneDNN was exported for ${name}, which runs only gcc's OpenMP code. "
+      "Build with gcc, or export it again with another --openmp-runtime.")
+  endif()
+  find_library(DNNL_OPENMP_LIBRARY "${name}" HINTS ENV LIBRARY_PATH ENV LD_LIBRARY_PATH
+    PATHS ${CMAKE_CXX_IMPLICIT_LINK_DIRECTORIES})
+  if(NOT DNNL_OPENMP_LIBRARY)
+    message(FATAL_ERROR "This oneDNN was exported for ${name}, which was not found. "
+      "Set DNNL_OPENMP_LIBRARY to its path.")
+  endif()
+  find_package(OpenMP REQUIRED COMPONENTS CXX)
+  target_compile_options(dnnl_flags INTERFACE "$<$<COMPILE_LANGUAGE:CXX>:SHELL:${OpenMP_CXX_FLAGS}>")
+endfunction()
+
 # What every component is compiled with.
 function(dnnl_common)
-  cmake_parse_arguments(PARSE_ARGV 0 the "" "" "DEFINES;INCLUDES;USES")
+  cmake_parse_arguments(PARSE_ARGV 0 the "" "OPENMP_RUNTIME" "DEFINES;INCLUDES;USES")
   add_library(dnnl_flags INTERFACE)
   target_include_directories(dnnl_flags BEFORE INTERFACE ${the_INCLUDES})
   target_compile_definitions(dnnl_flags INTERFACE ${the_DEFINES} $<$<CONFIG:>:NDEBUG>)
@@ -148,6 +165,11 @@ function(dnnl_common)
     list(REMOVE_ITEM the_USES ACL)
     dnnl_use_acl()
     list(APPEND libraries "${ACL_LIBRARY}")
+  endif()
+  if(the_OPENMP_RUNTIME)
+    list(REMOVE_ITEM the_USES OpenMP)
+    dnnl_use_openmp_runtime("${the_OPENMP_RUNTIME}")
+    list(APPEND libraries "${DNNL_OPENMP_LIBRARY}")
   endif()
   foreach(package ${the_USES})
     if(NOT TARGET ${target_of_${package}})

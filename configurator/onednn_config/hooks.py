@@ -53,7 +53,7 @@ def _users_folder(name: str) -> Path:
 
 
 def _prepare(said: dict[str, Any]) -> request.Request:
-    selection, given = Selection(), None
+    selection, given, folders = Selection(), None, tuple[Path, ...]()
     if lock := said.get("lock"):
         if "preset" in said:
             raise InputError("a lock holds its own selection", "Give a lock or a preset, not both.")
@@ -64,7 +64,8 @@ def _prepare(said: dict[str, Any]) -> request.Request:
     if name := said.pop("like", None):
         from onednn_config import like
 
-        selection = like.apply(selection, _users_folder(name) / Path(name).expanduser())
+        original = _users_folder(name) / Path(name).expanduser()
+        selection, folders = like.apply(selection, original), like.runtime_folders(original)
         said.setdefault("onednn", selection.onednn)
     if name := said.pop("source", None):
         given = _users_folder(name) / Path(name).expanduser()
@@ -81,7 +82,8 @@ def _prepare(said: dict[str, Any]) -> request.Request:
             f"verifying the library needs {' and '.join(absent)}",
             "Install that first, or leave out --no-build-isolation.",
         )
-    return request.to_build(selection, BuildOptions(source=given, **how), backend.show)
+    options = BuildOptions(source=given, runtime_folders=folders, **how)
+    return request.to_build(selection, options, backend.show)
 
 
 def _passing_on(hook: Callable[..., Any], *more: str) -> Callable[..., Any]:

@@ -1,5 +1,7 @@
 """The settings that make a library take the place of an existing oneDNN."""
 
+import re
+from contextlib import suppress
 from pathlib import Path
 
 from onednn_config import catalog, choices, elf, optional_apis, typed
@@ -11,7 +13,7 @@ _THREADING = {0: None, 1: "sequential", 2: "openmp", 4: "tbb", 8: "threadpool"}
 
 
 def apply(base: Selection, library: Path) -> Selection:
-    """`base` with the release, name, threading runtime and optional APIs of `library`."""
+    """`base` with the release, name, threading, OpenMP runtime and optional APIs of `library`."""
     with elf.opened(library) as original:
         release, cpu_runtime, _ = original.identity()
         if cpu_runtime not in _THREADING:
@@ -28,3 +30,16 @@ def apply(base: Selection, library: Path) -> Selection:
             "options": optional_apis.options_for(original.exports, catalog.parse_version(release)),
         }
     return choices.apply(base, said)
+
+
+def runtime_folders(*binaries: Path) -> tuple[Path, ...]:
+    """Where the binaries find libraries that the system lacks: their run paths and own folders."""
+    folders: list[Path] = []
+    for path in binaries:
+        with suppress(InputError), elf.opened(path) as binary:
+            home = path.resolve().parent
+            for entry in filter(None, binary.run_path.split(":")):
+                rest, is_from_home = re.subn(r"^\$(ORIGIN|\{ORIGIN\})/?", "", entry)
+                folders.append(home / rest if is_from_home else Path(entry))
+            folders.append(home)
+    return tuple(folders)

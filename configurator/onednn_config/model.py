@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from onednn_config.catalog import Engine
+from onednn_config.catalog import Engine, parse_version
+from onednn_config.optional_apis import SPARSE, SPARSE_UNTIL
 from onednn_config.target import LINUX_X86_64, Target
 
 State = Literal["chosen", "forced", "implied"]
@@ -165,13 +166,34 @@ class Resolution:
     @property
     def optional_apis(self) -> set[str]:
         """Those that are really built."""
-        ukernel = dict(self.selection.options).get("ONEDNN_EXPERIMENTAL_UKERNEL", "")
         is_built = {
             "graph": self.graph is not None,
-            "ukernel": self.has_cpu and ukernel.upper() in ("ON", "1", "TRUE", "YES", "Y"),
+            "ukernel": self.has_cpu and self._is_on("ONEDNN_EXPERIMENTAL_UKERNEL"),
             self.selection.gpu_runtime: self.has_gpu,
         }
         return {name for name in is_built if is_built[name]}
+
+    @property
+    def has_sparse_memory(self) -> bool:
+        return parse_version(self.onednn) >= SPARSE_UNTIL or self._is_on(SPARSE)
+
+    def _is_on(self, option: str) -> bool:
+        return dict(self.selection.options).get(option, "").upper() in (
+            "ON",
+            "1",
+            "TRUE",
+            "YES",
+            "Y",
+        )
+
+    def has_pass(self, primitive: str, direction: str) -> bool:
+        """Whether the workload keeps a pass, named as in a log, such as 'backward_data'."""
+        # Shuffle has one class for both directions, so no workload removes its backward pass.
+        if not direction.startswith("backward") or primitive == "shuffle":
+            return True
+        if (primitive, direction) == ("convolution", "backward_data"):
+            return self.macros.get("REG_BWD_D_PK", False)  # Deconvolution keeps it in inference.
+        return self.workload == "training"
 
     def library_path(self, static: bool) -> str:
         """In a built folder."""
@@ -214,6 +236,8 @@ class BuildOptions:
     launcher: str | None = None
     debug_symbols: bool = False
     lock: Path | None = None
+    runtime_folders: tuple[Path, ...] = ()
+    """Where the library that this one replaces finds its OpenMP runtime."""
 
 
 @dataclass(frozen=True)

@@ -58,6 +58,11 @@ def fit(
         recorded = _recorded(first.log, earlier)
         for note in recorded.notes:
             say(f"note: {note}")
+        for name in first.unlocated:
+            say(
+                f"note: The file of {name} was not found, so its imports are not checked. "
+                f"Name it in `onednn-config verify {out} --for FILE`."
+            )
         selection = like.apply(recorded.selection, original)
         if any(name.startswith("_Z") for names in found.users.values() for name in names):
             selection = replace(selection, exports="all")
@@ -67,7 +72,9 @@ def fit(
         out.mkdir(parents=True, exist_ok=True)
         # First, so that a failure keeps it.
         writing.save(selection, preset, recorded.comments, recorded.notes)
-        twin = build(selection, replace(options, out=out)).library
+        runtimes = [path.parent for path in first.loaded if "omp" in path.name]
+        folders = (*runtimes, *like.runtime_folders(original))
+        twin = build(selection, replace(options, out=out, runtime_folders=folders)).library
         needs = binaries.findings(manifest.read(out), list(found.users))
         say("running the command on the twin")
         second = running.record(command, Path(scratch, "second"), twin)
@@ -81,6 +88,7 @@ def fit(
             after=problems(second.log),
             loaded=origin.of(second).libraries,
             unserved=[f"{each.name}: {each.detail}" for each in needs if each.status == FAILED],
+            misses=second.misses,
         )
 
 

@@ -10,6 +10,7 @@ from onednn_config.model import Problem
 from onednn_config.replay import verdicts
 
 _MAX_SHOWN = 20
+_REFUSAL = " was refused. "
 
 
 def milliseconds(problems: Iterable[Problem]) -> float:
@@ -35,6 +36,8 @@ class Fitted:
     """The oneDNN libraries that the second run loaded."""
     unserved: Sequence[str]
     """What the program's binaries need and the twin lacks."""
+    misses: Sequence[str] = ()
+    """What the twin itself reported. A process whose stdout is redirected shows only here."""
 
     @property
     def refused(self) -> list[Problem]:
@@ -58,6 +61,7 @@ class Fitted:
     @property
     def faults(self) -> list[str]:
         faults = list(self.unserved)
+        faults += (miss for miss in self.misses if _REFUSAL in miss)
         if self.twin not in self.loaded:
             faults.append("the command did not load the twin: it may clear LD_PRELOAD")
         others = (path for path in self.loaded if path != self.twin)
@@ -85,6 +89,7 @@ class Fitted:
                     for p, was in self.slower
                 ],
             ),
+            *_some("slower", [miss for miss in self.misses if _REFUSAL not in miss]),
             *(("FAILED", fault) for fault in self.faults),
             ("preset", str(self.preset)),
         ]

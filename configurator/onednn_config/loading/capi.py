@@ -47,6 +47,9 @@ def _load(library: str, bridge: tuple[str, ...]) -> Local | Remote:
 
 def load(job: Mapping[str, Any]) -> Local | Remote:
     """A job's `library`, through its `bridge` if it is for another machine."""
+    if "openmp" in job and "bridge" not in job:
+        # Its whole folder on the search path could bring another Python's libraries along.
+        _load(job["openmp"], ())
     return _load(job["library"], tuple(job.get("bridge", ())))
 
 

@@ -4,7 +4,7 @@ import os
 import re
 import shlex
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -16,16 +16,17 @@ from onednn_config.loading.emulation import acl_folder
 from onednn_config.loading.headers import Headers
 from onednn_config.manifest import Manifest
 from onednn_config.target import Target
-from onednn_config.toolchain import finding, sycl
+from onednn_config.toolchain import finding, openmp, sycl
 
 _REBUILD = "Build the library again with `onednn-config build`."
 
 
 @contextmanager
-def loadable(manifest: Manifest) -> Iterator[dict[str, str]]:
+def loadable(manifest: Manifest, runtime_folders: Sequence[Path] = ()) -> Iterator[dict[str, str]]:
     """The absolute `library` and `include` paths, and any `runtime` folder that it needs.
 
-    A static library is linked for the occasion.
+    A static library is linked for the occasion. `openmp` is the OpenMP runtime that the selection
+    names, if the loader might not find it.
     """
     library, include = manifest.library.absolute(), manifest.folder.absolute() / "include"
     with tempfile.TemporaryDirectory(prefix="onednn-config-") as scratch:
@@ -34,9 +35,14 @@ def loadable(manifest: Manifest) -> Iterator[dict[str, str]]:
         for name in ("dnnl.h", "dnnl_config.h"):
             if not (include / "oneapi/dnnl" / name).is_file():
                 raise InputError(f"{manifest.folder} has no include/oneapi/dnnl/{name}", _REBUILD)
+        name = manifest.resolution.openmp_runtime
+        runtime = openmp.locate(name, near=runtime_folders) if name else None
         if manifest.static:
-            library = _link(library, include, Path(scratch), manifest.resolution.target)
+            search = [f"-L{runtime.parent}"] if runtime else []
+            library = _link(library, include, Path(scratch), manifest.resolution.target, search)
         files = {"library": str(library), "include": str(include)}
+        if runtime:
+            files["openmp"] = str(runtime)
         if "sycl" in manifest.resolution.optional_apis and (folder := sycl.runtime_folder()):
             files["runtime"] = str(folder)
         if manifest.selection.compute_library == "acl" and (folder := acl_folder()):
@@ -94,7 +100,7 @@ def link_flags(pc_file: Path) -> list[str]:
     return [flag for flag in flags if flag != "-ldnnl" and Path(flag).name != "libdnnl.a"]
 
 
-def _link(archive: Path, include: Path, scratch: Path, target: Target) -> Path:
+def _link(archive: Path, include: Path, scratch: Path, target: Target, search: list[str]) -> Path:
     # Weak, so that a missing function is a finding that names it rather than a link error.
     table = scratch / "addresses.c"
     table.write_text(
@@ -112,6 +118,7 @@ def _link(archive: Path, include: Path, scratch: Path, target: Target) -> Path:
         *(*compiler, "-shared", "-fPIC", "-o", str(linked), "-Wl,-z,defs"),
         *("-x", "c", str(table), "-x", "none"),
         *("-Wl,--whole-archive", str(archive), "-Wl,--no-whole-archive"),
+        *search,
         *link_flags(archive.parent / "pkgconfig/dnnl.pc"),
     ]
     try:

@@ -10,7 +10,7 @@ from onednn_config.pipeline import dll_linking
 from onednn_config.pipeline.journal import Journal
 from onednn_config.pipeline.request import Request
 from onednn_config.plan.plan import Plan, Unit
-from onednn_config.toolchain import GCC, ROLES, linkers
+from onednn_config.toolchain import GCC, ROLES, linkers, openmp
 
 LINKED = "linked.so"
 """The library with its symbols, which stays in the build folder for debugging."""
@@ -53,6 +53,8 @@ def _link(request: Request, plan: Plan, objects: Mapping[str, Unit], journal: Jo
         command += ["-Wl,--version-script=exports.map"]
     lines: list[str] = []
     command += [*_ordered(objects), "-Wl,--as-needed", *plan.libraries]
+    if tools.openmp_library:
+        command = [*openmp.without_runtime(command), tools.openmp_library, "-pthread"]
     code = process.stream(command, lines.append, cwd=request.folder, env={"LC_ALL": "C"})
     undefined = linkers.undefined_symbols(lines)
     for line in [f"undefined: {symbol}" for symbol in undefined] or lines:

@@ -31,6 +31,7 @@ from onednn_config.plan.corrections import Corrections
 from onednn_config.plan.plan import Plan, Unit
 from onednn_config.plan.planner import Planner
 from onednn_config.sizes import tables
+from onednn_config.toolchain import Toolchain
 
 _STAGE = "stage"
 
@@ -202,7 +203,7 @@ def make(request: Request, destination: Path, report: Reporter) -> Outcome:
             platform = portability.prepare_wheel(request, needs, destination, journal)
             _record(request, destination, facts, needs, journal)
             journal.write(summary := portability.summary(needs))
-            verification = _verified(destination, journal)
+            verification = _verified(destination, toolchain, journal)
             journal.finish()
             return Outcome(verification, summary, platform)
 
@@ -228,12 +229,13 @@ def _record(
     locking.write(request, built, (f"{debug_symbols.FOLDER}/", *script))
 
 
-def _verified(built: Path, journal: Journal) -> str:
+def _verified(built: Path, toolchain: Toolchain, journal: Journal) -> str:
     from onednn_config.verify import verify
 
     journal.begin("verifying")
+    runtime = toolchain.openmp_library
     try:
-        verification = verify(built)
+        verification = verify(built, (), [Path(runtime).parent] if runtime else [])
     except NoEmulatorError as error:
         return f"not verified: {error.cause}. {error.hint}"
     for line in verification.text().splitlines():

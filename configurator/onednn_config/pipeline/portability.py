@@ -11,7 +11,7 @@ from onednn_config.pipeline.journal import Journal
 from onednn_config.pipeline.request import Request
 from onednn_config.toolchain import PORTABLE_GLIBC
 
-OPENMP = re.compile(r"lib[gi]?omp[\d.-]*\.(so|dll)")
+OPENMP = re.compile(r"lib[gi]?omp[\w.-]*\.(so|dll)")
 _MANYLINUX = {
     "GLIBC": PORTABLE_GLIBC,
     "GLIBCXX": (3, 4, 24),
@@ -100,7 +100,7 @@ def prepare_wheel(request: Request, needs: Needs, built: Path, journal: Journal)
     beyond, runtime = beyond_manylinux(needs), None
     if needs.openmp:
         asking = [*tools.compiler, f"-print-file-name={needs.openmp}"]
-        runtime = Path(process.run(asking).stdout.strip())
+        runtime = Path(tools.openmp_library or process.run(asking).stdout.strip())
         beyond += beyond_manylinux(of(runtime)) if runtime.is_absolute() else [needs.openmp]
     if beyond:
         way = "LDFLAGS=-static-libstdc++ removes the need for libstdc++."

@@ -125,7 +125,7 @@ def prepare(selection: Selection, options: BuildOptions, report: Reporter) -> Re
             "debug symbols are written only for a shared library for Linux",
             "`export` the source, and build it with CMAKE_BUILD_TYPE=RelWithDebInfo.",
         )
-    toolchain = finding.find(resolution, locking.flags_to_restore(lock))
+    toolchain = finding.find(resolution, locking.flags_to_restore(lock), options.runtime_folders)
     locked = lock.conditions["source"] if lock else {}
     tree = source.obtain(
         resolution.onednn,

@@ -10,6 +10,7 @@ from onednn_config.model import Resolution
 from onednn_config.plan.plan import Plan
 from onednn_config.source import Tree
 from onednn_config.source.tree import LICENCES, files_in
+from onednn_config.toolchain import openmp
 
 _HEADERS = (".h", ".hpp", ".hxx")
 
@@ -18,7 +19,7 @@ class _Template(Template):
     delimiter = "@"
 
 
-def _dependencies(plan: Plan) -> list[str]:
+def _dependencies(plan: Plan, resolution: Resolution) -> list[str]:
     """What the library links to, as flags that hold no path of this machine."""
     flags = [flag for flag in plan.link_flags if "openmp" in flag] + ["-pthread"]
     for library in plan.libraries:
@@ -26,6 +27,8 @@ def _dependencies(plan: Plan) -> list[str]:
             flags.append(f"-l{named[1]}")
         elif library.startswith("-l"):
             flags.append(library)
+    if resolution.openmp_runtime:
+        flags = [f"-l:{resolution.openmp_runtime}", *openmp.without_runtime(flags)]
     return list(dict.fromkeys(flags))
 
 
@@ -73,7 +76,7 @@ def lay_out(stage: Path, library: Path, resolution: Resolution, tree: Tree, plan
     for name in LICENCES:
         shutil.copyfile(tree.root / name, stage / "share/doc/dnnl" / name)
     is_static = library.name == resolution.target.static_name
-    private = _dependencies(plan)
+    private = _dependencies(plan, resolution)
     # The public headers call OpenCL themselves.
     public = [*private, "-lstdc++", "-lm"] if is_static else [f for f in private if "OpenCL" in f]
     values = {

@@ -14,7 +14,7 @@ from onednn_config.loading import child, emulation
 from onednn_config.loading.emulation import Machine
 from onednn_config.loading.loadable import loadable, stock
 from onednn_config.manifest import Manifest
-from onednn_config.model import Problem
+from onednn_config.model import Problem, Resolution
 from onednn_config.replay import remedies, verdicts
 from onednn_config.simulation import Simulator
 
@@ -88,28 +88,29 @@ class Replay:
                 lines += [
                     f"{status:14}{p.primitive} {p.problem}: {result.detail}"
                     + (f"  [{name}]" if name else ""),
-                    f"{'':14}{','.join(fields)}",
+                    *([f"{'':14}{','.join(fields)}"] if any(fields) else []),
                     *([f"{'':14}{result.remedy}"] if result.remedy else []),
                 ]
         shown = ("".join(c if c.isprintable() else "?" for c in line) for line in lines)
         return "\n".join([*shown, self.summary()])
 
 
-def _of_all(logs: Sequence[Path]) -> tuple[list[Problem], int]:
-    """The distinct problems with their runs added up, and the lines that give no problem."""
-    runs: Counter[Problem] = Counter()
+def _of_all(logs: Sequence[Path]) -> tuple[list[Problem], int, Counter[str]]:
+    """As `survey`, with the runs of each distinct problem added up."""
+    runs, of_apis = Counter[Problem](), Counter[str]()
     left_out = 0
     for log in dict.fromkeys(logs):
-        own, others = survey(log)
-        if not own:
+        own, others, apis = survey(log)
+        if not (own or apis):
             raise InputError(
                 f"{log} has no oneDNN primitive to replay",
                 "Record a log with: ONEDNN_VERBOSE=1 ./your-program > run.log",
             )
         left_out += others
+        of_apis += apis
         for problem in own:
             runs[replace(problem, count=0, milliseconds=None)] += problem.count
-    return [replace(problem, count=count) for problem, count in runs.items()], left_out
+    return [replace(problem, count=count) for problem, count in runs.items()], left_out, of_apis
 
 
 def _simulator(built: Manifest | None, device: str | None) -> Simulator | None:
@@ -160,6 +161,14 @@ def _probe(
     return results + [Result(p, verdicts.NOT_REPLAYED, "an earlier one hung") for p in hung]
 
 
+def _in_light_of(resolution: Resolution, result: Result) -> Result:
+    """With its remedy. A line that cannot be rebuilt still fails, if what it needs was cut."""
+    is_unknown = result.status == verdicts.NOT_REPLAYED
+    if is_unknown and remedies.certainly_lacking(result.problem, resolution):
+        result = replace(result, status=verdicts.UNIMPLEMENTED, detail=verdicts.CUT)
+    return replace(result, remedy=remedies.of(result.problem, result.status, resolution))
+
+
 def replay(library: Path, *logs: Path, simulate: str | None = None) -> Replay:
     """`library` is a built folder, or any oneDNN with its headers installed beside it.
 
@@ -167,7 +176,7 @@ def replay(library: Path, *logs: Path, simulate: str | None = None) -> Replay:
     own. That is also what takes the place of a GPU that the machine lacks.
     """
     built = manifest.carried_by(library) if library.is_file() else manifest.read(library)
-    found, left_out = _of_all(logs)
+    found, left_out, of_apis = _of_all(logs)
     if missing := [name for name in ("numpy", "ml_dtypes") if not importlib.util.find_spec(name)]:
         raise InputError(
             f"a replay needs {' and '.join(missing)}", f"Run: pip install {' '.join(missing)}"
@@ -193,7 +202,12 @@ def replay(library: Path, *logs: Path, simulate: str | None = None) -> Replay:
             results += _probe(files, waiting, simulator)
     results += [Result(p, verdicts.NESTED, "another primitive runs it") for p in found if p.nested]
     if built:
-        results = [
-            replace(r, remedy=remedies.of(r.problem, r.status, built.resolution)) for r in results
-        ]
+        results = [_in_light_of(built.resolution, result) for result in results]
+        for api, count in of_apis.items():
+            if api not in built.resolution.optional_apis:
+                calls = Problem("", api, "", "", "", "", "", "API", False, count, None)
+                results.append(
+                    _in_light_of(built.resolution, Result(calls, verdicts.NOT_REPLAYED, ""))
+                )
+                left_out -= count
     return Replay(tuple(results), left_out, simulator.device.title if simulator else "")

@@ -9,6 +9,7 @@ UNIMPLEMENTED = "unimplemented"
 WRONG = "wrong"
 NOT_REPLAYED = "not replayed"
 NESTED = "nested"
+CUT = "the manifest shows that the library was built without it"
 NO_GPU = "this machine has no GPU, and no simulated one: see `onednn-config cache fetch-driver`"
 
 _CLASSES = ("a reference loop", "plain C++ or GEMM", "a generated kernel")

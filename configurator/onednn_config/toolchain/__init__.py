@@ -97,6 +97,8 @@ class Toolchain:
     """For SYCL's headers, which the compiler finds by itself only when it compiles device code."""
     format_flags: tuple[str, ...] = ()
     """What the target's object format asks for."""
+    openmp_library: str = ""
+    """The path of the OpenMP runtime to link to, if the selection names one."""
     linker_version: str = ""
     binutils_version: str = ""
     glibc: tuple[int, ...] = ()

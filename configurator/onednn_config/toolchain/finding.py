@@ -6,14 +6,23 @@ import re
 import shlex
 import shutil
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from onednn_config import catalog, process
 from onednn_config.errors import InputError
 from onednn_config.model import Resolution
 from onednn_config.target import Target
-from onednn_config.toolchain import CLANG, GCC, KEEPS_BIT_FIELDS, SMALLEST, Toolchain, linkers, sycl
+from onednn_config.toolchain import (
+    CLANG,
+    GCC,
+    KEEPS_BIT_FIELDS,
+    SMALLEST,
+    Toolchain,
+    linkers,
+    openmp,
+    sycl,
+)
 from onednn_config.toolchain.linkers import Linker
 
 MEMORY_PER_JOB = 3 * 10**9
@@ -176,8 +185,13 @@ def _glibc(compiler: tuple[str, ...]) -> tuple[int, ...]:
     )
 
 
-def find(resolution: Resolution, flags: Mapping[str, str] = {}) -> Toolchain:
-    """The target's compiler, with all that `resolution` needs. `flags` add to the environment."""
+def find(
+    resolution: Resolution, flags: Mapping[str, str] = {}, near: Sequence[Path] = ()
+) -> Toolchain:
+    """The target's compiler, with all that `resolution` needs.
+
+    `flags` add to the environment. `near` are folders that may hold the OpenMP runtime.
+    """
     if resolution.has_gpu and not resolution.target.has_gpu_engine:
         raise InputError(f"the GPU engine cannot be built for {resolution.target.title}", _WAY_OUT)
     target, include_flags = resolution.target, tuple[str, ...]()
@@ -189,6 +203,9 @@ def find(resolution: Resolution, flags: Mapping[str, str] = {}) -> Toolchain:
             raise missing(tool, debian, debian)
     _check_packages(compiler, resolution)
     family = GCC if _accepts(compiler, "#ifdef __clang__\n#error\n#endif", "-E") else CLANG
+    openmp_library = ""
+    if name := resolution.openmp_runtime:
+        openmp_library = str(openmp.require(name, compiler, near, is_clang=family is CLANG))
     environment = {
         name: value for name in _VARIABLES if (value := flags.get(name, os.getenv(name)))
     }
@@ -208,6 +225,7 @@ def find(resolution: Resolution, flags: Mapping[str, str] = {}) -> Toolchain:
         has_smallest=_accepts(compiler, "", "-E", SMALLEST),
         include_flags=include_flags,
         format_flags=() if target.is_elf else _dll_flags(resolution),
+        openmp_library=openmp_library,
         linker_version=linker_version,
         binutils_version=process.run([programs["strip"], "--version"]).stdout.partition("\n")[0],
         glibc=_glibc((*compiler, *_words("CXXFLAGS", environment.get("CXXFLAGS", "")))),

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 
 from onednn_config.model import Resolution
-from onednn_config.toolchain import GCC, KEEPS_BIT_FIELDS, NO_CLOSURE_NAMES, ROLES
+from onednn_config.toolchain import GCC, KEEPS_BIT_FIELDS, NO_CLOSURE_NAMES, ROLES, openmp
 from onednn_config.vendoring.layout import Component, Layout
 
 _COMPILING = (
@@ -79,6 +79,8 @@ def render(layout: Layout, resolution: Resolution) -> str:
         *(_LINKING[name] for name in layout.packages if name in ("OpenMP", "SYCL")),
     ]
     linking = [*(_LINKING[name] for name in layout.packages), "-Wl,--gc-sections"]
+    if resolution.openmp_runtime:
+        linking = [f"-l:{resolution.openmp_runtime}", *openmp.without_runtime(linking)]
     linking += ["-ldl"] if resolution.target.is_elf else []
     folders = sorted({"generated", *(folder.partition("/")[0] for folder in layout.includes)})
     # Bazel splits and expands a define as a shell would.

@@ -67,7 +67,11 @@ def render(layout: Layout, plan: Plan, resolution: Resolution) -> str:
         "  if(CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL 12)",
         *(f"    list(APPEND dnnl_flags_{SMALL} {SMALLEST})", "  endif()", "endif()\n"),
         _call(
-            "dnnl_common(", DEFINES=layout.defines, INCLUDES=layout.includes, USES=layout.packages
+            "dnnl_common(",
+            DEFINES=layout.defines,
+            INCLUDES=layout.includes,
+            USES=layout.packages,
+            OPENMP_RUNTIME=filter(None, [resolution.openmp_runtime]),
         ),
         *(
             _call(

@@ -6,13 +6,16 @@ from functools import partial
 from pathlib import Path
 
 from onednn_config import manifest, simulation
+from onednn_config.check import comparing
 from onednn_config.errors import InputError
 from onednn_config.loading import child, emulation
 from onednn_config.loading.emulation import Machine
 from onednn_config.loading.loadable import loadable
 from onednn_config.manifest import Manifest
+from onednn_config.model import Resolution
 from onednn_config.simulation import Simulator
 from onednn_config.verify import checksums, gpu_evidence, simulating
+from onednn_config.verify.cases import CASES
 from onednn_config.verify.promise import Promise
 from onednn_config.verify.report import Verification
 
@@ -25,31 +28,58 @@ _THREADS = {"OMP_NUM_THREADS": "2", "OMP_WAIT_POLICY": "passive"}
 """Enough to use the threading runtime, without spinning on a busy machine."""
 
 
-def verify(folder: Path, binaries: Sequence[Path] = ()) -> Verification:
+def verify(
+    folder: Path, binaries: Sequence[Path] = (), runtime_folders: Sequence[Path] = ()
+) -> Verification:
     """Check the library in `folder`, and any GPU engine on real and simulated devices.
 
-    It must also serve each of `binaries`.
+    It must also serve each of `binaries`. Its OpenMP runtime may be in one of `runtime_folders`.
     """
     built = manifest.read(folder)
+    resolution = built.resolution
     served: list[child.Finding] = []
     if binaries:
+        from onednn_config import like
         from onednn_config.verify.binaries import findings as of_binaries
 
         served += of_binaries(built, binaries)
-    with emulation.machines(built.resolution.target) as machines, loadable(built) as files:
+        if resolution.openmp_runtime:
+            runtime_folders = [*runtime_folders, *like.runtime_folders(*binaries)]
+    with (
+        emulation.machines(resolution.target) as machines,
+        loadable(built, runtime_folders) as files,
+    ):
         findings = [
             replace(finding, name=f"{finding.name} on {each.title}") if each.title else finding
             for each in machines
             for finding in _probe(built, files, "cpu", machine=each)
         ]
-        if built.resolution.cpu_floor and not findings[0].name.startswith(child.LOADING):
+        is_loaded = not findings[0].name.startswith(child.LOADING)
+        if is_loaded and _needs_a_lowered_cpu(resolution, machines):
             findings += _probe(built, files, "below", machine=machines[-1])
-        if built.resolution.has_gpu:
+        if resolution.has_gpu:
             findings.append(gpu_evidence.compiled_isas(built))
-            if findings[0].name != child.LOADING:
+            if is_loaded:
                 findings += _probe(built, files, "gpu")
                 findings += simulating.on_all(built, partial(_probe, built, files, "gpu"))
-    return Verification(folder, (*findings, checksums.finding(built), *served))
+    engines = tuple(comparing.engines(resolution))
+    return Verification(folder, (*findings, checksums.finding(built), *served), engines)
+
+
+def _is_below_the_floor(resolution: Resolution, machine: Machine) -> bool | None:
+    """None if only the library can say, because the machine's ISA is not known."""
+    ladder = resolution.target.architecture.ladder
+    if not resolution.cpu_floor:
+        return False
+    return ladder.index(machine.isa) < ladder.index(resolution.cpu_floor) if machine.isa else None
+
+
+def _needs_a_lowered_cpu(resolution: Resolution, machines: Sequence[Machine]) -> bool:
+    """Whether ONEDNN_MAX_CPU_ISA must stand in for a CPU below the minimum."""
+    # On a CPU that is wider than the library's SVE ceiling, the library goes by the width alone.
+    has_ceiling = resolution.selection.cpu_isa in resolution.target.architecture.vector_bytes
+    is_emulated = any(_is_below_the_floor(resolution, each) for each in machines)
+    return bool(resolution.cpu_floor) and not (has_ceiling or is_emulated)
 
 
 def simulate(folder: Path, product: str | None = None) -> Verification:
@@ -64,8 +94,10 @@ def simulate(folder: Path, product: str | None = None) -> Verification:
     with loadable(built) as files:
         probe = partial(_probe, built, files, "gpu")
         if product:
-            return Verification(folder, tuple(simulating.on_named(built, simulator.device, probe)))
-        return Verification(folder, tuple(simulating.on_all(built, probe)))
+            findings = simulating.on_named(built, simulator.device, probe)
+        else:
+            findings = list(simulating.on_all(built, probe))
+    return Verification(folder, tuple(findings), ("gpu",))
 
 
 def _probe(
@@ -79,8 +111,12 @@ def _probe(
     promise = Promise(
         version=built.version,
         primitives=list(resolution.primitives),
-        training=resolution.workload == "training",
-        backward_data=resolution.macros.get("REG_BWD_D_PK", False),
+        lacking_passes=[
+            [case.primitive, direction]
+            for case in CASES
+            for direction in case.backward
+            if not resolution.has_pass(case.primitive, direction)
+        ],
         cpu_runtime=resolution.cmake.get("ONEDNN_CPU_RUNTIME", "NONE"),
         gpu_runtime=resolution.cmake.get("ONEDNN_GPU_RUNTIME", "NONE"),
         gpu_isa=resolution.gpu_isa,
@@ -96,6 +132,7 @@ def _probe(
         "part": part,
         "promise": vars(promise),
         "computes": simulator is None,
+        "is_below": _is_below_the_floor(resolution, machine),
     }
     where = simulator.surroundings if simulator else child.Surroundings()
     variables = _THREADS | dict(machine.variables)

@@ -10,7 +10,7 @@ from onednn_config.loading.primitives import Engine
 from onednn_config.trials import describing
 from onednn_config.trials.trial import Trial
 from onednn_config.verify.cases import CASES, Case
-from onednn_config.verify.promise import OK, OUT, TOLERANCE, Promise, judged
+from onednn_config.verify.promise import CREATED, OK, OUT, TOLERANCE, Promise, judged
 
 
 def steps(
@@ -34,18 +34,10 @@ def steps(
                 yield Step(f"{name}, any layout", partial(compute, free=True), trouble)
         for direction in case.backward:
             backward = partial(create, direction)
-            if _has_backward(promise, case, direction):
+            if [case.primitive, direction] not in promise.lacking_passes:
                 yield Step(f"{name}, {direction}", backward, trouble)
             else:
                 yield Step(f"{name}, {direction}", partial(expect_unimplemented, backward), trouble)
-
-
-def _has_backward(promise: Promise, case: Case, direction: str) -> bool:
-    if case.primitive == "shuffle":
-        return True  # One class serves both directions, so no workload removes it.
-    if (case.primitive, direction) == ("convolution", "backward_data"):
-        return promise.backward_data
-    return promise.training
 
 
 def expect_unimplemented(attempt: Callable[[], Outcome]) -> Outcome:
@@ -74,7 +66,7 @@ def _create(api: Api, kind: str, case: Case, direction: str = "forward_inference
             # Not `unimplemented` in the sense of left out: the implementation is in the list.
             status = f"{error.status} for {primitive.implementation}"
             raise RefusedError("primitive_create", status) from None
-        return OK, "created", primitive.implementation
+        return OK, CREATED, primitive.implementation
 
 
 def _compute(api: Api, kind: str, case: Case, *, free: bool) -> Outcome:

@@ -20,11 +20,14 @@ def steps(job: Mapping[str, Any]) -> list[Step]:
     if job["part"] == "gpu":
         return list(_gpu_steps(api, promise, computes=job["computes"]))
     needed = promise.cpu_floor_mask
-    is_below = needed and api.value("get_effective_cpu_isa") & needed != needed
+    seems_below = api.value("get_effective_cpu_isa") & needed != needed if needed else False
     refusal = Step("a CPU below the minimum", partial(primitive_steps.all_refused, api))
     if job["part"] == "below":
         unlowered = (NOT_RUN, "this library does not read ONEDNN_MAX_CPU_ISA", "")
-        return [refusal if is_below else Step(refusal.name, lambda: unlowered)]
+        return [refusal if seems_below else Step(refusal.name, lambda: unlowered)]
+    if (is_below := job["is_below"]) is None:
+        # oneDNN understates some AArch64 CPUs, such as those with SME, and those are not refused.
+        is_below = seems_below and primitive_steps.all_refused(api)[0] == OK
     found = [
         Step("release and runtimes", partial(_identity, api, promise)),
         Step("exports", partial(_exports, api, promise)),

@@ -8,6 +8,7 @@ from onednn_config.loading.child import FAILED, Outcome
 OK = "ok"
 OUT = "out"
 NOT_RUN = "not run"
+RIGHT_NUMBERS, CREATED = "right numbers", "created"
 GPU_DEVICE, GPU_JIT = "gpu device", "gpu JIT kernels"
 TOLERANCE = 5e-5
 """Of a value, and again of its tensor's root mean square."""
@@ -16,21 +17,22 @@ TOLERANCE = 5e-5
 def judged(fault: str, implementation: str = "") -> Outcome:
     if fault:
         return FAILED, f"wrong numbers: {fault}", implementation
-    return OK, "right numbers", implementation
+    return OK, RIGHT_NUMBERS, implementation
 
 
 @dataclass(frozen=True, kw_only=True)
 class Promise:
     version: str
     primitives: Sequence[str]
-    training: bool
-    backward_data: bool
+    lacking_passes: Sequence[list[str]]
+    """Each is a primitive and a direction that the workload leaves out."""
     cpu_runtime: str
     gpu_runtime: str
     """As CMake names them: NONE for no such engine."""
     gpu_isa: Sequence[str]
     graph: bool
     blas: bool
+    """Whether the BLAS functions compute."""
     stubs: Sequence[str]
     cpu_floor: str = ""
     cpu_floor_mask: int = 0

@@ -59,7 +59,10 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _job(args: argparse.Namespace) -> tuple[Selection, BuildOptions]:
+    from onednn_config import like
+
     options = BuildOptions(
+        runtime_folders=like.runtime_folders(args.like) if args.like else (),
         source=args.source,
         out=args.out,
         name=selecting.preset_name(args),

@@ -1,6 +1,7 @@
 """The distinct problems of a log, which a replay runs again."""
 
 import re
+from collections import Counter
 from pathlib import Path
 
 from onednn_config.errors import InputError
@@ -24,19 +25,20 @@ def problems(path: Path) -> tuple[Problem, ...]:
     return survey(path)[0]
 
 
-def survey(path: Path) -> tuple[tuple[Problem, ...], int]:
+def survey(path: Path) -> tuple[tuple[Problem, ...], int, Counter[str]]:
     """The problems that a log executes or creates, in order of first appearance.
 
-    With them comes the number of executions that are left out: graph partitions, and lines that
-    are cut before the end of the problem.
+    With them comes the number of executions that are left out: graph partitions, microkernels,
+    and lines that are cut before the end of the problem. Last are those of each optional API.
     """
     seen: dict[tuple[str, bool], tuple[int, float | None]] = {}
-    executions = 0
+    executions, of_apis = 0, Counter[str]()
 
     def read(source: streams.Input) -> None:
         nonlocal executions
         for block in lines.blocks(source.decoded()):
             executions += block.count(",exec,")
+            of_apis.update({api: block.count(f",{api},exec,") for api in ("graph", "ukernel")})
             for info, operation, fields, time in _LINE.findall(block):
                 if not operation:
                     lines.check_template(info)
@@ -58,7 +60,7 @@ def survey(path: Path) -> tuple[tuple[Problem, ...], int]:
 
     streams.read_each(path, read)
     found = tuple(_problem(*key, *runs) for key, runs in seen.items())
-    return found, executions - sum(problem.count for problem in found)
+    return found, executions - sum(problem.count for problem in found), +of_apis
 
 
 def _problem(fields: str, nested: bool, count: int, least: float | None) -> Problem:
