@@ -3,6 +3,7 @@
 import ast
 import json
 import os
+import random
 import re
 import subprocess
 import sys
@@ -12,11 +13,13 @@ from pathlib import Path
 
 import pytest
 
+from fake_source import fake_source
 from onednn_config import exports, presets
 from onednn_config.cli import make_parser, selecting
 from onednn_config.exports import explaining
 from onednn_config.exports.cause_chain import chains_to
 from onednn_config.importers import import_files
+from onednn_config.presets import writing
 from onednn_config.resolve import resolve
 from typed_selections import AWKWARD, resolutions, resolved
 
@@ -144,27 +147,78 @@ def test_resolve_imports_nothing_heavy():
     assert not loaded & {"tomlkit", "rich", "textual", "pcpp", "filelock", "psutil", "shtab"}
 
 
-def test_the_command_line_gives_the_same_selection(tmp_path):
-    selections = [resolution.selection for resolution in resolutions(seed=2, count=120)]
-    selections += map(presets.load, presets.shipped())
+@pytest.fixture
+def typed_back(tmp_path, monkeypatch):
+    """Have a real shell run a command line, and give the arguments that `build` would get."""
+    monkeypatch.chdir(tmp_path)
     tool = tmp_path / "onednn-config"
     tool.write_text("#!/bin/sh\nprintf '%s\\n' \"$@\"; cat > piped.toml\n")
     tool.chmod(0o755)
-    parser = make_parser(["resolve"])
-    for selection in selections:
-        command = exports.command_line(selection)
+    parser = make_parser(["build"])
+
+    def run(command):
         words = shell(f"PATH=.:$PATH; exec </dev/null; {command}", tmp_path).splitlines()
-        assert words[0] == "build"
-        words = [word.replace("/dev/stdin", str(tmp_path / "piped.toml")) for word in words[1:]]
-        got = selecting.selection_of(parser.parse_args(["resolve", *words]))
+        return parser.parse_args([word.replace("/dev/stdin", "piped.toml") for word in words])
+
+    return run
+
+
+def test_the_command_line_gives_the_same_selection_over_any_preset(typed_back):
+    chance = random.Random(2)
+    selections = [resolution.selection for resolution in resolutions(seed=2, count=120)]
+    selections += map(presets.load, presets.shipped())
+    for selection in selections:
+        writing.save(chance.choice(selections), mine := Path("mine.toml"))
+        preset = chance.choice([None, mine, chance.choice([*presets.shipped().values()])])
+        command = exports.command_line(selection, preset=preset)
+        got = selecting.selection_of(typed_back(command))
         assert replace(got, description="") == replace(selection, description=""), command
+        mine.unlink()
 
 
-def test_the_command_line_starts_from_the_nearest_preset():
-    selection = replace(presets.load("inference-cnn"), cpu_isa="avx2")
-    assert exports.command_line(selection) == (
-        "onednn-config build --preset inference-cnn --cpu-isa avx2"
-    )
+def test_the_command_line_keeps_its_preset_even_where_another_is_nearer():
+    selection, start = presets.load("inference-cnn"), presets.locate("inference-matmul")
+    assert exports.command_line(selection).startswith("onednn-config build --workload inference")
+    command = exports.command_line(selection, preset=start)
+    assert command.startswith("onednn-config build --preset inference-matmul --with conv")
+
+
+@pytest.mark.parametrize("name", ["a b's.toml", "-x.toml", "~.toml", "full"])
+@pytest.mark.parametrize("trims", [{}, {"matmul": ["ref:any"]}, {"softmax": ["ref:any"]}])
+def test_the_command_line_carries_its_file_source_and_jobs(typed_back, name, trims):
+    source = fake_source(Path(f"{name} source"), "3.13.1")
+    writing.save(resolved(implementations={"matmul": ["ref:any"]}).selection, Path(name))
+    selection = resolved(onednn="3.13.1", gpu_isa="xe3p", implementations=trims).selection
+    command = exports.command_line(selection, preset=Path(name), source=source, jobs=3)
+    args = typed_back(command)
+    assert (selecting.selection_of(args), args.jobs) == (selection, 3)
+    assert args.source.samefile(source)
+    assert "3.13.1" not in command
+    assert (args.preset == "piped.toml") == ("softmax" in trims)
+
+
+def test_the_command_line_does_without_a_preset_that_is_gone_or_broken(tmp_path):
+    (tmp_path / "broken.toml").write_text("primitives = [")
+    os.mkfifo(tmp_path / "pipe")
+    for name in ("broken.toml", "gone.toml", "pipe"):
+        command = exports.command_line(resolved(cpu_isa="avx2").selection, preset=tmp_path / name)
+        assert command == "onednn-config build --cpu-isa avx2"
+
+
+@pytest.mark.parametrize(
+    ("blas", "state", "why", "flag"),
+    [
+        (None, "working, but may be slow", "blas works, but may be slow", ""),
+        (True, "full speed", "blas is in, at full speed: chosen", " --with blas"),
+        (False, "stubs that compute nothing", "blas is out: you turned it off", " --without blas"),
+    ],
+)
+def test_the_three_states_of_blas_are_told_apart(blas, state, why, flag):
+    resolution = resolved(primitives="eltwise", blas=blas)
+    assert re.search(f"^BLAS +{state}$", exports.render(resolution, "text"), re.M)
+    assert exports.explain(resolution, "blas").startswith(why)
+    command = exports.command_line(resolution.selection)
+    assert command == f"onednn-config build --primitives eltwise{flag}"
 
 
 def test_every_define_and_macro_is_explained_with_its_value():
@@ -186,7 +240,7 @@ def test_every_define_and_macro_is_explained_with_its_value():
         ("reg_bwd_d_pk", ["keeps", "deconvolution"]),
         ("BUILD_XE3P", ["arrives in 3.12"]),
         ("graph", ["graph is out"]),
-        ("sgemm", ["blas is out"]),
+        ("sgemm", ["blas works"]),
     ],
 )
 def test_why(cli, name, words):

@@ -10,6 +10,11 @@ from onednn_config import catalog
 from onednn_config.model import Cause, Member, Resolution
 
 
+def title(cause: str) -> str:
+    """The name of a cause, as it stands in a sentence."""
+    return "the GPU engine" if cause == "gpu" else cause
+
+
 class Link(NamedTuple):
     """`cause.by` forces or implies `name`."""
 
@@ -18,7 +23,7 @@ class Link(NamedTuple):
 
     def __str__(self) -> str:
         verb = "forces" if self.cause.forced else "implies"
-        return f"{self.cause.by} {verb} {self.name}: {self.cause.reason}."
+        return f"{title(self.cause.by)} {verb} {self.name}: {self.cause.reason}."
 
 
 Chain = tuple[Link, ...]

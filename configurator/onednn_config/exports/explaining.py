@@ -17,16 +17,16 @@ def _presence(resolution: Resolution, name: str, member: Member) -> _Lines:
     """The shortest chain from one of the user's choices, then the names of the other causes."""
     chains = cause_chain.chains_to(resolution, name)
     if member.state == "chosen":
-        yield f"{name} is in: chosen."
-        yield from (f"  {chain[-1]}" for chain in chains if chain[-1].cause.forced)
-        others = [chain for chain in chains if not chain[-1].cause.forced]
+        is_listed = resolution.selection.primitives is not None or name == catalog.GRAPH.name
+        yield f"{name} is in: {'you chose it' if is_listed else 'every primitive is chosen'}."
+        others = chains
     else:
         shortest, *others = chains
         yield f"{name} is in because {cause_chain.origin(shortest)}:"
         yield from (f"  {link}" for link in shortest)
     for state, forced in (("forced", True), ("implied", False)):
         if causes := [chain[-1].cause.by for chain in others if chain[-1].cause.forced == forced]:
-            yield f"It is also {state} by {', '.join(causes)}."
+            yield f"It is also {state} by {', '.join(map(cause_chain.title, causes))}."
 
 
 def _absence(choice: catalog.Choice, title: str, release: str) -> str:
@@ -44,8 +44,8 @@ def _primitive(primitive: catalog.Primitive, resolution: Resolution) -> _Lines:
         yield f"{name} is out: {why}. --with {name} adds it."
     else:
         yield from _presence(resolution, name, member)
-        if member.forced_by:
-            yield f"It stays as long as these do: {', '.join(member.forced_by)}."
+        if causes := [cause_chain.title(by) for by in member.forced_by]:
+            yield f"To leave it out, also leave out {', '.join(causes)}."
         else:
             yield f"--without {name} leaves it out."
         if primitive.graph_only and not resolution.graph:
@@ -70,14 +70,19 @@ def _graph(resolution: Resolution) -> _Lines:
 
 
 def _blas(resolution: Resolution) -> _Lines:
-    asked = resolution.selection.blas
+    stubs = "--without blas leaves stubs that compute nothing."
     if not resolution.has_cpu:
-        yield "blas is out: it needs the CPU engine, which is off."
-    elif asked is None:
-        why = "by default it is on only with the full set of primitives"
-        yield _feature(catalog.BLAS, resolution.blas, why)
+        yield "blas is out: it needs the CPU engine, which is off. Its functions compute nothing."
+    elif resolution.blas_stubs:
+        yield "blas is out: you turned it off, so its functions are stubs that compute nothing."
+        yield "A program that ignores their status gets wrong numbers. --with blas makes them work."
+    elif resolution.blas:
+        why = "chosen" if resolution.selection.blas else "it comes with the full set of primitives"
+        yield f"blas is in, at full speed: {why}."
+        yield f"Every GEMM kernel is kept for its functions. {stubs}"
     else:
-        yield _feature(catalog.BLAS, asked, "chosen" if asked else "it was turned off")
+        yield "blas works, but may be slow: its functions use the GEMM that the primitives bring."
+        yield f"--with blas keeps every GEMM kernel, for full speed. {stubs}"
 
 
 def _every_primitive(resolution: Resolution) -> _Lines:

@@ -9,6 +9,12 @@ def standing(member: Member) -> str:
     return f"{member.state} by {', '.join(member.because)}" if member.because else member.state
 
 
+def blas_state(resolution: Resolution) -> str:
+    if resolution.blas_stubs:
+        return "stubs that compute nothing"
+    return "full speed" if resolution.blas else "working, but may be slow"
+
+
 def settings(resolution: Resolution) -> dict[str, str]:
     """Everything but the primitives. What does not apply is left out."""
     selection = resolution.selection
@@ -20,6 +26,8 @@ def settings(resolution: Resolution) -> dict[str, str]:
         rows["minimum CPU ISA"] = resolution.cpu_floor
     if resolution.has_cpu:
         rows |= {"GEMM ISA": selection.gemm, "threading": selection.threading}
+    if resolution.openmp_runtime:
+        rows["OpenMP runtime"] = resolution.openmp_runtime
     if selection.compute_library != "none":
         rows["compute library"] = selection.compute_library
     rows["GPU ISA"] = ", ".join(catalog.GPU_ISA[n].title for n in resolution.gpu_isa) or "none"
@@ -27,7 +35,7 @@ def settings(resolution: Resolution) -> dict[str, str]:
         rows["GPU runtime"] = selection.gpu_runtime
     rows["data types"] = ", ".join(resolution.dtypes or ("all",))
     rows["Graph API"] = "on" if resolution.graph else "off"
-    rows["BLAS"] = "on" if resolution.blas else "off"
+    rows["BLAS"] = blas_state(resolution)
     rows["exports"] = selection.exports
     if resolution.soname != resolution.target.shared_name:
         rows["name"] = selection.soname
