@@ -78,7 +78,7 @@ def measure(size):
     with Terminal(BARE_TEXTUAL, *size) as terminal:
         bare = terminal.seconds_until("painted")
     with Terminal(MENU, *size) as terminal:
-        first_paint = terminal.seconds_until("[*] matmul")
+        first_paint = terminal.seconds_until("matmul, reorder")
         terminal.send("/deconv\r")
         terminal.seconds_until("REG_DECONV_P")
         toggles = []

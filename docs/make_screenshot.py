@@ -12,7 +12,7 @@ from onednn_config.editing import Editor
 from onednn_config.editing.documents import open_document
 from onednn_config.tui.app import MenuApp
 
-SIZE = (124, 36)
+SIZE = (144, 36)
 KEYS = ("/", *"deconv", "enter", "space")
 FONTS = '"DejaVu Sans Mono", Menlo, Consolas, monospace'
 
@@ -31,6 +31,8 @@ async def take():
     async with app.run_test(size=SIZE) as pilot:
         await pilot.press(*KEYS)
         while (verdict := app.main.dashboard.verdict).state == "running":
+            await pilot.pause(0.1)
+        while not all(worker.is_finished for worker in app.workers):
             await pilot.pause(0.1)
         if verdict.state != "passed":
             raise SystemExit(f"the check did not pass: {verdict.summary}")

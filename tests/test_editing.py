@@ -1,19 +1,29 @@
 """The editing state, with no screen."""
 
 import random
+import shlex
 import subprocess
 import sys
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
 
 import pytest
 
-from onednn_config import catalog, choices, presets
-from onednn_config.editing import Document, Editor, NeedsRelease, Refused, browsing
-from onednn_config.editing.costs import toggle_cost
+from fake_source import fake_source
+from onednn_config import catalog, choices, presets, settings
+from onednn_config.cli import make_parser, selecting
+from onednn_config.editing import Document, Editor, Refused, browsing, proposal
+from onednn_config.editing.costs import forecast, toggle_cost
 from onednn_config.editing.documents import open_document
 from onednn_config.editing.facts import facts_of
+from onednn_config.editing.local_source import LocalSource, read_source
+from onednn_config.editing.relevance import is_shown
 from onednn_config.editing.rows import search
+from onednn_config.editing.submenus import SUBMENU, SUBMENUS
+from onednn_config.editing.values import value_of
 from onednn_config.errors import InputError
+from onednn_config.estimates import estimate
 from onednn_config.model import Selection
 from onednn_config.resolve import resolve
 
@@ -84,7 +94,7 @@ def test_forcing_takes_back_an_earlier_off():
 
 
 @pytest.mark.parametrize(
-    "key", ["lrn", "graph", "blas", "gpu", "xe2", "bf16", "reorder", "dtypes:all"]
+    "key", ["lrn", "graph:graph", "gpu:engine", "xe2", "bf16", "reorder", "dtypes:all"]
 )
 def test_toggling_twice_leaves_nothing_to_save(key):
     editor = editing()
@@ -105,11 +115,10 @@ def test_every_primitive_off_starts_from_the_least():
 def test_the_last_engine_stays():
     editor = editing()
     with pytest.raises(Refused, match="no engine"):
-        toggle(editor, "cpu")
-    toggle(editor, "xe2", "cpu")
+        toggle(editor, "cpu:engine")
+    toggle(editor, "xe2", "cpu:engine")
     assert (editor.resolution.has_cpu, editor.resolution.gpu_isa) == (False, ("xe2",))
-    with pytest.raises(Refused, match="needs the CPU"):
-        toggle(editor, "blas")
+    assert [each.key for each in editor.shown(SUBMENU["cpu"])] == ["cpu:engine"]
 
 
 def test_sdpa_implies_graph_and_is_unreachable_without_it():
@@ -130,13 +139,11 @@ def test_integer_types_come_and_go_together():
     assert editor.resolution.dtypes == ("f32", "bf16")
 
 
-def test_a_missing_choice_offers_its_release_in_one_step():
+def test_a_missing_choice_switches_release_in_one_step():
     editor = editing("inference-xe2")
-    with pytest.raises(NeedsRelease, match=r"arrives in 3\.12") as lack:
-        toggle(editor, "xe3p")
-    editor.switch_for(row(editor, "xe3p"))
-    assert editor.resolution.onednn == lack.value.release == "3.13.4"
-    assert editor.resolution.gpu_isa == ("xe2", "xe3p")
+    assert proposal.for_turn(editor, row(editor, "xe3p"), True) is None
+    toggle(editor, "xe3p")
+    assert (editor.resolution.onednn, editor.resolution.gpu_isa) == ("3.13.4", ("xe2", "xe3p"))
     toggle(editor, "onednn:3.7.2")
     assert not editor.is_modified
     editor.undo()
@@ -144,13 +151,129 @@ def test_a_missing_choice_offers_its_release_in_one_step():
     assert (editor.is_modified, editor.undo()) == (False, None)
 
 
-def test_a_given_source_fixes_the_release():
-    editor = Editor(Document.of(Selection()), source_release="3.6.2")
-    for key in ("onednn:3.13.4", "xe3"):
-        with pytest.raises(Refused, match=r"source in use is oneDNN 3\.6\.2"):
-            toggle(editor, key)
+@pytest.mark.parametrize("release", catalog.RELEASES)
+def test_each_release_shows_xe3p_keeps_an_estimate_and_hides_what_it_dropped(release):
+    editor = editing(onednn=release, gpu_isa="xehpg")
+    shown = {each.name for each in editor.shown(SUBMENU["gpu"])}
+    assert "xe3p" in shown
+    assert ({"gen9", "gen11"} <= shown) == (catalog.parse_version(release) < (3, 9))
+    before = forecast(editor.resolution, estimate)
+    assert bool(before.stand_in) == (release != catalog.DEFAULT_RELEASE)
+    toggle(editor, "xe3p")
+    assert forecast(editor.resolution, estimate).size_bytes > before.size_bytes
+
+
+@pytest.mark.parametrize("name", presets.shipped())
+def test_the_default_release_stands_in_with_its_own_figures(name):
+    there = resolve(replace(presets.load(name), onednn="3.13.4"))
+    here = replace(presets.load(name), onednn=None, gpu_isa=there.gpu_isa)
+    here = replace(here, gpu_isa=tuple(isa.replace("xe3p", "xe3") for isa in here.gpu_isa))
+    wanted = estimate(resolve(here)).size_bytes
+    assert forecast(there, estimate).size_bytes == pytest.approx(wanted, rel=0.05)
+
+
+@pytest.mark.parametrize(
+    ("said", "hidden", "shown"),
+    [
+        ({}, "cpu_isa:sve256 min_cpu_isa:asimd compute_library:acl", "gemm:avx2 cpu_isa:amx"),
+        ({}, "gpu_runtime:sycl fallback:fast pass:backward_data", "openmp_runtime:auto"),
+        ({"target": "arm64"}, "cpu_isa:avx2 gemm:avx2", "cpu_isa:sve256 compute_library:acl"),
+        ({"target": "windows"}, "soname:libdnnl.so.3 openmp_runtime:auto", "cpu_isa:avx2"),
+        ({"threading": "tbb"}, "openmp_runtime:auto", "threading:openmp"),
+        ({"gpu_isa": "xe2", "cpu_isa": "none"}, "blas:stubs stubs:opencl", "gpu_runtime:sycl"),
+        ({**CARRYING, "with": "deconv"}, "", "fallback:reference pass:backward_data"),
+        # What was set can always be set back.
+        ({"threading": "tbb", "openmp_runtime": "libomp.so.5"}, "", "openmp_runtime:auto"),
+        ({"target": "arm64", "gemm": "avx2"}, "", "gemm:all"),
+    ],
+)
+def test_what_cannot_apply_is_hidden(said, hidden, shown):
+    editor = editing(**said)
+    keys = (*hidden.split(), *shown.split())
+    assert [key for key in keys if is_shown(row(editor, key), editor.resolution)] == shown.split()
+
+
+def test_every_setting_has_a_submenu_and_search_finds_every_row():
+    assert {setting.submenu for setting in settings.SELECTING} <= SUBMENU.keys()
+    rows = editing(**CARRYING).rows
+    assert len({each.key for each in rows}) == len(rows)
+    assert all(each in search(rows, each.title) for each in rows)
+
+
+def test_windows_takes_back_the_openmp_runtime():
+    editor = editing(openmp_runtime="libomp.so.5")
+    toggle(editor, "windows-x86_64")
+    assert editor.selection.openmp_runtime == "auto"
+
+
+@pytest.mark.parametrize("preset", ["inference-matmul", "full", "ctranslate2"])
+def test_only_the_stubs_row_gives_blas_stubs(preset, tmp_path):
+    chance, editor, parser = random.Random(preset), editing(preset), make_parser(["build"])
+    editor.save(file := tmp_path / "mine.toml")
+    blas = [row(editor, key) for key in ("blas:working", "blas:full_speed")]
+    others = [each for each in editor.rows if each.kind in ("primitives", "gpu_isa", "graph")]
+    for _ in range(40):
+        with suppress(Refused):
+            editor.toggle(chance.choice(chance.choice([blas, others])))
+        typed = selecting.selection_of(parser.parse_args(shlex.split(editor.command_line())[1:]))
+        editor.save(file)
+        assert typed.blas is presets.load(file).blas is editor.selection.blas
+        assert not editor.resolution.blas_stubs
+    toggle(editor, "blas:stubs")
+    assert editor.resolution.blas_stubs and "BLAS stubs" in value_of(editor, SUBMENU["apis"])
+
+
+def test_a_source_sets_the_release_until_it_is_given_up():
+    editor = Editor(Document.of(Selection()), LocalSource("3.6.1", Path("tree")))
     editor.open(open_document("inference-cnn"))
-    assert (editor.resolution.onednn, editor.is_modified) == ("3.6.2", False)
+    assert (editor.resolution.onednn, editor.is_modified) == ("3.6.1", False)
+    assert editor.command_line() == "onednn-config build --preset inference-cnn --source tree"
+    with pytest.raises(InputError, match="Choose another source"):
+        editor.open(open_document("inference-xe3p"))
+    for key in ("onednn:3.13.4", "xe3"):
+        proposal.for_turn(editor, row(editor, key), True).act()
+        assert editor.source is None
+        editor.undo()
+    editor.use_source(None)
+    assert editor.command_line() == "onednn-config build --preset inference-cnn --onednn 3.6.2"
+    editor.use_source(LocalSource("3.13.1", Path("new")))
+    assert state(editor, "onednn:3.13.1") == "chosen"
+
+
+def test_a_vendored_source_gives_way_only_to_another():
+    editor = Editor(Document.of(Selection()), LocalSource("3.6.2", None))
+    with pytest.raises(Refused, match="Give another under Source and jobs"):
+        toggle(editor, "xe3p")
+
+
+@pytest.mark.parametrize("name", presets.shipped())
+def test_one_toggle_keeps_the_commands_preset(name):
+    for key in ("lrn", "xehpg", "graph:graph", "training", "cpu_isa:avx2", "blas:full_speed"):
+        editor = editing(name)
+        with suppress(Refused):
+            editor.toggle(row(editor, key))
+        assert editor.command_line().startswith(f"onednn-config build --preset {name}"), key
+
+
+def test_a_forced_row_goes_off_with_all_that_forces_it():
+    editor = editing("full")
+    offer = proposal.for_flip(editor, row(editor, "reorder"))
+    assert "with it sdpa, concat, sum, graph?" in offer.question
+    offer.act()
+    assert set(editor.selection.without) == {"reorder", "sdpa", "concat", "sum"}
+    editor.undo()
+    assert not editor.is_modified
+
+
+def test_a_define_that_disagrees_with_its_mark_says_why():
+    for said in ({}, {"gpu_isa": "all", "cpu_isa": "avx512"}, {"gpu_isa": "xe2", "with": "sdpa"}):
+        editor = editing("inference-matmul" if "with" in said else "full", **said)
+        defines, macros = editor.resolution.defines, editor.resolution.macros
+        for each in editor.rows:
+            facts = facts_of(each, editor.resolution)
+            if facts.define in defines and each.kind != "workload":
+                values = {editor.mark(each).is_on, bool(defines[facts.define])}
+                assert facts.remark or len(values | {macros.get(facts.macro)} - {None}) == 1, each
 
 
 def test_a_new_change_ends_redo():
@@ -241,6 +364,28 @@ def test_offers_follow_what_is_typed(tmp_path, monkeypatch):
     assert offered("absent/") == []
 
 
+def test_a_source_that_is_typed_whole_is_offered_first(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    fake_source(Path("dnn"), "3.7.2")
+    fake_source(Path("dnn-new"), "3.13.1")
+    Path("dnn-builds").mkdir()
+    Path("dnn.tar.gz").touch()
+    Path("dnn.txt").touch()
+    assert [(offer.text, offer.summary) for offer in browsing.source_offers("dnn")] == [
+        ("dnn", "oneDNN 3.7.2"),
+        ("dnn-builds/", ""),
+        ("dnn-new", "oneDNN 3.13.1"),
+        ("dnn.tar.gz", "an archive"),
+    ]
+    assert [offer.text for offer in browsing.source_offers("dnn/")] == ["dnn"]
+
+
+@pytest.mark.parametrize("name", ["absent", "~nobody9/x", "a" * 5000, "a\0b", "."])
+def test_what_is_no_source_is_an_input_error(name):
+    with pytest.raises(InputError):
+        read_source(Path(name), Selection())
+
+
 @pytest.mark.parametrize(
     ("query", "key"),
     [
@@ -251,6 +396,9 @@ def test_offers_follow_what_is_typed(tmp_path, monkeypatch):
         ("REG_BNORM_P", "primitives:batch_normalization"),
         ("gemm avx2", "gemm:avx2"),
         ("int8", "dtypes:s8"),
+        ("min cpu avx2", "min_cpu_isa:avx2"),
+        ("sgemm", "blas:working"),
+        ("jobs", "jobs:jobs"),
     ],
 )
 def test_search_puts_the_meant_row_first(query, key):
@@ -269,6 +417,7 @@ def test_a_cost_counts_what_the_row_brings_along():
     class Counted:
         size_bytes: int
         at_most: bool = False
+        cpu_seconds: int = 0
 
     def estimate(resolution):
         return None if resolution.has_gpu else Counted(len(resolution.primitives))
@@ -276,7 +425,7 @@ def test_a_cost_counts_what_the_row_brings_along():
     editor = editing()
     now = estimate(editor.resolution)
     costs = {row.name: toggle_cost(editor, row, now, estimate) for row in editor.rows}
-    wanted = {"deconvolution": 3, "reorder": -1, "xe2": None, "gated_mlp": None, "cpu": None}
+    wanted = {"deconvolution": 3, "reorder": -1, "xe2": None, "gated_mlp": 3, "3.8.1": None}
     assert {name: costs[name] for name in wanted} == wanted
 
 
@@ -285,20 +434,23 @@ def test_any_edits_resolve_save_reload_and_undo(seed, tmp_path):
     chance = random.Random(seed)
     editor = editing(chance.choice(sorted(presets.shipped())), **CARRYING)
     history = [editor.selection]
-    file = tmp_path / "mine.toml"
+    file, parser = tmp_path / "mine.toml", make_parser(["build"])
     for step in range(120):
         target, on = chance.choice(editor.rows), chance.random() < 0.5
         try:
-            try:
-                editor.set(target, on)
-            except NeedsRelease:
-                editor.switch_for(target)
+            offer = proposal.for_turn(editor, target, on)
+            offer.act() if offer else editor.set(target, on)
         except Refused:
             assert editor.selection == history[-1]
         else:
             assert editor.mark(target).is_on == on, (target.key, history[-1])
         if editor.selection != history[-1]:
             history.append(editor.selection)
+        for submenu in SUBMENUS:
+            assert editor.shown(submenu) and value_of(editor, submenu)
+        if (words := shlex.split(editor.command_line()))[0] != "printf":
+            typed = selecting.selection_of(parser.parse_args(words[1:]))
+            assert replace(typed, description="") == replace(editor.selection, description="")
         if step % 20 == 19:
             editor.save(file)
             assert resolve(presets.load(file)) == editor.resolution

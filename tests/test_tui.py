@@ -2,43 +2,25 @@
 
 import asyncio
 import random
+import re
+import shutil
 import time
-from contextlib import asynccontextmanager
-from dataclasses import replace
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 from textual import events
 
+from fake_source import fake_source
+from menu_user import LARGE, SMALL, builder, count_primitives, menu
 from onednn_config import paths, presets
-from onednn_config.editing import Editor
-from onednn_config.editing.documents import open_document
-from onednn_config.editing.verdict import Verdict
-from onednn_config.errors import CancelledError, Error, FailedError, InputError
-from onednn_config.model import Progress
+from onednn_config.editing.local_source import LocalSource
+from onednn_config.editing.submenus import SUBMENUS
+from onednn_config.errors import Error, FailedError
 from onednn_config.resolve import resolve
-from onednn_config.tui.app import MenuApp
+from onednn_config.tui import theme
 from onednn_config.tui.background import in_child
 from onednn_config.tui.services import Services
-
-SMALL, LARGE = (80, 24), (200, 50)
-
-
-async def count_primitives(resolution, given):
-    return Verdict("passed", f"checked {len(resolution.primitives)} primitives")
-
-
-async def never_fetch(release, given):
-    raise InputError("tests download nothing")
-
-
-def never_build(selection, options, report, cancel):
-    raise FailedError("tests compile nothing")
-
-
-QUICK = Services(
-    check=count_primitives, fetch=never_fetch, estimate=lambda _: None, build=never_build
-)
 
 
 @pytest.fixture(autouse=True)
@@ -47,46 +29,42 @@ def in_an_empty_folder(tmp_path, monkeypatch):
     monkeypatch.delenv("NO_COLOR", raising=False)
 
 
-class User:
-    """Presses keys and reads the screen."""
-
-    def __init__(self, pilot):
-        self.pilot, self.app, self.editor = pilot, pilot.app, pilot.app.editor
-        self.press = pilot.press
-
-    @property
-    def lines(self):
-        return self.app.screen._compositor.render_strips()
-
-    @property
-    def screen(self):
-        return "\n".join(line.text for line in self.lines)
-
-    async def type(self, text):
-        """Paste a line into a dialog, which is much quicker than pressing each key."""
-        self.app.focused.value = text
-        await self.pilot.pause()
-        await self.press("enter")
-
-    async def go_to(self, name):
-        await self.press("/")
-        await self.type(name)
-
-    async def until(self, condition, seconds=30):
-        deadline = time.monotonic() + seconds
-        while not condition():
-            assert time.monotonic() < deadline, self.screen
-            await asyncio.sleep(0.05)
-
-    async def sees(self, *texts):
-        await self.until(lambda: all(text in self.screen for text in texts))
+def has_red(user):
+    styles = (segment.style for line in user.lines for segment in line)
+    return any(style and style.color and style.color.name == theme.RED for style in styles)
 
 
-@asynccontextmanager
-async def menu(preset="inference-matmul", size=SMALL, **services):
-    app = MenuApp(Editor(open_document(preset)), replace(QUICK, **services))
-    async with app.run_test(size=size) as pilot:
-        yield User(pilot)
+async def test_attention_on_two_gpus_is_chosen_and_saved_in_forty_keys(tmp_path):
+    """As a newcomer does it: no search and no short cut, and each row is found on the screen."""
+    pressed = []
+    async with menu(None, SMALL, estimate=Services().estimate) as user:
+
+        async def press(key):
+            pressed.append(key)
+            await user.press(key)
+
+        async def select(title):
+            def line_of(pattern):
+                return next(y for y, s in enumerate(user.lines) if re.search(pattern, s.text[:45]))
+
+            while steps := line_of(rf"^│. (... )?{title} ") - line_of("▸"):
+                await press("down" if steps > 0 else "up")
+            await press("enter")
+
+        for title in ("Workload", "inference", "Primitives", "every primitive", "matmul", "sdpa"):
+            await select(title)
+        await press("escape")
+        for title in ("GPU ISAs", "Xe2", "Xe3P"):
+            await select(title)
+        await user.sees("The release is now 3.13.4", " MB ", "(going by 3.7.2)")
+        await press("s")
+        await press("enter")
+        await user.sees("Saved custom.toml", "$ onednn-config build --preset custom.toml")
+    assert len(pressed) <= 40, pressed
+    saved = presets.load(tmp_path / "custom.toml")
+    assert (saved.workload, saved.gpu_isa) == ("inference", ("xe2", "xe3p"))
+    assert saved.primitives == ("matmul", "reorder", "sdpa")
+    assert resolve(saved).onednn == "3.13.4"
 
 
 async def test_choosing_deconvolution_shows_what_comes_with_it():
@@ -103,60 +81,100 @@ async def test_choosing_deconvolution_shows_what_comes_with_it():
             "Needs convolution",
             "(modified)",
             "checked 5 primitives",
+            "--preset inference-matmul --with deconvolution",
         )
-        await user.press("k", "n")
-        await user.sees("convolution is forced by deconvolution")
         await user.press("u")
         await user.sees("[ ] convolution", "Undid deconvolution on")
         await user.press("ctrl+r")
         await user.sees("-*- convolution")
 
 
-async def test_a_missing_choice_offers_to_switch_release(tmp_path):
+async def test_a_forced_row_offers_a_way_on_and_is_no_error():
     async with menu() as user:
-        await user.go_to("xe3p")
-        await user.sees("Xe3P   arrives in 3.12", "Lunar Lake, Battlemage")
+        await user.go_to("deconv")
+        await user.press("space", "k", "space")
+        await user.sees("Choose it too")
+        assert not has_red(user)
+        await user.press("y")
+        assert "convolution" in user.editor.selection.primitives
         await user.press("space")
-        await user.sees("Switch to oneDNN 3.13.4")
-        await user.press("n")
+        await user.sees("Turn it off, and with it deconvolution")
+        await user.press("y")
         assert not user.editor.is_modified
+        await user.go_to("f32")
+        await user.press("space")
+        await user.sees("f32 is forced by every build")
+        assert not has_red(user)
+
+
+async def test_a_switch_of_release_asks_only_if_a_choice_would_be_lost(tmp_path):
+    async with menu() as user:
+        await user.go_to("gen9")
+        await user.press("space")
+        await user.go_to("xe3p")
+        await user.press("space")
+        await user.sees("has no Gen9", "Switch to oneDNN 3.13.4")
+        await user.press("n")
+        assert user.editor.resolution.gpu_isa == ("gen9",)
         await user.press("y", "y")
-        await user.sees("[*] Xe3P", "oneDNN 3.13.4", "dropped in 3.9")
+        await user.sees("▸ [*] Xe3P", "The release is now 3.13.4", "Not in this release: Gen9")
+        assert "[ ] Gen" not in user.screen
         await user.press("q", "n")
         await user.until(lambda: user.app.return_code == 0)
     assert not list(tmp_path.iterdir())
 
 
+async def test_search_reaches_a_hidden_row_which_says_why_it_is_hidden():
+    async with menu() as user:
+        await user.go_to("sve256")
+        await user.press("space")
+        await user.sees("▸ ( ) SVE-256  not on x86-64", "choose another target first")
+        await user.press("left", "right")
+        await user.sees("AVX-512")
+        assert "( ) SVE" not in user.screen
+
+
 async def test_the_mouse_and_the_palette():
     async with menu(size=LARGE) as user:
         await user.sees("checked 2")
-        down, line = next((y, s.text) for y, s in enumerate(user.lines) if "[ ] Xe2" in s.text)
-        await user.pilot.click(offset=(line.index("Xe2") + 1, down))
+        await user.click_on("GPU ISAs")
+        await user.click_on("Xe2")
         await user.sees("REG_XE2_ISA")
         assert not user.editor.is_modified
-        await user.pilot.click(offset=(line.index("[ ] Xe2") + 1, down))
+        await user.click_on("[ ] Xe2")
         await user.sees("[*] Xe2", "[*] GPU")
+        await user.click_on("Xe3 ", times=2)
+        await user.sees("[*] Xe3", "Xe2, Xe3")
         await user.press("ctrl+p", *"undo")
         await user.until(lambda: "Take back" in user.screen and "Find a row" not in user.screen)
         await user.press("enter")
-        await user.sees("Undid Xe2 on")
+        await user.sees("Undid Xe3 on")
+
+
+async def test_a_double_click_on_a_submenu_only_opens_it():
+    async with menu() as user:
+        await user.click_on("Primitives", times=2)
+        await user.sees("every primitive")
+        assert not user.editor.is_modified
 
 
 async def test_the_cursor_stays_in_sight_through_resizes():
     async with menu() as user:
-        await user.press("end")
-        for size in (LARGE, (160, 30), (20, 6), SMALL):
+        await user.press("j", "enter", "end")
+        for size in (LARGE, (160, 24), (110, 30), (20, 6), SMALL):
             await user.pilot.resize_terminal(*size)
             if size[0] >= SMALL[0]:
-                await user.sees("▸ ( ) reference", "Defines", "pcpp", "q quit")
-        await user.press("right")
-        await user.sees("▸ (*) inference")
+                await user.sees("▸ [ ] shuffle", "Defines", "w why", "d defines", "q quit")
+            if size[0] == LARGE[0]:
+                await user.sees("Workload", "Source and jobs")
+        await user.press("tab")
+        await user.sees("▸ [ ] every primitive")
 
 
 async def test_no_color_uses_none_and_still_shows_the_cursor(monkeypatch):
     monkeypatch.setenv("NO_COLOR", "1")
     async with menu() as user:
-        await user.sees("▸ (*) inference")
+        await user.sees("▸ Workload")
         segments = [segment for line in user.lines for segment in line if segment.style]
         colours = {colour for s in segments for colour in (s.style.color, s.style.bgcolor)}
         assert all(colour is None or colour.is_default for colour in colours)
@@ -172,9 +190,8 @@ async def test_a_presets_text_is_never_markup(tmp_path):
         await user.press("o")
         await user.type("[b]x.toml")
         await user.sees("[b]x.toml  [/] [red]hi", "1 option, 1 trim")
-        await user.press("end")
-        await user.sees("= [/b]", "only [/i]")
         await user.go_to("ONEDNN_X")
+        await user.sees("= [/b]", "only [/i]")
         for key, text in (("i", "[/b][@click=quit]"), ("d", "[red]hi"), ("s", "[red]hi")):
             await user.press(key)
             await user.sees(text, "Esc closes")
@@ -202,7 +219,7 @@ async def test_saving_keeps_comments_order_and_options(tmp_path):
 async def test_quitting_asks_and_a_failed_save_loses_nothing(tmp_path):
     (tmp_path / "taken.toml").write_text('workload = "training"\n')
     async with menu() as user:
-        await user.press("j", "space", "q")
+        await user.press("enter", "j", "space", "q")
         await user.sees("Save it before quitting?")
         await user.press("escape", "ctrl+q", "y")
         await user.sees("Save as a preset")
@@ -259,11 +276,12 @@ async def test_estimates_show_only_where_they_are_known():
         )
 
     async with menu(size=LARGE, estimate=estimate) as user:
+        await user.press("j")
         await user.sees("~2.0 MB", "+3.0 MB")
         assert "+3.0 MB" in next(s.text for s in user.lines if "[ ] deconvolution" in s.text)
         await user.go_to("xe2")
         await user.press("space")
-        await user.until(lambda: " MB" not in user.screen)
+        await user.until(lambda: " MB" not in user.screen and "no size estimate" in user.screen)
 
 
 async def test_with_no_source_it_offers_to_get_it(tmp_path, monkeypatch):
@@ -277,17 +295,77 @@ async def test_with_no_source_it_offers_to_get_it(tmp_path, monkeypatch):
         fetched.append(release)
 
     async with menu(check=check, fetch=fetch) as user:
-        await user.sees("no oneDNN 3.7.2 source yet: press g to get it")
+        await user.sees("oneDNN 3.7.2's source is not here yet: press g to get it")
         await user.press("g")
-        await user.sees("✓ pcpp checked 2")
+        await user.sees("✓ checked 2")
     assert fetched == ["3.7.2"]
+
+
+@pytest.mark.parametrize("key", ["g", "b", "e"])
+async def test_a_source_that_cannot_be_downloaded_is_asked_for(key, tmp_path, monkeypatch):
+    monkeypatch.setenv(paths.CACHE_VARIABLE, str(tmp_path / "cache"))
+    fake_source(tmp_path / "oneDNN", "3.13.1")
+    fake_source(tmp_path / "oneDNN-old", "3.5.3")
+    # The real download fails for a release that is not pinned, and touches no network.
+    (tmp_path / "mine.toml").write_text('onednn = "3.13.1"\nprimitives = ["eltwise"]\n')
+    async with menu("mine.toml", fetch=Services().fetch, build=Services().build) as user:
+        await user.sees("# Add --source")
+        await user.press(key)
+        await user.sees("cannot be downloaded", "Give the top folder", "oneDNN 3.5.3")
+        assert "--source DIR" not in user.screen
+        await user.type("mine.toml")
+        await user.sees("not a tar or zip")
+        await user.type("oneDNN")
+        await user.sees(
+            "Source: oneDNN.", "$ onednn-config build --preset mine.toml --source oneDNN"
+        )
+        assert "Add --source" not in user.screen
+
+
+async def test_the_source_and_the_jobs_reach_the_check_and_the_build(tmp_path, monkeypatch):
+    monkeypatch.setenv(paths.CACHE_VARIABLE, str(tmp_path / "cache"))
+    shutil.make_archive("old", "gztar", fake_source(tmp_path / "tree", "3.5.1"))
+    build, checked = builder(FailedError("the end")), []
+
+    async def check(resolution, given):
+        checked.append((resolution.onednn, given))
+        return await count_primitives(resolution, given)
+
+    async with menu(build=build, check=check) as user:
+        await user.press("end", "enter", "enter")
+        await user.type("old")
+        await user.sees("The release is now 3.5.1")
+        await user.press("j", "enter")
+        for wrong in ("0", "-1", "many", "99999", "²"):
+            await user.type(wrong)
+            await user.sees(f"{wrong} jobs cannot be run")
+        await user.type(" 3 ")
+        await user.sees("--source old.tar.gz --jobs", "Jobs    3")
+        await user.settle()
+        await user.press("b")
+        await user.sees("50%")
+    assert checked[-1] == ("3.5.1", Path("old.tar.gz"))
+    assert (build.asked[1].source, build.asked[1].jobs) == (Path("old.tar.gz"), 3)
+
+
+async def test_xe3p_offers_to_give_up_a_source_that_lacks_it():
+    async with menu(source=LocalSource("3.7.2", Path("tree"))) as user:
+        await user.sees("--source tree")
+        await user.go_to("xe3p")
+        await user.press("space")
+        await user.sees("Your source is oneDNN 3.7.2")
+        await user.press("y")
+        await user.sees("--onednn 3.13.4")
+        assert "--source" not in user.screen
+        await user.press("u")
+        await user.sees("--source tree")
 
 
 async def test_the_verdict_comes_from_the_real_check(tree):
     async with menu(check=Services().check) as user:
-        await user.sees("✓ pcpp")
+        await user.sees("✓", "agrees with the selection")
         await user.press("d")
-        await user.sees("Command line")
+        await user.sees("Defines that are 1")
         assert "matmul" in user.app.main.dashboard.verdict.details
 
 
@@ -303,26 +381,6 @@ async def test_a_child_gives_its_error_and_ends_when_cancelled():
     sleeper.cancel()
     await asyncio.wait([sleeper])
     assert not psutil.wait_procs(started, timeout=10)[1]
-
-
-def builder(ending):
-    """Reports half-way, then waits for `build.go` or a cancel."""
-
-    def build(selection, options, report, cancel):
-        build.asked = selection, options
-        report(Progress("compiling", 0.5, 180))
-        report(Progress("compiling", line="more than a screenful\n" * 100))
-        report(Progress("compiling", line="[1/2] [bold]matmul.cpp"))
-        while not build.go:
-            if cancel.wait(0.01):
-                build.was_cancelled = True
-                raise CancelledError("cancelled")
-        if isinstance(ending, Exception):
-            raise ending
-        return ending
-
-    build.go = build.was_cancelled = False
-    return build
 
 
 async def test_a_build_shows_progress_then_its_result():
@@ -343,7 +401,7 @@ async def test_a_build_shows_progress_then_its_result():
         build.go = True
         await user.sees("12.3 MB", "2 primitives run", "glibc 2.34", "dist/x/lib/libdnnl.so.3")
         await user.press("enter")
-        await user.sees("Built 12.3 MB", "Choices")
+        await user.sees("Built 12.3 MB", "Main menu")
     assert build.asked[0] == user.editor.selection
     assert build.asked[1].name == "inference-matmul"
 
@@ -389,7 +447,7 @@ async def test_a_real_build(built, tmp_path):
 
 KEYS = [
     *["space", "y", "n", "j"] * 6,
-    *["pagedown", "right", "escape", "enter"] * 3,
+    *["pagedown", "right", "escape", "enter", "tab"] * 3,
     *["k", "left", "home", "end", "u", "ctrl+r", "/", "?", "i", "d", "o", "s", "c", "g"],
 ]
 
@@ -410,6 +468,10 @@ async def test_any_keys_leave_a_state_that_saves_and_reloads(seed, tmp_path):
     assert resolve(presets.load(tmp_path / "after.toml")) == user.editor.resolution
 
 
+def test_a_wrong_job_count_is_refused_before_the_menu_opens(cli):
+    assert "0 jobs cannot be run" in cli("menu", "--jobs", "0", code=2, input="").stderr
+
+
 def test_without_a_terminal_menu_says_so(cli):
     assert "needs a terminal" in cli("menu", code=2, input="").stderr
 
@@ -421,7 +483,7 @@ LONG_PATH = "/no/such/folder" * 9 + "/the-end.log"
 @pytest.mark.parametrize("size", [SMALL, TINY])
 async def test_long_text_stays_in_sight(size):
     async with menu(size=size) as user:
-        await user.sees("forward passes only", "? help", "q quit")
+        await user.sees("GPU ISAs", "oneDNN release", "? help", "q quit")
         for key, answer in (("/", "nothing matches"), ("o", "Check the path"), ("s", "write to.")):
             await user.press(key)
             user.app.post_message(events.Paste(LONG_PATH))
@@ -435,13 +497,13 @@ async def test_a_long_name_does_not_hide_that_it_is_modified(tmp_path):
     preset = tmp_path / f"{'long-' * 30}.toml"
     preset.write_text('workload = "training"\n')
     async with menu(str(preset), size=TINY) as user:
-        await user.press("space")
+        await user.press("space", "k", "space")
         await user.sees(".toml (modified)")
 
 
-async def test_releases_say_what_they_change_on_a_large_screen():
-    async with menu(size=LARGE) as user:
-        await user.sees("the default; adds Xe3", "drops Gen9, Gen11", "the newest")
-        await user.sees("Workload", "[ ] blas", "3.13.4", "windows-x86_64", "Exported symbols")
-        await user.go_to("sdpa")
-        await user.sees("backward on a GPU")
+async def test_a_large_screen_shows_each_submenu_beside_the_main_menu_with_no_red():
+    async with menu(None, LARGE) as user:
+        for submenu in SUBMENUS:
+            await user.sees(*(f" {row.title} " for row in user.editor.shown(submenu)))
+            assert not has_red(user) and "not on" not in user.screen
+            await user.press("j")

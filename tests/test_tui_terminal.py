@@ -38,12 +38,15 @@ def test_choose_resize_save_and_quit(tmux, tmp_path):
 
     program = shlex.join([sys.executable, "-m", "onednn_config"])
     tmux("new-session", "-d", "-x", "80", "-y", "24", f"{program}; echo ended with $?; cat")
-    sees("(*) training", "-*- convolution", "q quit")
+    sees("▸ Workload", "GPU ISAs", "q quit")
     # All at once, as a quick typist or a slow link sends them.
-    tmux("send-keys", "Space", "/", "every prim", "Enter", "n", "/", "deconv", "Enter", "y")
+    tmux("send-keys", "Enter", "Up", "Space", "Down", "Enter", "n", "/", "deconv", "Enter", "y")
     sees("[*] deconvolution", "Forced: backward data, convolution")
+    tmux("send-keys", "Escape")
+    sees("Main menu")
+    tmux("send-keys", "Down")
     tmux("resize-window", "-x", "200", "-y", "50")
-    sees("the newest", "Lunar Lake, Battlemage", "$ onednn-config build")
+    sees("Main menu", "Lunar Lake, Battlemage", "$ onednn-config build")
     tmux("send-keys", "q")
     sees("Save it before quitting?")
     tmux("send-keys", "y")

@@ -130,9 +130,9 @@ PRIMITIVES = (
     Primitive(name="softmax", macro="REG_SOFTMAX_P", group=_NORMS, aliases=("logsoftmax",),
               summary="softmax and log-softmax along an axis"),
     Primitive(name="eltwise", macro="REG_ELTWISE_P", group=_POINTS,
-              summary="ReLU, GELU and other activations; as post-ops they do not need it"),
+              summary="ReLU, GELU and other activations; post-ops work without it"),
     Primitive(name="binary", macro="REG_BINARY_P", group=_POINTS, has_backward=False,
-              summary="arithmetic on two tensors; as a post-op it does not need it"),
+              summary="arithmetic on two tensors; post-ops work without it"),
     Primitive(name="prelu", macro="REG_PRELU_P", group=_POINTS,
               summary="ReLU with a learned slope"),
     Primitive(name="pooling", macro="REG_POOLING_P", group=_POINTS, aliases=("pool",),
@@ -180,15 +180,15 @@ CPU_ISAS = (
 """A ladder: each step includes those before it."""
 GEMM_ISAS = CPU_ISAS[:3]
 ARM_ISAS = (
-    Isa(name="asimd", title="ASIMD", aliases=("neon",), summary="AArch64: kernels without SVE"),
-    *(Isa(name=f"sve{bits}", title=f"SVE-{bits}", summary=f"AArch64: kernels up to {bits}-bit SVE")
+    Isa(name="asimd", title="ASIMD", aliases=("neon",), summary="kernels without SVE"),
+    *(Isa(name=f"sve{bits}", title=f"SVE-{bits}", summary=f"kernels up to {bits}-bit SVE")
       for bits in (128, 256, 512)),
 )
 """AArch64's ladder. Upstream has no option or macro for it."""
 
 COMPUTE_LIBRARIES = (
     Choice(name="none", summary="oneDNN's own kernels alone"),
-    Choice(name="acl", aliases=("arm",), summary="AArch64: also the Arm Compute Library's"),
+    Choice(name="acl", aliases=("arm",), summary="also the Arm Compute Library's"),
 )
 
 WORKLOADS = (

@@ -1,15 +1,16 @@
 """What turning one row on or off does to a selection."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
 from onednn_config import catalog, choices, target
-from onednn_config.editing.marks import asked_dtypes, dtypes_kept_with, foreign_to, mark_of
-from onednn_config.editing.rows import ALL, CARRIED, ONE_OF, Row
+from onednn_config.editing.marks import Mark, asked_dtypes, dtypes_kept_with, mark_of
+from onednn_config.editing.relevance import foreign_to
+from onednn_config.editing.rows import ALL, BLAS_VALUES, CARRIED, ONE_OF, TYPED, Row
 from onednn_config.errors import InputError
 from onednn_config.model import Resolution, Selection
-from onednn_config.resolve import absence, resolve
+from onednn_config.resolve import resolve
 
 LEAST_PRIMITIVES = ("reorder",)
 """What is left when 'every primitive' goes off: a selection cannot be empty."""
@@ -19,38 +20,51 @@ class Refused(InputError):
     """A change that would leave a selection that does not resolve."""
 
 
-class NeedsRelease(Refused):
-    """The row is in another release, which the user may be offered."""
+def can_be_chosen(row: Row, mark: Mark) -> bool:
+    """Whether `row` is on only for another's sake, and could be on for its own."""
+    if row.kind == "dtypes" and row.name in dtypes_kept_with():
+        return False
+    is_brought = mark.state in ("forced", "implied") and not mark.is_also_chosen
+    return is_brought and row.kind in ("primitives", "graph", "dtypes")
 
-    def __init__(self, row: Row, current: str) -> None:
-        self.release = row.choice.pinned_release()
-        super().__init__(absence(row.choice, row.title, current))
 
-
-def availability(row: Row, release: str) -> str:
-    """When a choice that `release` lacks came or went."""
-    if row.choice.until and catalog.parse_version(release) >= row.choice.until:
-        return f"dropped in {catalog.show_version(row.choice.until)}"
-    return f"arrives in {catalog.show_version(row.choice.since)}"
+def _forced(row: Row, mark: Mark) -> Refused:
+    cause = mark.causes[0]
+    by = "the GPU engine" if cause.by == "gpu" else cause.by
+    others = f" (and by {', '.join(mark.by[1:])})" if mark.by[1:] else ""
+    return Refused(f"{row.title} is forced by {by}{others}: {cause.reason}")
 
 
 def turned(resolution: Resolution, row: Row, on: bool) -> Resolution:
-    """The resolution with `row` on or off. Turning on what is forced or implied chooses it."""
+    """The resolution with `row` on or off.
+
+    Turning on what is forced or implied chooses it, and turning on what the release lacks moves
+    to a release that has it.
+    """
     mark = mark_of(row, resolution)
+    if row.kind in TYPED:
+        raise Refused(f"{row.title} is typed, and has no on or off")
     if mark.state == "missing" and on:
-        raise NeedsRelease(row, resolution.onednn)
+        return _in_its_release(resolution, row)
     if on and (why := foreign_to(resolution, row)):
-        raise Refused(f"{row.title} is {why}: choose another target first")
+        raise Refused(f"{row.title} is {why}: choose another target first, under Packaging")
     if mark.state == "forced" and not on:
-        cause = mark.causes[0]
-        others = f" (and by {', '.join(mark.by[1:])})" if mark.by[1:] else ""
-        raise Refused(f"{row.title} is forced by {cause.by}{others}: {cause.reason}")
-    can_be_pinned = mark.state != "chosen" and row.kind in ("primitives", "feature")
-    if mark.is_on == on and not (on and can_be_pinned):
+        raise _forced(row, mark)
+    if mark.is_on == on and not (on and can_be_chosen(row, mark)):
         return resolution
     if row.kind in ONE_OF and not on:
-        raise Refused(f"One {row.section} row is always on: choose another instead")
-    return _settled(_edited(resolution, row, on))
+        raise Refused(f"{row.title} goes off when you choose another row of its section")
+    return settled(_edited(resolution, row, on))
+
+
+def off_with_causes(resolution: Resolution, row: Row, rows: Sequence[Row]) -> Resolution:
+    """The resolution with `row` off, and with it every one of `rows` that forces it."""
+    while (mark := mark_of(row, resolution)).state == "forced":
+        keys = (f"{row.kind}:{mark.by[0]}", f"graph:{mark.by[0]}")
+        if not (cause := next((other for other in rows if other.key in keys), None)):
+            raise _forced(row, mark)
+        resolution = off_with_causes(resolution, cause, rows)
+    return turned(resolution, row, False)
 
 
 def in_release(resolution: Resolution, release: str) -> Selection:
@@ -67,12 +81,11 @@ def in_release(resolution: Resolution, release: str) -> Selection:
     return replace(selection, onednn=release, primitives=primitives, gpu_isa=gpu_isa)
 
 
-def switched(resolution: Resolution, row: Row, release: str) -> Resolution:
-    """The resolution in `release`, with `row`, which only that release has, turned on."""
-    moved = in_release(resolution, release)
+def _in_its_release(resolution: Resolution, row: Row) -> Resolution:
+    moved = in_release(resolution, row.choice.pinned_release())
     if row.kind == "gpu_isa":
-        return _settled(choices.apply(moved, {"gpu_isa": [*moved.gpu_isa, row.name]}))
-    return _settled(choices.apply(moved, {"with": row.name}))
+        return settled(choices.apply(moved, {"gpu_isa": [*moved.gpu_isa, row.name]}))
+    return settled(choices.apply(moved, {"with": row.name}))
 
 
 def _set(selection: Selection, field: str, value: Any) -> Selection:
@@ -91,12 +104,14 @@ def _edited(resolution: Resolution, row: Row, on: bool) -> Selection:
             return _for_target(resolution, target.named(name))
         case "pass":
             raise Refused("Backward data comes with training, or with deconvolution")
-        case "engine":
-            return choices.apply(selection, {f"{name}_isa": ALL if on else "none"})
+        case "cpu" | "gpu":
+            return choices.apply(selection, {f"{row.kind}_isa": ALL if on else "none"})
         case "primitives":
             return _with_primitive(selection, name, on)
-        case "feature":
-            return _with_feature(resolution, row, on)
+        case "graph":
+            return _with_graph(resolution, on)
+        case "blas":
+            return replace(selection, blas=BLAS_VALUES[name])
         case "gpu_isa":
             return _with_gpu_isa(resolution, name, on)
         case "stubs":
@@ -117,7 +132,9 @@ def _for_target(resolution: Resolution, wanted: target.Target) -> Selection:
             min_cpu_isa=usual.min_cpu_isa,
             compute_library=usual.compute_library,
         )
-    return selection if wanted.is_elf else replace(selection, soname=usual.soname)
+    if wanted.is_elf:
+        return selection
+    return replace(selection, soname=usual.soname, openmp_runtime=usual.openmp_runtime)
 
 
 def _with_primitive(selection: Selection, name: str, on: bool) -> Selection:
@@ -130,21 +147,20 @@ def _with_primitive(selection: Selection, name: str, on: bool) -> Selection:
         return barred
     # `without` is only worth recording where something would imply the primitive again.
     dropped = replace(barred, without=selection.without)
-    return barred if name in _settled(replace(dropped, options=())).primitives else dropped
+    return barred if name in settled(replace(dropped, options=())).primitives else dropped
 
 
-def _with_feature(resolution: Resolution, row: Row, on: bool) -> Selection:
+def _with_graph(resolution: Resolution, on: bool) -> Selection:
     selection = resolution.selection
-    if row.choice is catalog.BLAS and not resolution.has_cpu:
-        raise Refused("blas needs the CPU engine")
-    if mark_of(row, resolution).is_on != on:
-        automatic = _set(selection, row.name, None)
-        if mark_of(row, _settled(replace(automatic, options=()))).is_on == on:
-            return automatic
-    asked = _set(selection, row.name, on)
-    if on and not mark_of(row, settled := _settled(replace(asked, options=()))).is_on:
-        raise Refused(settled.notes[0])  # It says why this release cannot have the Graph API.
-    return asked
+
+    def tried(graph: bool | None) -> Resolution:
+        return settled(replace(selection, graph=graph, options=()))
+
+    if (resolution.graph is not None) != on and (tried(None).graph is not None) == on:
+        return replace(selection, graph=None)
+    if on and (asked := tried(True)).graph is None:
+        raise Refused(asked.notes[0])  # It says why this release cannot have the Graph API.
+    return replace(selection, graph=on)
 
 
 def _with_gpu_isa(resolution: Resolution, name: str, on: bool) -> Selection:
@@ -177,7 +193,7 @@ def _resolves(selection: Selection) -> bool:
     return True
 
 
-def _settled(selection: Selection) -> Resolution:
+def settled(selection: Selection) -> Resolution:
     """Resolve, taking back any earlier 'off' that the change has overruled by forcing it."""
     try:
         return resolve(selection)

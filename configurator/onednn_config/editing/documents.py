@@ -23,13 +23,16 @@ class Document:
     """The user's own preset file. Never a shipped one or a build's, which must not change."""
     comments: dict[str, str] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
+    preset: Path | None = None
+    """What --preset would name to start from here, be it the user's own file or not."""
 
     @classmethod
     def of(cls, selection: Selection, preset: Path | None = None) -> "Document":
         if preset is None:
             return cls(selection, selection)
         editable = not (is_shipped(preset) or preset.is_dir() or preset.suffix == ".json")
-        return cls(selection, selection, presets.name_of(preset), preset if editable else None)
+        name, path = presets.name_of(preset), preset if editable else None
+        return cls(selection, selection, name, path, preset=preset)
 
 
 def is_shipped(file: Path) -> bool:

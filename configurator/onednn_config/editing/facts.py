@@ -18,6 +18,8 @@ class Facts:
     macro: str | None
     option: str | None
     """The CMake option, for a row with no define."""
+    remark: str
+    """Goes on from the define's value, where that seems to disagree with the row's mark."""
 
 
 _ALL_DEFINES = {
@@ -26,9 +28,10 @@ _ALL_DEFINES = {
     "cpu_isa": "BUILD_PRIMITIVE_CPU_ISA_ALL",
 }
 _OPTIONS = {
-    "engine:cpu": "ONEDNN_CPU_RUNTIME",
-    "engine:gpu": "ONEDNN_GPU_RUNTIME",
-    **{f"threading:{runtime.name}": "ONEDNN_CPU_RUNTIME" for runtime in catalog.THREADING},
+    "cpu": "ONEDNN_CPU_RUNTIME",
+    "threading": "ONEDNN_CPU_RUNTIME",
+    "gpu": "ONEDNN_GPU_RUNTIME",
+    "gpu_runtime": "ONEDNN_GPU_RUNTIME",
 }
 
 
@@ -63,8 +66,8 @@ def _spelling(row: Row) -> tuple[str | None, str | None]:
     if row.kind == "gemm":
         kernels = "" if isinstance(row.choice, catalog.Isa) else "KERNELS_"
         return f"BUILD_GEMM_{kernels}{row.name.upper()}", None
-    if catalog.find(row.name, catalog.ARM_ISAS):  # Upstream has no define for these.
-        return None, None
+    if row.kind == "min_cpu_isa" or catalog.find(row.name, catalog.ARM_ISAS):
+        return None, None  # Upstream has no define for these.
     if isinstance(row.choice, catalog.Primitive | catalog.Isa):
         return row.choice.define, row.choice.macro
     if row.kind == "workload":
@@ -74,11 +77,28 @@ def _spelling(row: Row) -> tuple[str | None, str | None]:
     return _ALL_DEFINES.get(row.kind) if row.name == ALL else None, None
 
 
+def _remark(row: Row, resolution: Resolution, define: str | None, macro: str | None) -> str:
+    if row.kind == "gpu_isa" and not resolution.has_gpu:
+        return "and unused while the GPU engine is off"
+    if row.kind in ("cpu_isa", "gemm") and not resolution.has_cpu:
+        return "and unused while the CPU engine is off"
+    is_kept = macro and resolution.macros.get(macro)
+    if row.kind not in _ALL_DEFINES or not is_kept or resolution.defines.get(define or ""):
+        return ""
+    wider = _ALL_DEFINES[row.kind]
+    if not resolution.defines[wider]:  # A later step of the CPU's ladder is chosen.
+        wider = f"BUILD_{resolution.selection.cpu_isa.upper()}"
+    return f"because {wider} is 1 and includes it"
+
+
 def facts_of(row: Row, resolution: Resolution) -> Facts:
-    edges = list(_edges(resolution)) if row.kind in ("primitives", "feature") else []
+    edges = list(_edges(resolution)) if row.kind in ("primitives", "graph") else []
+    define, macro = _spelling(row)
     return Facts(
         _strongest([Cause(what, hard, why) for who, what, hard, why in edges if who == row.name]),
         _strongest([Cause(who, hard, why) for who, what, hard, why in edges if what == row.name]),
-        *_spelling(row),
-        _OPTIONS.get(row.key),
+        define,
+        macro,
+        _OPTIONS.get(row.kind),
+        _remark(row, resolution, define, macro) if define in resolution.defines else "",
     )

@@ -5,7 +5,8 @@ from functools import cache
 from typing import Literal
 
 from onednn_config import catalog
-from onednn_config.editing.rows import ALL, CARRIED, ONE_OF, Row
+from onednn_config.editing.relevance import obstacle
+from onednn_config.editing.rows import ALL, BLAS_VALUES, CARRIED, ONE_OF, TYPED, Row
 from onednn_config.model import Cause, Member, Resolution, Selection
 from onednn_config.resolve import resolve
 
@@ -19,6 +20,8 @@ class Mark:
     causes: tuple[Cause, ...] = ()
     caveat: str = ""
     """Why the row has less effect than its state suggests."""
+    is_also_chosen: bool = False
+    """A forced row that would stay on if nothing forced it."""
 
     @property
     def is_on(self) -> bool:
@@ -40,20 +43,20 @@ def asked_dtypes(selection: Selection) -> tuple[str, ...]:
 
 
 def _plain(on: object, caveat: str = "") -> Mark:
-    return Mark("chosen", caveat=caveat) if on else Mark("off")
+    return Mark("chosen" if on else "off", caveat=caveat)
 
 
 def _of_member(member: Member | None, caveat: str = "") -> Mark:
     if member is None:
         return Mark("off")
     if forcing := tuple(cause for cause in member.causes if cause.forced):
-        return Mark("forced", forcing, caveat)
+        return Mark("forced", forcing, caveat, is_also_chosen=member.state == "chosen")
     return Mark(member.state, member.causes if member.state == "implied" else (), caveat)
 
 
 def _of_dtype(name: str, selection: Selection) -> Mark:
     if name in dtypes_kept_with():
-        return Mark("forced", (Cause("every build", True, "scales and sums are in it"),))
+        return Mark("forced", (Cause("every build", True, "scales and sums are computed in it"),))
     asked = asked_dtypes(selection)
     causes = tuple(
         Cause(other, True, "integer kernels mix them in one problem")
@@ -62,7 +65,7 @@ def _of_dtype(name: str, selection: Selection) -> Mark:
         # Two chosen types that keep each other go off together, or neither ever could.
         and not (name in asked and other in dtypes_kept_with(name))
     )
-    return Mark("forced", causes) if causes else _plain(name in asked)
+    return Mark("forced", causes, is_also_chosen=name in asked) if causes else _plain(name in asked)
 
 
 def _of_backward_data(resolution: Resolution) -> Mark:
@@ -74,49 +77,48 @@ def _of_backward_data(resolution: Resolution) -> Mark:
     return Mark("forced", (Cause("deconvolution", True, reason),))
 
 
-def foreign_to(resolution: Resolution, row: Row) -> str:
-    """Why the target has no such CPU ISA, or ''."""
-    architecture = resolution.target.architecture
-    if row.kind in ("cpu_isa", "min_cpu_isa") and row.name not in (ALL, *architecture.ladder):
-        return f"not on {architecture.title}"
-    return ""
+def _is_the_one(row: Row, resolution: Resolution) -> bool:
+    """For a section in which exactly one row is on."""
+    selection = resolution.selection
+    match row.kind:
+        case "onednn":
+            return row.name == resolution.onednn
+        case "target":
+            return row.name == resolution.target.name
+        case "blas":
+            return BLAS_VALUES[row.name] is selection.blas
+        case "min_cpu_isa" if selection.min_cpu_isa == Selection().min_cpu_isa:
+            return row.name == resolution.target.architecture.ladder[0]
+    return bool(row.name == getattr(selection, row.kind))
 
 
 def mark_of(row: Row, resolution: Resolution) -> Mark:
     selection, name = resolution.selection, row.name
     if not row.choice.in_release(resolution.onednn):
         return Mark("missing")
+    idle = obstacle(row, resolution)
     if row.kind in CARRIED:
-        idle = row.kind != "options" and name not in resolution.primitives
-        return _plain(name in dict(getattr(selection, row.kind)), f"{name} is off" if idle else "")
-    if row.kind == "onednn":
-        return _plain(name == resolution.onednn)
-    if row.kind == "target":
-        return _plain(name == resolution.target.name)
-    if why := foreign_to(resolution, row):
-        return Mark("off", caveat=why)
-    if row.kind == "min_cpu_isa" and name == resolution.target.architecture.ladder[0]:
-        is_lowest = selection.min_cpu_isa in (name, Selection().min_cpu_isa)
-        return _plain(is_lowest, "" if resolution.has_cpu else "no CPU engine")
-    if row.kind == "gpu_runtime":
-        return _plain(name == selection.gpu_runtime, "" if resolution.has_gpu else "no GPU engine")
+        idle = "" if row.kind == "options" or name in resolution.primitives else f"{name} is off"
+        return _plain(name in dict(getattr(selection, row.kind)), idle)
     if row.kind in ONE_OF:
-        idle = row.kind in ("min_cpu_isa", "gemm", "threading") and not resolution.has_cpu
-        return _plain(name == getattr(selection, row.kind), "no CPU engine" if idle else "")
+        if row.key == "blas:working" and resolution.all_primitives and not idle:
+            idle = "at full speed here"
+        return _plain(_is_the_one(row, resolution), idle)
+    if row.kind in TYPED:
+        return Mark("off")
     match row.kind:
         case "pass":
             return _of_backward_data(resolution)
-        case "engine":
-            return _plain(resolution.has_cpu if name == "cpu" else resolution.has_gpu)
-        case "feature" if row.choice is catalog.GRAPH:
+        case "cpu":
+            return _plain(resolution.has_cpu)
+        case "gpu":
+            return _plain(resolution.has_gpu)
+        case "graph":
             return _of_member(resolution.graph)
-        case "feature":
-            return _plain(resolution.blas)
         case "gpu_isa":
             return _plain(name in (*selection.gpu_isa, *resolution.gpu_isa))
         case "stubs":
-            is_built = name in resolution.optional_apis
-            return _plain(name in selection.stubs, "it is really built" if is_built else "")
+            return _plain(name in selection.stubs, idle)
         case "dtypes":
             return _plain(selection.dtypes is None) if name == ALL else _of_dtype(name, selection)
     if name == ALL:

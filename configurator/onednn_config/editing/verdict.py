@@ -20,7 +20,7 @@ def check(resolution: Resolution, given: Path | None) -> Verdict:
 
     tree = source.find(resolution.onednn, given)
     if tree is None:
-        return Verdict("no source", f"no oneDNN {resolution.onednn} source yet")
+        return Verdict("no source", f"oneDNN {resolution.onednn}'s source is not here yet")
     from onednn_config.check import check_tree
 
     report = check_tree(resolution, tree)

@@ -58,8 +58,6 @@ def _export(
 
 @dataclass(frozen=True, kw_only=True)
 class Services:
-    source: Path | None = None
-    """What --source gave."""
     check: Callable[[Resolution, Path | None], Awaitable[verdict.Verdict]] = _check
     fetch: Callable[[str, Path | None], Awaitable[None]] = _fetch
     estimate: Estimator = _estimate

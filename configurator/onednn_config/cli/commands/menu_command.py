@@ -4,22 +4,26 @@ import argparse
 import gc
 import sys
 
+from onednn_config import settings
 from onednn_config.cli import selecting
 from onednn_config.errors import InputError
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     selecting.add_arguments(parser)
+    selecting.add_flags(parser, [settings.JOBS])
 
 
 def run(args: argparse.Namespace) -> int:
-    from onednn_config import presets, source
+    from onednn_config import presets
     from onednn_config.editing import Document, Editor
-    from onednn_config.model import Selection
+    from onednn_config.editing.local_source import read_source
+    from onednn_config.tui.job_count import read_jobs
 
     preset = None if args.preset is None else presets.locate(args.preset)
     document = Document.of(selecting.selection_of(args), preset)
-    editor = Editor(document, source.with_release(Selection(), args.source).onednn)
+    source = read_source(args.source and args.source.expanduser(), document.opened)
+    editor = Editor(document, source, None if args.jobs is None else read_jobs(str(args.jobs)))
     if not (sys.stdin.isatty() and sys.stdout.isatty()):
         raise InputError(
             "the menu needs a terminal", "In a script, use `onednn-config resolve` or `build`."
@@ -28,4 +32,4 @@ def run(args: argparse.Namespace) -> int:
     from onednn_config.tui import app
     from onednn_config.tui.services import Services
 
-    return app.run(editor, Services(source=args.source))
+    return app.run(editor, Services())

@@ -1,4 +1,4 @@
-"""The info pane: what a row is, what it needs, and how oneDNN spells it."""
+"""The info pane and the why page: what a row is, why it is on, and how oneDNN spells it."""
 
 from collections.abc import Iterator
 from itertools import groupby
@@ -6,19 +6,42 @@ from itertools import groupby
 from rich.text import Text
 
 from onednn_config import catalog
-from onednn_config.editing import Editor, Row
-from onednn_config.editing.facts import facts_of
-from onednn_config.model import Cause
+from onednn_config.editing import Editor, Row, Submenu
+from onednn_config.editing.changes import can_be_chosen
+from onednn_config.editing.facts import Facts, facts_of
+from onednn_config.editing.rows import ALL, TYPED
+from onednn_config.editing.values import typed_value, value_of
+from onednn_config.exports import cause_chain
+from onednn_config.model import Cause, Resolution
+from onednn_config.resolve import absence
 from onednn_config.tui import theme
-from onednn_config.tui.formatting.rows import standing
+from onednn_config.tui.formatting.rows import COLOURS, standing
 from onednn_config.tui.formatting.words import plain, size_change
 
 _NOTHING_NEW = "the same choices as the release before it"
-_CARRIED = {
+_REMARKS = {
     "options": "Passed to oneDNN's CMake, and kept when you save.",
     "implementations": "The CPU kernels to keep, with their fallbacks. Kept when you save.",
     "gpu_implementations": "The GPU kernels to keep, with their fallbacks. Kept when you save.",
+    "primitives:all": "Off leaves only reorder, which nearly every program uses.",
+    "workload:inference": "Enough to run a trained model.",
+    "workload:training": "Needed to compute gradients.",
+    "dtypes:all": "Turn it off to choose only some. That leaves f32.",
+    "target": "The system that will load the library.",
+    "soname": "To replace another oneDNN, the library must have its name.",
+    "exports": "The symbols that programs can link to.",
+    "gemm": "GEMM is the general matrix product, which the BLAS functions and some fallbacks use.",
+    "cpu_isa": "A newer CPU runs these kernels too.",
+    "min_cpu_isa": "Kernels that only older CPUs would run are left out.",
+    "blas:working": "They use the GEMM kernels that the primitives bring, or else a slow loop. "
+    "Every primitive together brings them all.",
+    "blas:full_speed": "They run as fast as upstream's.",
+    "blas:stubs": "A program that ignores their status gets wrong numbers.",
+    "stubs": "Its functions exist, so that programs load, and return unimplemented.",
+    "openmp_runtime": "Choose the one that your program loads.",
+    "source": "A source of your own sets the release.",
 }
+"""By the key of a row, or else by its kind."""
 
 
 def _links(causes: tuple[Cause, ...], labels: tuple[str, str], reasons: bool) -> Iterator[Text]:
@@ -39,38 +62,81 @@ def _spelled(name: str, value: str, on: bool) -> Text:
     return Text.assemble((name, theme.VIOLET), " ", (value, theme.GREEN if on else theme.MUTED))
 
 
-def info_text(editor: Editor, row: Row, cost: int | None, *, roomy: bool) -> Text:
-    """With `roomy`, the reasons and short names too."""
-    resolution, mark = editor.resolution, editor.mark(row)
-    facts = facts_of(row, resolution)
-    lines = [Text(plain(row.choice.summary or _NOTHING_NEW))]
-    if row.kind in _CARRIED:
-        lines.append(Text(_CARRIED[row.kind], theme.MUTED))
-    if roomy and row.choice.aliases:
-        lines.append(Text(f"also: {', '.join(row.choice.aliases)}", theme.MUTED))
-    if roomy and isinstance(row.choice, catalog.Primitive):
-        lines.append(Text(f"passes: {row.choice.passes}", theme.MUTED))
-    reason, colour = standing(row, mark, resolution.onednn)
-    if mark.state == "missing":
-        lines.append(Text(f"{reason}; choosing it offers {row.choice.pinned_release()}", colour))
-    elif reason and (roomy or mark.caveat or not facts.needed_by):
-        why = f": {mark.causes[0].reason}" if mark.causes and not facts.needed_by else ""
-        lines.append(Text(reason + why, colour))
-    if row.kind == "primitives" and (seen := editor.document.comments.get(row.name)):
-        lines.append(Text(plain(seen), f"italic {theme.MUTED}"))
-    if roomy and (price := size_change(cost)):
-        lines.append(Text(f"turning it {'off' if mark.is_on else 'on'}: {price}", theme.BLUE))
-    if roomy and (facts.define or facts.macro or facts.option):
-        lines.append(Text())
-    if facts.define:
-        value = resolution.defines.get(facts.define)
-        lines.append(_spelled(facts.define, "absent" if value is None else str(value), bool(value)))
+def _spelling(facts: Facts, resolution: Resolution) -> Iterator[Text]:
+    """How oneDNN's own build says what the row says."""
+    if facts.define in resolution.defines:
+        value = resolution.defines[facts.define]
+        line = _spelled(facts.define, f"is {value}", bool(value))
+        yield line.append(facts.remark and f", {facts.remark}", theme.MUTED)
     if facts.macro in resolution.macros:
         keeps = resolution.macros[facts.macro]
-        lines.append(_spelled(facts.macro, "keeps" if keeps else "drops", keeps))
+        code = "backward code" if "_BWD_" in facts.macro else "its code"
+        yield _spelled(facts.macro, f"{'keeps' if keeps else 'drops'} {code}", keeps)
     if facts.option:
         setting = resolution.cmake[facts.option]
-        lines.append(_spelled(facts.option, plain(setting), setting != "NONE"))
+        yield _spelled(facts.option, f"is {plain(setting)}", setting != "NONE")
+
+
+def _why(editor: Editor, row: Row, *, roomy: bool) -> Iterator[Text]:
+    """Why the row is as it is. With room, the shortest chain from one of the user's choices."""
+    resolution, mark = editor.resolution, editor.mark(row)
+    reason, colour = standing(row, mark, resolution.onednn)
+    is_member = row.kind in ("primitives", "graph") and row.name != ALL
+    if mark.state == "missing":
+        lack = absence(row.choice, row.title, resolution.onednn)
+        yield Text(f"{lack}. Choosing it switches to {row.choice.pinned_release()}.", colour)
+        return
+    if mark.caveat:
+        yield Text(f"{mark.caveat[0].upper()}{mark.caveat[1:]}.", colour)
+    colour = COLOURS[mark.state]
+    if is_member and can_be_chosen(row, mark):
+        chain = cause_chain.chains_to(resolution, row.name)[0]
+        if roomy:
+            yield Text(f"On because {cause_chain.origin(chain)}:", colour)
+            yield from (Text(str(link), theme.MUTED) for link in chain)
+        else:
+            through = ", ".join(link.name for link in chain[:-1])
+            yield Text(
+                f"On because {cause_chain.origin(chain)}{through and f', through {through}'}.",
+                colour,
+            )
+    elif is_member and mark.is_on:
+        how = "with every primitive" if resolution.selection.primitives is None else "by you"
+        yield Text(f"Chosen {how}.", theme.GREEN)
+    elif is_member and roomy:
+        is_barred = row.name in editor.selection.without or (
+            row.kind == "graph" and editor.selection.graph is False
+        )
+        yield Text("Off: it was turned off." if is_barred else "Off: nothing chosen needs it.")
+    elif mark.causes:
+        yield Text(f"{reason[0].upper()}{reason[1:]}: {mark.causes[0].reason}.", colour)
+
+
+def row_text(editor: Editor, row: Row, cost: int | None, *, roomy: bool) -> Text:
+    """With `roomy`, the reasons and short names too."""
+    facts = facts_of(row, editor.resolution)
+    lines = [Text(plain(row.choice.summary or _NOTHING_NEW))]
+    if remark := _REMARKS.get(row.key) or _REMARKS.get(row.kind):
+        lines.append(Text(remark, theme.MUTED))
+    if row.kind in TYPED:
+        lines.append(Text(f"Now: {plain(typed_value(editor, row))}", theme.GREEN))
+    if roomy and row.choice.aliases:
+        lines.append(Text(f"also called {', '.join(row.choice.aliases)}", theme.MUTED))
+    if roomy and isinstance(row.choice, catalog.Primitive):
+        lines.append(Text(f"passes: {row.choice.passes}", theme.MUTED))
+    if row.kind == "primitives" and (seen := editor.document.comments.get(row.name)):
+        lines.append(Text(plain(seen), f"italic {theme.MUTED}"))
+    why = list(_why(editor, row, roomy=roomy))
+    if roomy and (price := size_change(cost)):
+        turn = "off" if editor.mark(row).is_on else "on"
+        why.append(Text(f"Turning it {turn}: {price}", theme.BLUE))
+    for part in (why, list(_spelling(facts, editor.resolution))):
+        lines += [Text()] * (roomy and bool(part)) + part
     lines += _links(facts.needs, ("Needs", "Implies"), roomy)
     lines += _links(facts.needed_by, ("Needed by", "Helps"), roomy)
     return Text("\n").join(lines)
+
+
+def submenu_text(editor: Editor, submenu: Submenu) -> Text:
+    value = plain(", ".join(value_of(editor, submenu)))
+    return Text.assemble(submenu.summary, "\n\n", (f"Now: {value}", theme.GREEN))

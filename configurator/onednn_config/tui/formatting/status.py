@@ -4,9 +4,8 @@ from rich.text import Text
 
 from onednn_config import process
 from onednn_config.amounts import duration, megabytes
-from onednn_config.editing import Editor, Row
-from onednn_config.editing.costs import Estimate
-from onednn_config.editing.rows import CARRIED, ONE_OF
+from onednn_config.editing import Editor, Refused, Row
+from onednn_config.editing.costs import Forecast
 from onednn_config.editing.verdict import Verdict
 from onednn_config.errors import Error
 from onednn_config.tui import theme
@@ -33,23 +32,15 @@ def title_text(editor: Editor, width: int) -> Text:
     )
 
 
-def estimate_text(editor: Editor, estimate: Estimate | None) -> Text:
-    text = Text(f"oneDNN {editor.resolution.onednn}")
-    if estimate is not None:
-        cores = process.cores()
-        sign = "≤" if estimate.at_most else "~"
-        text.append(f"  {sign}{megabytes(estimate.size_bytes)}", f"bold {theme.GREEN}")
-        text.append(f"  {sign}{duration(estimate.cpu_seconds / cores)} build", theme.MUTED)
-    return text
-
-
-def carried_text(editor: Editor) -> str:
-    """Says that options and trims are there, since their rows may be out of sight."""
-    options, *trims = (len(getattr(editor.selection, field)) for field in CARRIED)
-    return ", ".join(
-        f"{count} {noun}{'s' * (count > 1)}"
-        for count, noun in ((options, "option"), (sum(trims), "trim"))
-        if count
+def estimate_text(editor: Editor, estimate: Forecast | None) -> Text:
+    if estimate is None:
+        return Text("no size estimate", theme.MUTED)
+    cores = min(process.cores(), editor.jobs or process.cores())
+    sign = "≤" if estimate.at_most else "~"
+    return Text.assemble(
+        (f"{sign}{megabytes(estimate.size_bytes)}", f"bold {theme.GREEN}"),
+        (f"  {sign}{duration(estimate.cpu_seconds / cores)} build", theme.MUTED),
+        (f" (going by {estimate.stand_in})" if estimate.stand_in else "", theme.MUTED),
     )
 
 
@@ -72,14 +63,22 @@ def defines_text(editor: Editor, width: int) -> Text:
 
 def verdict_text(verdict: Verdict) -> Text:
     sign, colour = _VERDICTS[verdict.state]
-    text = Text.assemble((f"{sign} pcpp ", f"bold {colour}"), (plain(verdict.summary), colour))
+    text = Text.assemble((f"{sign} ", f"bold {colour}"), (plain(verdict.summary), colour))
     if verdict.state == "no source":
         text.append(": press g to get it", colour)
     return text
 
 
-def command_text(command: str) -> Text:
-    return Text.assemble(("$ ", f"bold {theme.VIOLET}"), plain(command))
+def command_text(editor: Editor) -> Text:
+    try:
+        return Text.assemble(("$ ", f"bold {theme.VIOLET}"), plain(editor.command_line()))
+    except Error as error:
+        return error_text(error)
+
+
+def refusal_text(refusal: Refused) -> Text:
+    """The user did nothing wrong, so it does not look like an error."""
+    return Text(f"{brief(refusal.cause).rstrip('.')}.", theme.AMBER)
 
 
 def error_text(error: Error, *, is_brief: bool = True) -> Text:
@@ -92,7 +91,12 @@ def error_text(error: Error, *, is_brief: bool = True) -> Text:
 def change_text(editor: Editor, lead: str, row: Row | None = None) -> Text:
     """`lead`, and what else came or went with the change."""
     text = Text(f"{plain(lead)}.", "bold")
-    effects = [effect for effect in editor.side_effects(row) if effect[0].kind not in ONE_OF]
+    release = editor.resolution.onednn
+    if release != editor.previous.onednn and not (row and row.kind == "onednn"):
+        text.append(f" The release is now {release}.", f"not bold {theme.VIOLET}")
+    if editor.resolution.blas_stubs and editor.resolution.has_cpu and row and row.kind == "blas":
+        text.append(" They will compute nothing.", f"not bold {theme.AMBER}")
+    effects = editor.side_effects(row)
     for state, label in (
         ("forced", "Forced"),
         ("implied", "Implied"),

@@ -36,3 +36,12 @@ def some(names: Sequence[str], most: int = 6) -> str:
     if len(names) <= most:
         return ", ".join(names)
     return f"{', '.join(names[: most - 1])} and {len(names) - most + 1} more"
+
+
+def fitted(phrases: Sequence[str], width: int) -> str:
+    """As many of `phrases` as fit in `width`, and the count of the rest."""
+    for count in range(len(phrases), 0, -1):
+        rest = f" +{len(phrases) - count}" if count < len(phrases) else ""
+        if len(text := ", ".join(phrases[:count]) + rest) <= width:
+            return text
+    return shortened(phrases[0], max(width - len(rest), 4)) + rest

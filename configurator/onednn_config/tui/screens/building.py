@@ -10,6 +10,7 @@ from textual.binding import Binding, BindingType
 from textual.containers import Horizontal, VerticalScroll
 from textual.widgets import Button, Log
 
+from onednn_config.errors import Error, InputError
 from onednn_config.model import Selection
 from onednn_config.tui.build_run import MAX_LOG_LINES, BuildRun
 from onednn_config.tui.formatting.building import headline, outcome_text, progress_text
@@ -24,8 +25,13 @@ if TYPE_CHECKING:
 _SECONDS_BETWEEN_POLLS = 0.1
 
 
-class Build(Dialog[Text]):
-    """Gives one line on how the build ended."""
+def is_lack_of_source(error: Error) -> bool:
+    """Whether the way out is another source, which the menu can ask for."""
+    return isinstance(error, InputError) and "--source DIR" in error.hint
+
+
+class Build(Dialog[Text | Error]):
+    """Gives one line on how the build ended, or the error if it could get no source."""
 
     AUTO_FOCUS = "Log"
     BINDINGS: ClassVar[list[BindingType]] = [
@@ -71,6 +77,8 @@ class Build(Dialog[Text]):
             self._state.show(progress_text(progress, seconds, self._state.size.width), resizes=True)
             return
         self._timer.stop()
+        if isinstance(outcome, Error) and is_lack_of_source(outcome):
+            self.finish(outcome)
         self._has_ended = True
         self._state.show(outcome_text(outcome), resizes=True)
         self._frame.border_subtitle = "Enter closes"

@@ -73,7 +73,7 @@ class Question(Dialog[bool]):
 
 class Page(Dialog[None]):
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("q,enter,space,question_mark,i,d", "close", priority=True),
+        Binding("q,enter,space,question_mark,w,i,d", "close", priority=True),
         Binding("j", "scroll_by(1)"),
         Binding("k", "scroll_by(-1)"),
     ]

@@ -1,5 +1,7 @@
 """The main screen: keys in, edits out."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
 from typing import ClassVar
 
@@ -8,12 +10,12 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.screen import Screen
 
-from onednn_config.editing import Editor, NeedsRelease, Row
-from onednn_config.editing.rows import ONE_OF
+from onednn_config.editing import Editor, Refused, Row, proposal
+from onednn_config.editing.rows import CARRIED, ONE_OF, TYPED
+from onednn_config.editing.values import source_name
 from onednn_config.errors import Error
 from onednn_config.tui import theme
 from onednn_config.tui.formatting import status
-from onednn_config.tui.formatting.info import info_text
 from onednn_config.tui.formatting.words import brief, plain_lines
 from onednn_config.tui.services import Services
 from onednn_config.tui.widgets.dashboard import Dashboard
@@ -24,31 +26,37 @@ from onednn_config.tui.widgets.menu import Menu
 _shown = partial(Binding, priority=True)
 _hidden = partial(Binding, priority=True, show=False)
 _FAR = 10**6
+_MAIN_HINT = "↑ ↓ move, and Enter opens. When you have chosen, b builds and s saves."
+_MARKS_HINT = "[*] chosen   [ ] off   -*- forced by another   [+] implied, and can go"
 
 
 class MainScreen(Screen[None]):
     BINDINGS: ClassVar[list[BindingType]] = [
         _hidden("up,k", "move(-1)"),
         _hidden("down,j", "move(1)"),
-        _hidden("left,h,shift+tab", "across(-1)"),
-        _hidden("right,l,tab", "across(1)"),
+        _hidden("right,l", "further"),
+        _hidden("left,h,backspace", "back"),
+        _hidden("shift+tab", "section(-1)"),
+        _hidden("tab", "section(1)"),
         _hidden("pageup", "move(-10)"),
         _hidden("pagedown", "move(10)"),
         _hidden("home", f"move(-{_FAR})"),
         _hidden("end", f"move({_FAR})"),
-        _shown("space", "flip", "toggle"),
-        _hidden("enter", "flip"),
+        _shown("space", "select", "select"),
+        _hidden("enter", "select"),
         _hidden("y", "turn(True)"),
         _hidden("n", "turn(False)"),
+        _shown("escape", "back", "back"),
         _shown("slash", "search", "search"),
-        _shown("o", "open", "open"),
-        _shown("s", "save", "save"),
+        _shown("w", "why", "why"),
+        _hidden("i", "why"),
+        _shown("d", "details", "defines"),
         _shown("u", "undo", "undo"),
         _hidden("ctrl+r", "redo"),
+        _shown("o", "open", "open"),
+        _shown("s", "save", "save"),
         _shown("b", "build", "build"),
         _hidden("e", "build(False, False, True)"),
-        _hidden("i", "info"),
-        _hidden("d", "details"),
         _hidden("g", "fetch"),
         _hidden("c", "copy"),
         _shown("question_mark", "help", "help"),
@@ -59,67 +67,128 @@ class MainScreen(Screen[None]):
         super().__init__()
         self.editor, self.services = editor, services
         self.dashboard = Dashboard(editor, services)
-        self.menu = self.dashboard.menu
 
     def compose(self) -> ComposeResult:
         yield self.dashboard
         yield Keys(compact=True)
 
     def on_mount(self) -> None:
-        self._hint("[*] chosen   -*- forced   [+] implied   [ ] off")
+        self._hint(_MAIN_HINT)
 
-    def _hint(self, message: str) -> None:
-        self.dashboard.say(Text(brief(message), theme.MUTED))
+    def _hint(self, *lines: str) -> None:
+        self.dashboard.say(Text("\n".join(map(brief, lines)), theme.MUTED))
 
     def _changed(self, lead: str, row: Row | None = None) -> None:
+        if row and row.submenu.is_one_choice:
+            self.dashboard.activate(self.dashboard.main_menu)
         self.dashboard.show_change()
         self.dashboard.say(status.change_text(self.editor, lead, row))
 
-    def action_move(self, steps: int) -> None:
-        self.menu.move_by(steps)
-        self.dashboard.show_row()
+    @contextmanager
+    def _saying_why_not(self) -> Iterator[None]:
+        try:
+            yield
+        except Refused as refusal:
+            self.dashboard.say(status.refusal_text(refusal))
+        except Error as error:
+            self.dashboard.say(status.error_text(error))
 
-    def action_across(self, step: int) -> None:
-        self.menu.move_across(step)
-        self.dashboard.show_row()
+    def action_move(self, steps: int) -> None:
+        self.dashboard.menu.move_by(steps)
+        self.dashboard.show_cursor()
+
+    def action_section(self, step: int) -> None:
+        self.dashboard.menu.move_by_sections(step)
+        self.dashboard.show_cursor()
+
+    def action_further(self) -> None:
+        if self.dashboard.is_inside:
+            self.action_section(1)
+        else:
+            self._enter()
+
+    def _enter(self, found: Row | None = None) -> None:
+        self.dashboard.enter(found)
+        kinds = {row.kind for row in self.dashboard.row_menu.items}
+        if "primitives" in kinds and self.editor.resolution.all_primitives:
+            self._hint(_MARKS_HINT, "To choose only some, first turn off 'every primitive'.")
+        elif kinds - {*ONE_OF, *TYPED}:
+            self._hint(_MARKS_HINT)
+        else:
+            self._hint("Enter chooses, and Esc goes back.")
+
+    def action_back(self) -> None:
+        self.dashboard.activate(self.dashboard.main_menu)
+        self._hint(_MAIN_HINT)
 
     async def on_menu_clicked(self, click: Menu.Clicked) -> None:
-        self.dashboard.show_row()
-        if click.toggles:
-            await self.action_flip()
+        self.dashboard.activate(click.menu)
+        if click.selects:
+            await self.action_select()
 
-    async def action_flip(self) -> None:
-        row = self.menu.row
-        await self.action_turn(row.kind in ONE_OF or not self.editor.mark(row).is_on)
+    async def action_select(self) -> None:
+        row = self.dashboard.menu.item
+        if not isinstance(row, Row):
+            self._enter()
+        elif row.kind in TYPED:
+            await self.run_action(row.kind)
+        else:
+            with self._saying_why_not():
+                if offer := proposal.for_flip(self.editor, row):
+                    await self._ask(offer, row)
+                else:
+                    await self.action_turn(row.kind in ONE_OF or not self.editor.mark(row).is_on)
 
     async def action_turn(self, on: bool) -> None:
-        row = self.menu.row
-        lead = f"{row.title} is {'on' if on else 'off'}"
-        if row.kind in ONE_OF:
-            lead = f"{row.section}: {row.title}"
-        try:
-            if self.editor.set(row, on):
-                self._changed(lead, row)
+        row = self.dashboard.menu.item
+        if not isinstance(row, Row) or row.kind in TYPED:
+            self._hint(f"Enter opens {row.title}.")
+            return
+        with self._saying_why_not():
+            if offer := proposal.for_turn(self.editor, row, on):
+                await self._ask(offer, row)
+            elif self.editor.set(row, on):
+                self._changed(proposal.outcome_of(row, on), row)
+            elif on and row.submenu.is_one_choice:
+                self.action_back()
             else:
                 self._hint(f"{row.title} is {'on' if on else 'off'} already.")
-        except NeedsRelease as lack:
-            from onednn_config.tui.screens.dialogs import Question
 
-            question = f"{lack.cause}.\nSwitch to oneDNN {lack.release} and turn it on?"
-            dialog = Question("Another release", question, yes="Switch", no="Stay")
-            await self.app.push_screen(dialog, partial(self._switch_for, row))
-        except Error as error:
-            self.dashboard.say(status.error_text(error))
+    async def _ask(self, offer: proposal.Proposal, row: Row) -> None:
+        from onednn_config.tui.screens.dialogs import Question
 
-    def _switch_for(self, row: Row, agreed: bool | None) -> None:
-        if not agreed:
-            return
-        try:
-            self.editor.switch_for(row)
-        except Error as error:
-            self.dashboard.say(status.error_text(error))
-        else:
-            self._changed(f"{row.title} is on, in oneDNN {self.editor.resolution.onednn}", row)
+        def answered(agreed: bool | None) -> None:
+            if agreed:
+                with self._saying_why_not():
+                    offer.act()
+                    self._changed(offer.outcome, row)
+
+        question = Question(offer.title, offer.question, yes=offer.yes, no=offer.no)
+        await self.app.push_screen(question, answered)
+
+    async def action_source(self, failure: Error | None = None) -> None:
+        from onednn_config.tui.screens.source import Source
+
+        def show(is_set: bool | None) -> None:
+            if is_set:
+                self._changed(f"Source: {brief(source_name(self.editor))}")
+
+        await self.app.push_screen(Source(self.editor, failure), show)
+
+    async def on_dashboard_fetch_failed(self, failed: Dashboard.FetchFailed) -> None:
+        if self.app.screen is self:
+            await self.action_source(failed.error)
+        else:  # A dialog that opened now would take the keys that are meant for another.
+            self._hint(f"{failed.error.cause.splitlines()[0]} Set a source under Source and jobs.")
+
+    async def action_jobs(self) -> None:
+        from onednn_config.tui.screens.jobs import Jobs
+
+        def show(is_set: bool | None) -> None:
+            if is_set:
+                self._changed(f"Jobs: {self.editor.jobs or 'automatic'}")
+
+        await self.app.push_screen(Jobs(self.editor), show)
 
     def action_undo(self) -> None:
         if label := self.editor.undo():
@@ -138,8 +207,7 @@ class MainScreen(Screen[None]):
 
         def jump(row: Row | None) -> None:
             if row:
-                self.menu.move_to(row)
-                self.dashboard.show_row()
+                self._enter(row)
 
         await self.app.push_screen(Search(self.editor), jump)
 
@@ -152,8 +220,8 @@ class MainScreen(Screen[None]):
                 return
             document = self.editor.document
             self.dashboard.show_change()
-            carried = status.carried_text(self.editor)
-            extra = f", with {carried} at the end of the menu" if carried else ""
+            is_carrying = any(getattr(self.editor.selection, kind) for kind in CARRIED)
+            extra = ". Its options and trims are under Advanced" if is_carrying else ""
             self._hint(f"Opened {document.name}{extra}. Press u to go back.")
             if document.notes:
                 notes = plain_lines("\n\n".join(document.notes))
@@ -168,7 +236,7 @@ class MainScreen(Screen[None]):
             if saved and then_leave:
                 self.app.exit()
             elif saved:
-                self.dashboard.show_state()
+                self.dashboard.show_saved()
                 self.dashboard.say(Text(brief(f"Saved {self.editor.document.path}."), theme.GREEN))
 
         await self.app.push_screen(Save(self.editor), show)
@@ -195,14 +263,18 @@ class MainScreen(Screen[None]):
         from onednn_config.tui.screens.building import Build
 
         options = BuildOptions(
-            source=self.services.source,
+            source=self.editor.source_path,
+            jobs=self.editor.jobs,
             name=self.editor.build_name,
             static=static,
             wheel=wheel,
             debug_symbols=symbols,
         )
 
-        def show(outcome: Text | None) -> None:
+        def show(outcome: Text | Error | None) -> None:
+            if isinstance(outcome, Error):
+                self.app.call_later(self.action_source, outcome)
+                return
             self.dashboard.say(outcome or Text())
             if self.dashboard.verdict.state == "no source":
                 self.dashboard.check()
@@ -214,10 +286,9 @@ class MainScreen(Screen[None]):
         self.dashboard.fetch_source()
 
     def action_copy(self) -> None:
-        from onednn_config.exports import command_line
-
-        self.app.copy_to_clipboard(command_line(self.editor.selection))
-        self._hint("Sent the command line to the terminal's clipboard. Press d to see all of it.")
+        with self._saying_why_not():
+            self.app.copy_to_clipboard(self.editor.command_line())
+            self._hint("Sent the command line to the terminal's clipboard. d shows all of it.")
 
     async def _page(self, title: str, text: Text) -> None:
         from onednn_config.tui.screens.dialogs import Page
@@ -229,12 +300,10 @@ class MainScreen(Screen[None]):
 
         await self._page("Help", help_text())
 
-    async def action_info(self) -> None:
-        row = self.menu.row
-        text = info_text(self.editor, row, self.menu.costs.get(row.key), roomy=True)
-        await self._page(row.title, text)
+    async def action_why(self) -> None:
+        await self._page(*self.dashboard.info(roomy=True))
 
     async def action_details(self) -> None:
         from onednn_config.tui.formatting.details import details_text
 
-        await self._page("The selection", details_text(self.editor, self.dashboard.verdict))
+        await self._page("Defines and notes", details_text(self.editor, self.dashboard.verdict))

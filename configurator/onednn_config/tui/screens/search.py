@@ -24,7 +24,8 @@ class Search(Picker[Row]):
 
     def lines_for(self, query: str) -> Iterable[Text]:
         self._found = search(self.editor.rows, query) if query else list(self.editor.rows)
-        lines = [found_line(row, self.editor.mark(row)) for row in self._found]
+        release = self.editor.resolution.onednn
+        lines = [found_line(row, self.editor.mark(row), release) for row in self._found]
         return lines or [Text("nothing matches", theme.MUTED)]
 
     def pick(self, index: int | None) -> None:

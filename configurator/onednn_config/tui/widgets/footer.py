@@ -5,8 +5,8 @@ from textual.widgets import Footer
 
 
 class Keys(Footer):
-    """Marks the key that a thin screen goes without, so that help and quit stay in sight."""
+    """Gives each key a class, so that the style sheet can say which ones a screen has room for."""
 
     def compose(self) -> ComposeResult:
         for key in super().compose():
-            yield key.set_class(getattr(key, "action", "") == "undo", "optional")
+            yield key.add_class(f"key-{getattr(key, 'action', '')}")

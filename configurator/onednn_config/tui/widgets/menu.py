@@ -1,9 +1,10 @@
-"""The list of choices. It draws single lines, so that a toggle repaints little."""
+"""The first screen's list, or a submenu's. It draws single lines, so a toggle repaints little."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import NamedTuple
+from itertools import groupby
+from typing import Generic, NamedTuple, TypeVar
 
 from rich.segment import Segment
 from rich.style import Style
@@ -14,156 +15,212 @@ from textual.message import Message
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
-from onednn_config.editing import Editor, Mark, Row
+from onednn_config.editing import Editor, Row, Submenu
+from onednn_config.editing.rows import TYPED
+from onednn_config.editing.submenus import SUBMENUS
+from onednn_config.editing.values import typed_value, value_of
 from onednn_config.tui import theme
-from onednn_config.tui.formatting.rows import group_line, heading_line, row_line
-from onednn_config.tui.widgets.columns import Cell, Column, lay_out
+from onednn_config.tui.formatting.rows import Heading, Line, RowLine, ValueLine
 
 _POINTER_WIDTH = 2
 _MARK_WIDTH = 3
+_Item = TypeVar("_Item", Row, Submenu)
 
 
 class _Look(NamedTuple):
-    """All that decides how a row is drawn."""
+    """All that decides how a line is drawn."""
 
-    mark: Mark
-    release: str
-    cost: int | None
-    is_cursor: bool
+    line: Line
+    has_pointer: bool = False
+    is_lit: bool = False
 
 
-class Menu(ScrollView, can_focus=False):
+class Menu(ScrollView, Generic[_Item], can_focus=False):
+    """Items under headings, one of which has the cursor."""
+
     ALLOW_SELECT = False
 
     @dataclass
     class Clicked(Message):
-        toggles: bool
+        menu: "MainMenu | RowMenu"
+        selects: bool
 
-    def __init__(self, editor: Editor) -> None:
-        super().__init__()
-        self.editor = editor
-        self.row = editor.rows[0]
-        """The row under the cursor."""
-        self.costs: Mapping[str, int | None] = {}
-        self._columns: list[Column] = []
-        self._places: dict[str, tuple[int, int]] = {}
-        self._rows: tuple[Row, ...] = ()
-        self._looks: dict[str, _Look] = {}
+    item: _Item
+    """The one under the cursor."""
+
+    def __init__(self, editor: Editor, item: _Item, id: str) -> None:
+        super().__init__(id=id)
+        self.editor, self.item = editor, item
+        self.is_active = False
+        """Whether the keys act on this list. On a wide screen the other one is in sight too."""
+        self._cells: list[_Item | Heading] = []
+        self._looks: list[_Look] = []
         self._drawn = lru_cache(maxsize=1024)(self._draw)
 
-    def repaint(self) -> None:
-        """Repaint only the cells that would look different."""
-        before, self._looks = self._looks, {}
-        for column in self._columns:
-            for down, cell in enumerate(column.cells):
-                if row := cell.row:
-                    self._looks[row.key] = look = self._look(row)
-                    if look != before.get(row.key):
-                        y = down - self.scroll_offset.y
-                        self.refresh(Region(column.left, y, column.width, 1))
+    def cells(self) -> Iterator[_Item | Heading]:
+        raise NotImplementedError
 
-    def _look(self, row: Row) -> _Look:
-        mark = self.editor.mark(row)
-        cost = None if mark.is_on else self.costs.get(row.key)
-        return _Look(mark, self.editor.resolution.onednn, cost, row is self.row)
+    def look_of(self, item: _Item) -> _Look:
+        raise NotImplementedError
 
-    def on_resize(self) -> None:
-        self._arrange()
+    @property
+    def items(self) -> list[_Item]:
+        return [cell for cell in self._cells if not isinstance(cell, Heading)]
 
     def show_changes(self) -> None:
-        if self._rows is not self.editor.rows:
-            self._arrange()
+        """List again what can apply now, and keep the cursor on its item or else near it."""
+        if (cells := list(self.cells())) != self._cells:
+            place = self.items.index(self.item) if self.item in self.items else 0
+            self._cells, items = cells, [cell for cell in cells if not isinstance(cell, Heading)]
+            same = (item for item in items if item.key == self.item.key)
+            self.item = next(same, items[min(place, len(items) - 1)])
+            self.virtual_size = Size(0, len(cells))
+            self.refresh()
+            self.call_after_refresh(self._reveal)
         self.repaint()
 
-    def _arrange(self) -> None:
-        self._rows = self.editor.rows
-        self.row = next((row for row in self._rows if row.key == self.row.key), self._rows[0])
-        width = max(self.size.width - self.styles.scrollbar_size_vertical - 1, 10)
-        self._columns = lay_out(self._rows, width)
-        self._places = {
-            cell.row.key: (across, down)
-            for across, column in enumerate(self._columns)
-            for down, cell in enumerate(column.cells)
-            if cell.row
-        }
-        self.virtual_size = Size(width, max(len(column.cells) for column in self._columns))
-        self.refresh()
-        self.repaint()
+    def repaint(self) -> None:
+        """Repaint only the lines that would look different."""
+        before = self._looks
+        self._looks = [
+            _Look(cell) if isinstance(cell, Heading) else self.look_of(cell) for cell in self._cells
+        ]
+        for down, (was, now) in enumerate(zip(before, self._looks, strict=False)):
+            if was != now:
+                self.refresh(Region(0, down - self.scroll_offset.y, self.size.width, 1))
+
+    def on_resize(self) -> None:
         self.call_after_refresh(self._reveal)
 
-    def move_to(self, row: Row) -> None:
-        self.row = row
+    def move_to(self, item: _Item) -> None:
+        self.item = item
         self.repaint()
         self._reveal()
 
     def move_by(self, steps: int) -> None:
-        rows = self.editor.rows
-        self.move_to(rows[min(max(rows.index(self.row) + steps, 0), len(rows) - 1)])
+        items = self.items
+        self.move_to(items[min(max(items.index(self.item) + steps, 0), len(items) - 1)])
 
-    def move_across(self, step: int) -> None:
-        """To the nearest row of the next column, or with one column to the next section."""
-        if len(self._columns) > 1:
-            across, down = self._places[self.row.key]
-            cells = self._columns[(across + step) % len(self._columns)].cells
-            rows = [(abs(y - down), cell.row) for y, cell in enumerate(cells) if cell.row]
-            self.move_to(min(rows, key=lambda pair: pair[0])[1])
-            return
-        sections = list(dict.fromkeys(row.section for row in self.editor.rows))
-        section = sections[(sections.index(self.row.section) + step) % len(sections)]
-        self.move_to(next(row for row in self.editor.rows if row.section == section))
-
-    def place_of(self, row: Row) -> tuple[int, int]:
-        """Where the row's mark starts, in the scrolled content."""
-        across, down = self._places[row.key]
-        return self._columns[across].left + _POINTER_WIDTH, down
+    def move_by_sections(self, step: int) -> None:
+        """To the first item under the next heading or the one before, round the ends."""
+        runs = groupby(self._cells, key=lambda cell: isinstance(cell, Heading))
+        sections = [[c for c in run if not isinstance(c, Heading)] for _, run in runs]
+        sections = [section for section in sections if section]
+        here = next(index for index, section in enumerate(sections) if self.item in section)
+        self.move_to(sections[(here + step) % len(sections)][0])
 
     def _reveal(self) -> None:
-        if self._places:
+        if self.item in self._cells:
             # Two lines either side keep the heading, and what comes next, in sight.
-            around = Region(0, max(self._places[self.row.key][1] - 2, 0), 1, 5)
+            around = Region(0, max(self._cells.index(self.item) - 2, 0), 1, 5)
             self.scroll_to_region(around, animate=False, immediate=True, x_axis=False)
 
     def on_click(self, event: events.Click) -> None:
         if (offset := event.get_content_offset(self)) is None:
             return
         down = offset.y + self.scroll_offset.y
-        for column in self._columns:
-            x = offset.x - column.left
-            row = column.cells[down].row if down < len(column.cells) else None
-            if row and 0 <= x < column.width:
-                self.row = row
-                self.repaint()
-                on_mark = x < _POINTER_WIDTH + _MARK_WIDTH
-                self.post_message(self.Clicked(on_mark or event.chain == 2))
+        if down < len(self._cells) and not isinstance(cell := self._cells[down], Heading):
+            self.item = cell
+            self.repaint()
+            self.clicked(offset.x < _POINTER_WIDTH + _MARK_WIDTH, event.chain)
+
+    def clicked(self, is_on_mark: bool, clicks: int) -> None:
+        raise NotImplementedError
 
     def render_line(self, y: int) -> Strip:
-        down = y + self.scroll_offset.y
-        base = self.rich_style
-        segments: list[Segment] = []
-        x = 0
-        for column in self._columns:
-            if down >= len(column.cells):
-                continue
-            cell = column.cells[down]
-            segments.append(Segment(" " * (column.left - x), base))
-            segments += self._drawn(
-                cell, cell.row and self._looks[cell.row.key], column.width, base
-            )
-            x = column.left + column.width
-        return Strip(segments, x).adjust_cell_length(self.size.width, base)
+        down, base = y + self.scroll_offset.y, self.rich_style
+        if down >= len(self._looks):
+            return Strip.blank(self.size.width, base)
+        # The scroll bar's column is always left free, so that nothing moves when the bar comes.
+        width = max(self.content_size.width - 2, 10)
+        return Strip(self._drawn(self._looks[down], width, base)).adjust_cell_length(
+            self.size.width, base
+        )
 
-    def _draw(self, cell: Cell, look: _Look | None, width: int, base: Style) -> list[Segment]:
-        inner = width - _POINTER_WIDTH
-        if cell.row and look:
-            line = Text.assemble(
-                ("▸ " if look.is_cursor else "  ", f"bold {theme.BLUE}"),
-                row_line(cell.row, look.mark, look.release, look.cost, cell.title_width, inner),
-            )
-        elif cell.heading:
-            line = Text.assemble(" ", heading_line(cell.heading, width - 1))
-        else:
-            line = Text.assemble("  ", group_line(cell.group))
-        line.truncate(width, pad=True)
-        if look and look.is_cursor:
+    def _draw(self, look: _Look, width: int, base: Style) -> list[Segment]:
+        pointer = " " if isinstance(look.line, Heading) else "▸ " if look.has_pointer else "  "
+        text = Text.assemble((pointer, f"bold {theme.BLUE}"), look.line.text(width - len(pointer)))
+        text.truncate(width, pad=True)
+        if look.is_lit:
             base += Style(reverse=True) if self.app.no_color else Style(bgcolor=theme.CURSOR)
-        return list(Segment.apply_style(line.render(self.app.console), base))
+        return list(Segment.apply_style(text.render(self.app.console), base))
+
+
+class MainMenu(Menu[Submenu]):
+    """The first screen: each submenu, with what it holds."""
+
+    _TITLE_WIDTH = max(len(submenu.title) for submenu in SUBMENUS)
+
+    def __init__(self, editor: Editor) -> None:
+        super().__init__(editor, SUBMENUS[0], "main")
+        self.is_active = True
+        self.border_title = "Main menu"
+
+    def cells(self) -> Iterator[Submenu | Heading]:
+        for index, (heading, submenus) in enumerate(groupby(SUBMENUS, lambda each: each.heading)):
+            yield from [Heading()] * bool(index)
+            yield Heading(heading)
+            yield from submenus
+
+    def look_of(self, item: Submenu) -> _Look:
+        line = ValueLine(item.title, self._TITLE_WIDTH, tuple(value_of(self.editor, item)), "›")  # noqa: RUF001
+        return _Look(line, item is self.item, item is self.item and self.is_active)
+
+    def clicked(self, is_on_mark: bool, clicks: int) -> None:
+        self.post_message(self.Clicked(self, selects=True))
+
+
+class RowMenu(Menu[Row]):
+    """The rows of one submenu."""
+
+    def __init__(self, editor: Editor) -> None:
+        super().__init__(editor, editor.rows[0], "rows")
+        self.submenu = SUBMENUS[0]
+        self.costs: Mapping[str, int | None] = {}
+        self._found: Row | None = None
+        self._title_widths: dict[str, int] = {}
+        self._has_been_clicked = False
+
+    def show_submenu(self, submenu: Submenu, found: Row | None = None) -> None:
+        """`found` is where a search led. It is listed even if it cannot apply."""
+        self.submenu, self._found, self._has_been_clicked = submenu, found, False
+        rows = self.editor.shown(submenu, found)
+        answers = [row for row in rows if submenu.is_one_choice and self.editor.mark(row).is_on]
+        self.item = found or (answers or rows)[0]
+        self.border_title = submenu.title
+        self.scroll_to(y=0, animate=False, immediate=True)
+        self.show_changes()
+        self.call_after_refresh(self._reveal)
+
+    def _section(self, rows: Sequence[Row]) -> Iterator[Row | Heading]:
+        self._title_widths[rows[0].section] = max(len(row.title) for row in rows)
+        for group, members in groupby(rows, key=lambda row: row.group):
+            if group:
+                yield Heading(group)
+            yield from members
+
+    def cells(self) -> Iterator[Row | Heading]:
+        rows = self.editor.shown(self.submenu, self._found)
+        for index, (section, members) in enumerate(groupby(rows, key=lambda row: row.section)):
+            yield from [Heading()] * bool(index)
+            if index or section != self.submenu.title:
+                yield Heading(section)
+            yield from self._section(list(members))
+
+    def look_of(self, item: Row) -> _Look:
+        editor, width = self.editor, self._title_widths[item.section]
+        line: Line
+        if item.kind in TYPED:
+            line = ValueLine(item.title, width, (typed_value(editor, item),), "…")
+        else:
+            mark = editor.mark(item)
+            cost = None if mark.is_on else self.costs.get(item.key)
+            line = RowLine(item, width, mark, editor.resolution.onednn, cost)
+        is_cursor = self.is_active and item == self.item
+        return _Look(line, is_cursor, is_cursor)
+
+    def clicked(self, is_on_mark: bool, clicks: int) -> None:
+        # A double click on the main menu ends here, on a row that the user has not yet seen.
+        if clicks == 1 or self._has_been_clicked:
+            self._has_been_clicked = True
+            self.post_message(self.Clicked(self, selects=clicks == (1 if is_on_mark else 2)))
