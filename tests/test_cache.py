@@ -1,6 +1,7 @@
 """`cache` counts and removes only what the tool made."""
 
 import re
+import shutil
 
 import filelock
 import pytest
@@ -77,6 +78,25 @@ def test_somebody_elses_folder_is_neither_marked_nor_removed(cli, project):
     with pytest.raises(InputError, match="did not make it"):
         cache.remove(project / "builds/fedcba9876543210")
     assert files(project) == {*THEIRS, "objects/ccache/a/b"}
+
+
+@pytest.mark.parametrize("more", [[], ["--max-size", "0"], ["--max-age", "0"]])
+@pytest.mark.parametrize("marks_are_old", [False, True])
+def test_a_copy_is_the_users_though_it_has_the_mark(cli, used, more, marks_are_old):
+    for mark in used.glob(f"*/*/{cache.MARK}") if marks_are_old else ():
+        mark.write_text("")
+    before = files(used)
+    for original, copy in [
+        (f"sources/onednn-{KEY}", "sources/patched"),
+        (f"sources/onednn-{KEY}", f"sources/onednn-{KEY}.orig"),
+        (f"sources/onednn-{KEY}", f"builds/onednn-{KEY}"),
+        (f"builds/{KEY}", f"builds/{KEY}-good"),
+        ("objects/ccache", "objects/ccache2"),
+    ]:
+        shutil.copytree(used / original, used / copy)
+    copies = files(used) - before
+    cli("cache", "clean", *more)
+    assert copies <= files(used) and not (used / f"sources/onednn-{KEY}").exists()
 
 
 def test_clean_refuses_while_a_build_runs(cli, used):

@@ -10,6 +10,7 @@ import threading
 import time
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
@@ -310,6 +311,19 @@ def test_a_changed_file_in_the_cache_is_unpacked_again(tmp_path):
     header.write_text("")
     source.obtain("", archive)
     assert header.read_bytes() == FILES["src/common/impl_registration.hpp"]
+
+
+def test_a_patch_made_in_the_cache_is_never_removed(cli, tmp_path, capsys):
+    archive = write_tar(tmp_path / "a.tgz")
+    root = source.obtain("", archive).root
+    (root / "src/cpu/platform.hpp").write_text("patched")
+    for more in ([], ["--max-size", "0"]):
+        assert f"{root} is kept" in cli("cache", "clean", *more).stderr
+    source.obtain("", archive)
+    kept = Path(capsys.readouterr().err.split(" moved to ")[1].strip())
+    cli("cache", "clean")
+    assert list(root.parent.iterdir()) == [kept]
+    assert (kept / "src/cpu/platform.hpp").read_text() == "patched"
 
 
 def test_options_are_checked_when_a_selection_meets_its_source(cli, tmp_path):

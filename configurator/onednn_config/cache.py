@@ -1,14 +1,15 @@
 """Which entries of the per-user cache are this tool's, and removing those and nothing else.
 
 The cache may be a project's folder, with a sources/ or builds/ of its own. So a folder is ours
-only if it holds MARK, or if it holds what releases before the mark put there.
+only if it holds a MARK that was made for it, or what releases before the mark put there. A user's
+copy of one of our folders holds a mark too, but under another name.
 """
 
 import os
 import re
 import shutil
 import stat
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
@@ -18,6 +19,12 @@ from onednn_config.errors import InputError
 MARK = ".onednn-config"
 AREAS = ("sources", "builds", "objects", "scans", "drivers")
 _KEY = "[0-9a-f]{16}"
+
+_NAMES_OF_UNNAMED_MARKS = (
+    rf"sources/(onednn-{_KEY}|\..+\.partial)|builds/{_KEY}|objects/(ccache|failed-groups)"
+    r"|drivers/(wine|intel-opencl-icd)"
+)
+"""A mark holds its folder's name. But a source's holds its checksum, and older marks are empty."""
 
 
 def _starts(file: Path, beginning: bytes) -> bool:
@@ -53,10 +60,24 @@ _BY_CONTENT: dict[str, Callable[[Path], bool]] = {
 """The names of files, and of folders from before the mark, with what they must hold."""
 
 
+def _name(entry: Path) -> str:
+    return f"{entry.parent.name}/{entry.name}"
+
+
+def _mark(folder: Path) -> None:
+    (folder / MARK).write_bytes(os.fsencode(f"{_name(folder)}\n"))
+
+
+def _is_marked(entry: Path) -> bool:
+    if re.fullmatch(_NAMES_OF_UNNAMED_MARKS, _name(entry)):
+        return (entry / MARK).is_file()
+    return _starts(entry / MARK, os.fsencode(f"{_name(entry)}\n"))
+
+
 def is_ours(entry: Path) -> bool:
-    name = f"{entry.parent.name}/{entry.name}"
+    name = _name(entry)
     return not entry.is_symlink() and (
-        (entry / MARK).is_file()
+        _is_marked(entry)
         or any(re.fullmatch(names, name) and holds(entry) for names, holds in _BY_CONTENT.items())
     )
 
@@ -73,7 +94,7 @@ def claim(folder: Path) -> Path:
     """Make a folder in the cache, and mark it unless somebody else's files are in it."""
     folder.mkdir(parents=True, exist_ok=True)
     if not any(folder.iterdir()) or is_ours(folder):
-        (folder / MARK).touch()
+        _mark(folder)
     return folder
 
 
@@ -102,15 +123,16 @@ def remove(entry: Path) -> None:
         if not os.access(parent, os.W_OK):
             Path(parent).chmod(stat.S_IRWXU)
     # The mark goes last, so that what an interruption leaves is still known as ours.
-    (entry / MARK).touch()
+    (entry / MARK).unlink(missing_ok=True)  # It may be read-only.
+    _mark(entry)
     for child in set(entry.iterdir()) - {entry / MARK}:
         shutil.rmtree(child) if child.is_dir() and not child.is_symlink() else child.unlink()
     shutil.rmtree(entry)
 
 
 @contextmanager
-def all_held() -> Iterator[list[Path]]:
-    """Our entries, with every lock held, so that no build starts on them meanwhile."""
+def all_held(spared: Collection[Path] = ()) -> Iterator[list[Path]]:
+    """Our entries but the `spared`, with every lock held, so that no build starts on them."""
     import filelock
 
     ours = [entry for area in AREAS for entry in entries(area)]
@@ -125,7 +147,7 @@ def all_held() -> Iterator[list[Path]]:
                     "Wait for it to end, or stop it.",
                 ) from error
         # Reversed, since old objects are known by the builds beside them.
-        yield [entry for entry in reversed(ours) if entry not in locks]
+        yield [entry for entry in reversed(ours) if entry not in (*locks, *spared)]
         for file in locks:
             if not file.with_suffix("").exists():
                 file.unlink(missing_ok=True)
@@ -134,9 +156,9 @@ def all_held() -> Iterator[list[Path]]:
             area.rmdir()
 
 
-def clean() -> int:
+def clean(spared: Collection[Path] = ()) -> int:
     """Remove our entries. Gives the bytes freed."""
-    with all_held() as ours:
+    with all_held(spared) as ours:
         freed = sum(map(size, ours))
         for entry in ours:
             remove(entry)

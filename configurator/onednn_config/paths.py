@@ -1,5 +1,6 @@
 """Where things live, and how files are written."""
 
+import errno
 import os
 from pathlib import Path
 
@@ -7,6 +8,30 @@ from onednn_config.errors import InputError
 
 CACHE_VARIABLE = "ONEDNN_CONFIG_CACHE"
 PACKAGE_DIR = Path(__file__).resolve().parent
+
+
+def require_no_loop(path: Path) -> None:
+    try:
+        path.stat()
+    except (OSError, ValueError) as error:  # Whoever uses the path reports any other fault.
+        if getattr(error, "errno", None) == errno.ELOOP:
+            raise InputError(
+                f"{path} leads into a loop of symbolic links",
+                "Repair or remove the link, or give another path.",
+            ) from None
+
+
+def resolved(path: Path) -> Path:
+    """`Path.resolve`, whose answer to a loop of links differs between releases of Python."""
+    real = Path(os.path.realpath(path))
+    for each in (path, real):
+        require_no_loop(each)
+    return real
+
+
+def expanded(name: str | Path) -> Path:
+    """`Path.expanduser`, but an unknown ~user stays as it is, and is no exception."""
+    return Path(os.path.expanduser(name))  # noqa: PTH111
 
 
 def data_dir() -> Path:
@@ -25,7 +50,7 @@ def tool_version() -> str:
 def cache_dir() -> Path:
     """The per-user cache. Its folders are cache.AREAS."""
     if chosen := os.environ.get(CACHE_VARIABLE):
-        return Path(chosen).expanduser().resolve()
+        return resolved(expanded(chosen))
     import platformdirs
 
     return platformdirs.user_cache_path("onednn-config")
@@ -34,7 +59,7 @@ def cache_dir() -> Path:
 def write_atomic(path: Path, text: str) -> None:
     """Replace `path` with `text` whole or not at all. A file that already holds it is untouched."""
     data = text.encode()
-    target = path.resolve()
+    target = resolved(path)
     draft = target.with_name(f".{target.name}.{os.urandom(4).hex()}.tmp")
     try:
         existed = target.exists()

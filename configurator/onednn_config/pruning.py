@@ -2,6 +2,7 @@
 
 import shutil
 import time
+from collections.abc import Collection
 from pathlib import Path
 
 from onednn_config import cache, process
@@ -25,9 +26,9 @@ def _ask_ccache(store: Path, *words: str, **settings: str) -> None:
         raise OSError(f"ccache could not clean {store}: {done.stderr.strip()}")
 
 
-def prune(max_bytes: int | None, max_seconds: int | None) -> int:
+def prune(max_bytes: int | None, max_seconds: int | None, spared: Collection[Path] = ()) -> int:
     """Gives the bytes freed. Working folders go first, since ccache can fill them again."""
-    with cache.all_held() as entries:
+    with cache.all_held(spared) as entries:
         sizes = {entry: cache.size(entry) for entry in entries}
         before = sum(sizes.values())
         for entry in entries if max_seconds is not None else ():

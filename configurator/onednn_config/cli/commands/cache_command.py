@@ -1,6 +1,7 @@
 """`cache`: show, name or clean the per-user cache."""
 
 import argparse
+import sys
 
 from onednn_config import amounts, cache, paths, settings
 from onednn_config.amounts import megabytes
@@ -57,11 +58,15 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _clean(args: argparse.Namespace) -> int:
-    if (args.max_size, args.max_age) == (None, None):
-        return cache.clean()
     from onednn_config import pruning
+    from onednn_config.source import store
 
+    for tree in (changed := store.changed()):
+        print(f"note: {tree} is kept, since it was changed after it was unpacked.", file=sys.stderr)
+    if (args.max_size, args.max_age) == (None, None):
+        return cache.clean(changed)
     return pruning.prune(
         None if args.max_size is None else amounts.read_size("--max-size", args.max_size),
         None if args.max_age is None else amounts.read_age("--max-age", args.max_age),
+        changed,
     )
