@@ -15,7 +15,8 @@ from onednn_config import amounts, api, cache, manifest
 from onednn_config.model import BuildOptions
 from onednn_config.pipeline import portability
 from onednn_config.pipeline.request import prepare
-from onednn_config.pipeline.sbom import SBOM_PATH
+from onednn_config.pipeline.sbom import SBOM_PATH, package_url
+from onednn_config.source import pins
 
 MATMUL = ("--preset", "inference-matmul")
 
@@ -141,6 +142,13 @@ def test_the_cache_key_follows_what_objects_depend_on_and_downloads_nothing(cli,
     assert ground not in (key(*MATMUL, CXXFLAGS="-O2")[0], key(*MATMUL, "--onednn", "3.8")[0])
     assert not list(tmp_path.iterdir())
     assert "is for `cache key`" in cli("cache", "clean", *MATMUL, code=2).stderr
+
+
+def test_the_sbom_names_the_tag_that_each_release_is_downloaded_by():
+    for release, archives in pins.load().items():
+        tag = archives[-1].url.rpartition("/")[2].removesuffix(".tar.gz")
+        assert package_url(release) == f"pkg:github/uxlfoundation/onednn@{tag}"
+    assert package_url("3.10.0").endswith("@v3.10")
 
 
 @pytest.fixture

@@ -113,6 +113,12 @@ def _runtime(name: str, versions: Mapping[str, str], built: Manifest) -> dict[st
     )
 
 
+def package_url(version: str) -> str:
+    """It names upstream's tag, which for the first release of a series has no patch number."""
+    tag = re.sub(r"^(\d+\.\d+)\.0$", r"\1", version)
+    return f"pkg:github/uxlfoundation/onednn@v{tag}"
+
+
 def write(built: Manifest, contents: Mapping[str, Any], needs: Needs) -> None:
     """It holds no time and no random number, so equal builds give equal files."""
     sha256, version = paths.checksum(built.library), built.version
@@ -131,7 +137,7 @@ def write(built: Manifest, contents: Mapping[str, Any], needs: Needs) -> None:
         "oneDNN",
         "Apache-2.0",
         version=version,
-        purl=f"pkg:github/uxlfoundation/onednn@v{version}",
+        purl=package_url(version),
         properties=_properties(source_sha256=built.sha256, source_origin=built.origin),
         components=sources,
     )
