@@ -7,16 +7,12 @@ import signal
 import subprocess
 import sys
 import threading
-import zipfile
 
 import psutil
 import pytest
 
 from onednn_config import api, process
-from onednn_config.errors import CancelledError, InputError
-from onednn_config.manifest import MANIFEST_PATH
-from onednn_config.pipeline import publishing
-from onednn_config.target import LINUX_X86_64
+from onednn_config.errors import CancelledError
 from onednn_config.toolchain import finding
 
 MATMUL = ("--preset", "inference-matmul")
@@ -63,13 +59,13 @@ def test_a_failed_write_is_one_line(cli, tree, tmp_path, size, cause):
     assert cause in said
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_an_interrupted_build_leaves_no_temporary_folder(tree, tmp_path, number):
     command = [sys.executable, "-m", "onednn_config", *MATMUL, "--option", "VERBOSE=OFF"]
     options = {"cwd": tmp_path, "env": os.environ | {"TMPDIR": str(tmp_path)}, "text": True}
 
     def as_in_a_terminal():
-        signal.signal(signal.SIGINT, signal.SIG_DFL)
+        signal.signal(number, signal.SIG_DFL)
 
     with subprocess.Popen(
         command, stderr=subprocess.PIPE, preexec_fn=as_in_a_terminal, **options
@@ -101,26 +97,6 @@ def test_bad_build_flags(cli, tree, tmp_path, flags, message):
     assert not list(tmp_path.iterdir())
 
 
-def test_a_built_folder_is_replaced_unless_something_was_added(tmp_path, monkeypatch):
-    monkeypatch.setenv("ONEDNN_CONFIG_CACHE", str(tmp_path / "cache"))
-    out = tmp_path / "out"
-
-    def publish(name):
-        with zipfile.ZipFile(tmp_path / "a.whl", "w") as wheel:
-            for path in (MANIFEST_PATH, name):
-                wheel.writestr(f"onednn_config/onednn/{path}", name)
-        publishing.publish_folder(tmp_path / "a.whl", out, "lib/libdnnl.so.3", LINUX_X86_64)
-
-    publish("first")
-    publish("second")
-    assert {entry.name for entry in out.iterdir()} == {"second", "share"}
-    (out / "share/notes.txt").touch()
-    with pytest.raises(InputError, match=r"notes\.txt"):
-        publish("third")
-    assert (out / "second").exists()
-    assert {entry.name for entry in tmp_path.iterdir()} == {"a.whl", "cache", "out"}
-
-
 def test_cancelling_ends_children_in_other_process_groups():
     script = "import subprocess as s; c = s.Popen(['sleep', '600'], start_new_session=True); "
     script += "print(c.pid, flush=True); c.wait()"
@@ -135,3 +111,48 @@ def test_cancelling_ends_children_in_other_process_groups():
     _, alive = psutil.wait_procs(children, timeout=2)
     assert len(children) == 1
     assert all(child.status() == psutil.STATUS_ZOMBIE for child in alive)
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "build --out loop",
+        "build --wheel --out loop/below",
+        "build --presets inference-matmul,inference-cnn --out loop",
+        "build --preset inference-matmul",
+        "build --preset loop/a.json",
+        "build --lock loop",
+        "build --like loop",
+        "build --source loop",
+        "export --out loop",
+        "export --out missing/../loop",
+        "export --check --out loop",
+        "fit --out loop -- true",
+        "import loop",
+        "import a.toml --out loop",
+        "import a.toml --out missing/../loop",
+        "verify loop",
+        "size loop",
+        "diff loop/a.toml a.toml",
+        "presets --files loop/lock.toml",
+    ],
+)
+def test_a_loop_of_links_is_named(cli, tmp_path, words):
+    for name in ("loop", "dist"):
+        (tmp_path / name).symlink_to(name)
+    (tmp_path / "a.toml").write_text('primitives = ["matmul"]')
+    assert "symbolic links" in cli(*words.split(), cwd=tmp_path, code=2).stderr
+
+
+def test_odd_paths_for_the_cache_and_the_source(cli, tmp_path):
+    (tmp_path / "loop").symlink_to("loop")
+    env = os.environ | {"ONEDNN_CONFIG_CACHE": str(tmp_path / "loop")}
+    assert "symbolic links" in cli("cache", "info", env=env, code=2).stderr
+    assert "no folder" in cli("resolve", "--source", "~no-such-user/a", code=2).stderr
+
+
+def test_a_source_alone_opens_the_menu_and_builds_nothing(cli, tree, tmp_path):
+    for words in (["--source", tree.root], [f"--source={tree.root}"]):
+        assert "the menu needs a terminal" in cli(*words, cwd=tmp_path, code=2).stderr
+    for words in (["--source", tree.root, *MATMUL], [*MATMUL, "--source", tree.root]):
+        assert "jobs cannot be run" in cli(*words, "-j0", cwd=tmp_path, code=2).stderr

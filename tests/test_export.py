@@ -10,6 +10,8 @@ import pytest
 from conftest import ROOT
 from exported import build_and_run, clang_options, configure, run_cmake
 from onednn_config import api, manifest, paths, presets
+from onednn_config.source.tree import folder_checksum
+from onednn_config.vendoring import origin
 
 SMALL = {"primitives": "softmax", "workload": "inference", "dtypes": "f32"}
 SOFTMAX = ["primitives/softmax.cpp"]
@@ -85,9 +87,62 @@ def test_it_replaces_neither_a_strangers_folder_nor_a_patch(cli, vendored, tmp_p
     assert "a.txt" in cli("export", "--out", tmp_path / "mine", code=2).stderr
     assert "no preset.toml" in cli("export", "--check", "--out", tmp_path / "mine", code=2).stderr
     (vendored / "src/common/utils.hpp").write_text("patched")
-    for command in ("export", "build"):
-        assert "utils.hpp was edited" in cli(command, "--out", vendored, code=2).stderr
+    assert "utils.hpp was edited" in cli("export", "--out", vendored, code=2).stderr
     assert (vendored / "src/common/utils.hpp").read_text() == "patched"
+
+
+def test_a_build_does_not_replace_it(cli, small, vendored):
+    for words in (["build"], ["fit", "false"]):
+        assert "holds an exported source tree" in cli(*words, "--out", vendored, code=2).stderr
+    assert contents(vendored) == contents(small)
+
+
+def test_a_flag_edits_a_hand_written_preset_in_place(cli, vendored):
+    (vendored.parent / "base.toml").write_text('workload = "inference"\ndtypes = ["f32"]\n')
+    ours = '# Ours.\r\nextends = "../base.toml"  # Shared.\r\nprimitives = ["Softmax"]  # All.\r\n'
+    (preset := vendored / "preset.toml").write_bytes(ours.encode())
+    cli("export", "--out", vendored, "--threading", "sequential")
+    assert preset.read_bytes().decode().startswith(ours)
+    wanted = api.select(**SMALL, threading="sequential", onednn="3.7.2")
+    assert presets.load(preset) == manifest.read(vendored).selection == wanted
+
+
+def test_a_preset_that_named_another_release_is_brought_up_to_date(cli, vendored):
+    preset = vendored / "preset.toml"
+    preset.write_text("# Ours.\n" + (text := preset.read_text()).replace("3.7.2", "3.8.1"))
+    cli("export", "--out", vendored, "--onednn", "3.7.2")
+    assert preset.read_text() == f"# Ours.\n{text}"
+
+
+def test_it_remembers_a_patched_source(cli, tree, small, vendored, tmp_path):
+    unneeded = shutil.ignore_patterns("doc", "benchdnn", ".onednn-config")
+    patched = shutil.copytree(tree.root, tmp_path / "patched", ignore=unneeded)
+    with (patched / "src/common/utils.hpp").open("a") as file:
+        file.write("// Our patch.\n")
+    cli("export", "--out", vendored, "--source", patched)
+    before = contents(vendored)
+    assert b"Our patch" in before["src/common/utils.hpp"]
+    for more in ([], ["--check"], ["--onednn", "3.8"], ["--preset", "inference-matmul"]):
+        said = cli("export", "--out", vendored, *more, code=2).stderr
+        assert "exported from another source" in said and "--source DIR" in said
+    with pytest.raises(api.InputError, match="another source"):
+        api.export(api.select(**SMALL), vendored)
+    assert contents(vendored) == before
+    (vendored / manifest.MANIFEST_PATH).unlink()
+    assert "which source it came from" in cli("export", "--out", vendored, code=2).stderr
+    cli("export", "--out", vendored, "--forget-source")
+    assert contents(vendored) == contents(small)
+
+
+def test_the_usual_source_follows_an_unpatched_copy_and_any_pinned_archive(tree, vendored):
+    def pin(sha256, **said):
+        record = json.loads((file := vendored / manifest.MANIFEST_PATH).read_text())
+        record["source"]["sha256"] = sha256
+        file.write_text(json.dumps(record))
+        return origin.pin_for(vendored, api.select(**said))
+
+    assert pin(folder_checksum(tree.root)) == pin(tree.sha256) == tree.sha256
+    assert pin(tree.sha256, onednn="3.8") == ""
 
 
 def test_a_parent_may_repeat_an_option_but_not_contradict_it(tree, small, tmp_path):

@@ -91,6 +91,9 @@ def build(
     return pipeline.build(selection, options, progress, cancel)
 
 
-def export(selection: Selection, out: _Path, *, source: _Path | None = None) -> Exported:
+def export(
+    selection: Selection, out: _Path, *, source: _Path | None = None, forget_source: bool = False
+) -> Exported:
     """Write a trimmed source tree into the folder `out`."""
-    return vendoring.export(selection, pipeline.BuildOptions(source=_path(source), out=Path(out)))
+    options = pipeline.BuildOptions(source=_path(source), out=Path(out))
+    return vendoring.export(selection, options, forget_source=forget_source)

@@ -11,7 +11,7 @@ from typing import Any
 
 from scikit_build_core import build as scikit
 
-from onednn_config import choices, consent, lockfile, presets, settings, source, typed
+from onednn_config import choices, consent, lockfile, paths, presets, settings, source, typed
 from onednn_config.errors import Error, InputError, unknown_name
 from onednn_config.model import BuildOptions, Selection
 from onednn_config.pipeline import backend, request
@@ -57,18 +57,18 @@ def _prepare(said: dict[str, Any]) -> request.Request:
     if lock := said.get("lock"):
         if "preset" in said:
             raise InputError("a lock holds its own selection", "Give a lock or a preset, not both.")
-        said["lock"] = str(_users_folder(lock) / Path(lock).expanduser())
+        said["lock"] = str(_users_folder(lock) / paths.expanded(lock))
         selection = lockfile.read(Path(said["lock"])).pinned
     if preset := said.pop("preset", None):
         selection = presets.load(presets.locate(preset, _users_folder(preset)))
     if name := said.pop("like", None):
         from onednn_config import like
 
-        original = _users_folder(name) / Path(name).expanduser()
+        original = _users_folder(name) / paths.expanded(name)
         selection, folders = like.apply(selection, original), like.runtime_folders(original)
         said.setdefault("onednn", selection.onednn)
     if name := said.pop("source", None):
-        given = _users_folder(name) / Path(name).expanduser()
+        given = _users_folder(name) / paths.expanded(name)
     how: dict[str, Any] = {
         row.key: value
         for row in settings.BUILDING

@@ -5,13 +5,15 @@ import errno
 import importlib
 import sys
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from pathlib import Path
 
 from onednn_config import paths
-from onednn_config.cli import terminal
+from onednn_config.cli import signals, terminal
 from onednn_config.errors import CancelledError, Error, InputError, unknown_name
 
 COMMANDS = {
-    "menu": "choose in the TUI; the default with no arguments",
+    "menu": "choose in the TUI; the default with no arguments, or only --source",
     "build": "compile and verify a trimmed oneDNN; the default with any selection flag",
     "fit": "run a command, build the trimmed twin of its oneDNN, and run it again on that",
     "export": "write a trimmed source tree that a project can vendor",
@@ -47,6 +49,13 @@ def make_parser(loaded: Iterable[str] = COMMANDS) -> argparse.ArgumentParser:
     return parser
 
 
+def _is_only_a_source(words: list[str]) -> bool:
+    """A source selects nothing, and a build with nothing selected compiles all of oneDNN."""
+    flag, has_value, _ = words[0].partition("=")
+    rest = words[1 if has_value else 2 :]
+    return flag == "--source" and (not rest or _is_only_a_source(rest))
+
+
 def _dispatch(words: list[str]) -> int:
     if not words:
         if not (sys.stdin.isatty() and sys.stdout.isatty()):
@@ -60,8 +69,12 @@ def _dispatch(words: list[str]) -> int:
         if words[0] not in COMMANDS:
             raise unknown_name("command", words[0], COMMANDS)
     elif words[0] not in ("-h", "--help"):
-        words = ["build", *words]
+        words = ["menu" if _is_only_a_source(words) else "build", *words]
     args = make_parser(words[:1]).parse_args(words)
+    for value in vars(args).values():
+        for each in value if isinstance(value, list) else (value,):
+            if isinstance(each, Path):
+                paths.require_no_loop(each)
     code: int = args.run(args)
     return code
 
@@ -80,7 +93,8 @@ def _as_error(error: OSError | UnicodeError) -> Error:
 def main(argv: Sequence[str] | None = None) -> int:
     terminal.prepare()
     try:
-        code = _dispatch(list(sys.argv[1:] if argv is None else argv))
+        with signals.as_interrupts():
+            code = _dispatch(list(sys.argv[1:] if argv is None else argv))
         sys.stdout.flush()
         return code
     except BrokenPipeError:
@@ -90,7 +104,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         print(f"error: {error}", file=sys.stderr)
         return error.exit_code
     except KeyboardInterrupt:
-        print("\ninterrupted", file=sys.stderr)
+        with suppress(OSError):  # The terminal may have been closed.
+            print("\ninterrupted", file=sys.stderr)
         return CancelledError.exit_code
     finally:
         terminal.drop_unwritable_output()

@@ -48,48 +48,62 @@ def build(
     cancel: threading.Event | None = None,
 ) -> Built:
     """Compile, verify and publish a library. Setting `cancel` ends the compilers."""
-    from onednn_config.pipeline import debug_symbols, frontend, publishing
+    from onednn_config.pipeline import frontend, publishing
     from onednn_config.pipeline.request import to_build
 
     started = time.monotonic()
-    out = _place(options)
-    symbols = out / ("debug" if options.wheel else debug_symbols.FOLDER)
+    out, symbols = _places(options)
     request = to_build(selection, options, report)
     report(Progress("starting"))
     with tempfile.TemporaryDirectory(prefix="onednn-config-") as scratch:
         stop = cancel or threading.Event()
-        if options.wheel:
-            request = replace(request, symbols_apart=Path(scratch, "debug"))
+        request = replace(request, symbols_apart=Path(scratch, "debug"))
         wheel, outcome = frontend.build_wheel(request, Path(scratch), report, stop)
         name = request.resolution.library_path(request.static)
         with zipfile.ZipFile(wheel) as archive:
             entry = next(each for each in archive.infolist() if each.filename.endswith(name))
         if options.wheel:
-            for file in Path(scratch, "debug").glob(".build-id/*/*"):
-                publishing.publish_file(file, symbols / ".build-id" / file.parent.name)
             out = library = publishing.publish_file(wheel, out)
         else:
-            publishing.publish_folder(wheel, out, name, request.resolution.target)
+            target = request.resolution.target
+            publishing.publish_folder(wheel, out, name, target, _read_again(options))
             library = out / name
+        # They join the symbols of earlier builds, whose libraries may have shipped.
+        for file in Path(scratch, "debug").glob(".build-id/*/*"):
+            publishing.publish_file(file, symbols / ".build-id" / file.parent.name)
     seconds = time.monotonic() - started
     said = outcome.verification, outcome.needs
     debugging = symbols if options.debug_symbols else None
     return Built(out, library, entry.file_size, seconds, request.log, *said, debugging)
 
 
-def _place(options: BuildOptions) -> Path:
-    from onednn_config.pipeline import publishing
+def _read_again(options: BuildOptions) -> list[Path]:
+    """The lock that a build is held to, which may be the one in the folder that it replaces."""
+    from onednn_config.lockfile import LOCK_PATH
+
+    return [options.lock, options.lock / LOCK_PATH] if options.lock else []
+
+
+def _places(options: BuildOptions) -> tuple[Path, Path]:
+    """The folders for the result and for its debug symbols, if the build may write there."""
+    from onednn_config.pipeline import debug_symbols, publishing
 
     out = options.out or Path("dist", options.name + ("-wheel" if options.wheel else ""))
-    (publishing.require_writable if options.wheel else publishing.require_replaceable)(out)
-    return out
+    if options.wheel:
+        publishing.require_writable(out)
+    else:
+        publishing.require_replaceable(out, publishing.BUILT, _read_again(options))
+    symbols = out / ("debug" if options.wheel else debug_symbols.FOLDER)
+    if options.debug_symbols:
+        publishing.require_writable(symbols)
+    return out, symbols
 
 
 def require_possible(selection: Selection, options: BuildOptions) -> None:
     """Raise what `build` would raise before its long work."""
     from onednn_config.pipeline.request import to_build
 
-    _place(options)
+    _places(options)
     to_build(selection, options, ignore)
 
 
@@ -101,12 +115,14 @@ def plan(selection: Selection, source: Path | None = None) -> tuple["Plan", Path
     return _plan(request), request.tree.root
 
 
-def portable_plan(selection: Selection, source: Path | None) -> tuple["Plan", Resolution, "Tree"]:
+def portable_plan(
+    selection: Selection, source: Path | None, pin: str = ""
+) -> tuple["Plan", Resolution, "Tree"]:
     """The same, whichever compiler this machine has and whatever flags its environment sets."""
     from onednn_config.pipeline.request import prepare
     from onednn_config.toolchain import GCC
 
-    request = prepare(selection, BuildOptions(source=source), ignore)
+    request = prepare(selection, BuildOptions(source=source), ignore, pin)
     toolchain = replace(request.toolchain, family=GCC, takes_users_flags=False)
     return _plan(replace(request, toolchain=toolchain)), request.resolution, request.tree
 

@@ -83,7 +83,10 @@ def to_build(selection: Selection, options: BuildOptions, report: Reporter) -> R
     return request
 
 
-def prepare(selection: Selection, options: BuildOptions, report: Reporter) -> Request:
+def prepare(
+    selection: Selection, options: BuildOptions, report: Reporter, pin: str = ""
+) -> Request:
+    """`pin` is the checksum of the archive to take, where a release has several."""
     finding.require_linux("planning or building a library")
     if options.jobs is not None and not 1 <= options.jobs <= MAX_JOBS:
         raise InputError(
@@ -131,7 +134,7 @@ def prepare(selection: Selection, options: BuildOptions, report: Reporter) -> Re
         resolution.onednn,
         options.source,
         say=lambda line: report(Progress("getting the source", line=line)),
-        sha256=locked.get("sha256", ""),
+        sha256=locked.get("sha256", pin),
     )
     if tree.sha256 == locked.get("sha256"):  # The same archive, whether downloaded or given.
         tree = replace(tree, origin=locked.get("origin", tree.origin))

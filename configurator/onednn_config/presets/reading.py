@@ -40,8 +40,7 @@ def locate(name: str, folder: Path = Path()) -> Path:
             return file
     if not name.isprintable() or len(name) > 4096:
         raise unknown_name("preset", name, presets)
-    # Unlike Path's, this expanduser leaves an unknown ~user alone, and does not raise.
-    file = folder / os.path.expanduser(name)  # noqa: PTH111
+    file = folder / paths.expanded(name)
     if is_path or (name and os.path.exists(file)):  # noqa: PTH110
         return file
     raise unknown_name("preset", name, presets)
@@ -78,7 +77,7 @@ def built_folder(file: Path) -> Path | None:
     from onednn_config.manifest import MANIFEST_PATH
 
     parts = len(MANIFEST_PATH.parts)
-    whole = file.resolve()
+    whole = paths.resolved(file)
     is_inside = whole.parts[-parts:] in (MANIFEST_PATH.parts, LOCK_PATH.parts)
     return whole.parents[parts - 1] if is_inside else None
 

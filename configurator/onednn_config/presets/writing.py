@@ -177,9 +177,19 @@ def save(
 
     `notes` replace those of an earlier import, and None leaves them.
     """
+    if (text := text_to_save(selection, path, comments, notes)) is not None:
+        paths.write_atomic(path, text)
+
+
+def text_to_save(
+    selection: Selection,
+    path: Path,
+    comments: Mapping[str, str] = _NO_COMMENTS,
+    notes: Sequence[str] | None = None,
+) -> str | None:
+    """What `save` would write, or None if the file needs no change."""
     if not path.is_file() or not path.stat().st_size:
-        paths.write_atomic(path, dumps(selection, comments, notes or ()))
-        return
+        return dumps(selection, comments, notes or ())
     wanted = _canonical(selection)
     try:
         text = reading.read_text(path)
@@ -196,9 +206,8 @@ def save(
     edited = text if unchanged else _edited(path, wanted, comments)
     if notes is not None:
         edited = _with_notes(edited, notes)
-    if edited != text:
-        newline = "\r\n" if b"\r\n" in path.read_bytes() else "\n"
-        paths.write_atomic(path, edited.replace("\n", newline))
+    newline = "\r\n" if b"\r\n" in path.read_bytes() else "\n"
+    return None if edited == text else edited.replace("\n", newline)
 
 
 def _edited(path: Path, wanted: Selection, comments: Mapping[str, str]) -> str:

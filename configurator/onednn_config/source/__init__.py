@@ -79,7 +79,7 @@ def _local(given: Path | None) -> Path | None:
         vendored = paths.data_dir() / VENDORED
         # A submodule that was never fetched is an empty folder.
         return vendored if vendored.is_dir() and any(vendored.iterdir()) else None
-    given = given.expanduser()
+    given = paths.expanded(given)
     if not (given.is_dir() or given.is_file()):
         raise InputError(
             f"there is no folder or archive at {given}",

@@ -28,7 +28,6 @@ class Contents:
     files: dict[str, bytes]
     selection: Selection
     """With its release, so that a later default does not change the export."""
-    release: str
     notes: tuple[str, ...]
 
 
@@ -56,7 +55,7 @@ def of(plan: Plan, resolution: Resolution, tree: Tree) -> Contents:
     copied.update(_read_for(index, plan, roots, staging.unbuilt_folders(resolution)))
     files = {path: (tree.root / path).read_bytes() for path in copied - texts.keys()}
     files |= {path: text.encode() for path, text in texts.items()}
-    return Contents(dict(sorted(files.items())), selection, tree.version, plan.notes)
+    return Contents(dict(sorted(files.items())), selection, plan.notes)
 
 
 def _read_for(index: Index, plan: Plan, roots: Iterable[str], unbuilt: set[str]) -> Iterator[str]:

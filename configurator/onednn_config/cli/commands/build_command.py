@@ -1,6 +1,5 @@
 import argparse
 import shutil
-import signal
 import sys
 from dataclasses import replace
 from pathlib import Path
@@ -34,8 +33,6 @@ def run(args: argparse.Namespace) -> int:
         file = args.lock / lockfile.LOCK_PATH if args.lock.is_dir() else args.lock
         args.preset = str(file.absolute())
     jobs = [_job(each) for each in selecting.for_each_preset(args)]
-    # `kill` then ends the compilers too, as Ctrl-C does.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
     code = 0
     if args.presets:
         code = _build_several(jobs)

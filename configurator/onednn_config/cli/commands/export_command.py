@@ -21,6 +21,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--check", action="store_true", help="write nothing, and exit 1 if DIR is out of date"
     )
+    parser.add_argument(
+        "--forget-source",
+        action="store_true",
+        help="take the usual source, though DIR was exported from another --source",
+    )
 
 
 def run(args: argparse.Namespace) -> int:
@@ -36,12 +41,13 @@ def run(args: argparse.Namespace) -> int:
         raise InputError(f"{out} has no {vendoring.PRESET}", "Give --out an exported folder.")
     selection = selecting.selection_of(args)
     if args.check:
-        found = vendoring.differences(selection, out, args.source)
+        found = vendoring.differences(selection, out, args.source, args.forget_source)
         more = [f"and {len(found) - _MAX_SHOWN} more"] if found[_MAX_SHOWN:] else []
         verdict = "is out of date: export it again" if found else "matches its preset"
         print("\n".join([*found[:_MAX_SHOWN], *more, f"{out} {verdict}"]))
         return FailedError.exit_code if found else 0
-    done = vendoring.export(selection, BuildOptions(source=args.source, out=out))
+    options = BuildOptions(source=args.source, out=out)
+    done = vendoring.export(selection, options, forget_source=args.forget_source)
     for note in (*resolve(selection).notes, *done.notes):
         print(f"note: {note}", file=sys.stderr)
     print(f"{out}: {done.files} files, {megabytes(done.size_bytes)}")

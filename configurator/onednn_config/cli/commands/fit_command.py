@@ -1,7 +1,6 @@
 """`fit`: a drop-in library for a real program."""
 
 import argparse
-import signal
 import sys
 from pathlib import Path
 
@@ -55,7 +54,6 @@ def run(args: argparse.Namespace) -> int:
     saved = args.out / publishing.PRESET
     base = earlier or (presets.load(saved) if saved.is_file() else Selection())
     consent.require(selecting.overridden(base, args).options)
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
     fitted = fit.fit(
         args.words,
         BuildOptions(
