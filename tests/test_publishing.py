@@ -213,11 +213,25 @@ def test_a_signal_during_an_export_leaves_nothing(tmp_path, number):
     assert (export(signal.SIG_DFL), state(tmp_path)) == (130, before)
 
 
-def test_the_folder_may_be_a_mount_point(tmp_path):
+@pytest.fixture
+def mounted(tmp_path):
+    """The start of a command that runs a script which alone sees a file system at `volume`."""
     (tmp_path / "volume").mkdir()
-    mounted = ["unshare", "-rm", "sh", "-ec", 'mount -t tmpfs none volume; eval "$0"']
-    if not shutil.which("unshare") or subprocess.run([*mounted, "true"], cwd=tmp_path).returncode:
+    words = ["unshare", "-rm", "sh", "-ec", 'mount -t tmpfs none volume; eval "$0"']
+    if not shutil.which("unshare") or subprocess.run([*words, "true"], cwd=tmp_path).returncode:
         pytest.skip("this system lets no test mount a folder")
+    return words
+
+
+def test_a_preset_may_be_a_mounted_file(tmp_path, mounted):
+    write(tmp_path, {"host.toml": '# Ours.\nprimitives = ["matmul"]\n', "a.toml": ""})
+    script = 'mount --bind host.toml a.toml; "$@" import a.toml --with softmax --out a.toml'
+    subprocess.run([*mounted, script, sys.executable, "-m", "onednn_config"], cwd=tmp_path)
+    text = (tmp_path / "host.toml").read_text()
+    assert text.startswith("# Ours.") and '"softmax"' in text
+
+
+def test_the_folder_may_be_a_mount_point(tmp_path, mounted):
     script = 'mkdir volume/lost+found; "$1" -c "$2" volume; "$1" -c "$2" volume; ls -A volume'
     said = subprocess.check_output([*mounted, script, sys.executable, EXPORTING], cwd=tmp_path)
     assert set(said.decode().splitlines()[2:]) == {"CMakeLists.txt", "lost+found", "share", "src"}

@@ -73,6 +73,10 @@ def write_atomic(path: Path, text: str) -> None:
             if existed:
                 draft.chmod(target.stat().st_mode)
             draft.replace(target)
+        except OSError as error:
+            if error.errno != errno.EBUSY:
+                raise
+            target.write_bytes(data)  # A file that is mounted into a container cannot be replaced.
         finally:
             draft.unlink(missing_ok=True)
     except OSError as error:
