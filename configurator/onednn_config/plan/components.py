@@ -1,4 +1,16 @@
-"""The component graph: what reaches each source, and the component that makes it part of."""
+"""Find the sources that a selection reaches, and sort them into components.
+
+A source is reached if a root needs it, directly or not. The roots are chiefly the public API and
+the implementation lists. A source's owners are the primitives whose lists reach it before any
+trimming. Its component is the named part of the library that it belongs to, and mostly follows from
+its owners:
+
+    reached from the public API alone              "core"
+    owned only by pooling                          "pooling"
+    in the folder brgemm, with several owners      "shared brgemm"
+
+A unity group never spans two components.
+"""
 
 from collections.abc import Iterable, Mapping
 from functools import cache
@@ -14,7 +26,7 @@ _GENERIC_FOLDERS = {"src", "cpu", "utils"}
 
 
 class Graph:
-    """Reachability over an Index, with `texts` compiled in place of the tree's files."""
+    """Which source needs which. `texts`, such as trimmed lists, stand in for the tree's files."""
 
     def __init__(self, index: Index, texts: Mapping[str, str]) -> None:
         self._index = index
@@ -27,7 +39,10 @@ class Graph:
         return self._index.needs_of(source)
 
     def reach(self, roots: Mapping[str, str], stop: Iterable[str] = ()) -> dict[str, Link]:
-        """All that `roots` need, each by a shortest chain, without entering `stop`."""
+        """`roots` and all that they need, each with the last link of a shortest chain to it.
+
+        `roots` gives the reason for each root. The search does not enter the sources in `stop`.
+        """
         closed = set(stop)
         links = {root: Link(None, reason) for root, reason in roots.items()}
         queue = list(roots)
@@ -42,9 +57,10 @@ class Graph:
 def owners(
     index: Index, core: Iterable[str], lists: Mapping[str, str]
 ) -> dict[str, frozenset[str]]:
-    """For each source, the primitives whose untrimmed lists reach it, or CORE.
+    """For each source, the primitives whose untrimmed lists reach it, or `CORE` if `core` does.
 
-    This depends on the tree and not on what is selected, which keeps unity groups stable.
+    `lists` gives each list's primitive by path. The answer depends on the tree and not on what is
+    selected, which keeps unity groups the same from one selection to the next.
     """
     graph = Graph(index, {})
     always = graph.reach(dict.fromkeys(core, ""), stop=lists)
@@ -57,9 +73,11 @@ def owners(
 
 
 def passes(index: Index, core: Iterable[str], lists: Iterable[str]) -> dict[str, str]:
-    """The sources that forward passes reach, and those that backward-data adds to them.
+    """For each source, the first pass that needs it: "forward" or "backward data".
 
-    Grouping them apart lets inference, deconvolution and training share their objects.
+    A source that only the backward pass for weights needs is left out. Inference needs the forward
+    sources, deconvolution adds those for backward data, and training needs all. Grouping the three
+    kinds apart lets those selections share their objects.
     """
     found: dict[str, str] = {}
     for name, later in (("backward data", "bwd_w"), ("forward", "bwd")):
@@ -69,14 +87,19 @@ def passes(index: Index, core: Iterable[str], lists: Iterable[str]) -> dict[str,
 
 
 def component(source: str, owned_by: frozenset[str], target: Target) -> str:
-    """'core', a primitive, a part of the GPU engine, or a shared family, named after its folder."""
+    """The name of the component of `source`, given the primitives that own it.
+
+    A CPU source with one owner belongs to that owner. Any other is shared, and its component is
+    named after its folder. The Graph API and the GPU engine are split by path alone.
+    """
     folders = source.removeprefix(target.architecture.kernel_folder).split("/")[:-1]
     if folders[:2] == ["src", "graph"]:
         return "graph"
     if source.startswith(GENERATED):
         return "OpenCL kernels"
     if source.startswith("src/gpu/"):
-        # Its files are small beside their headers. A unit for each primitive takes twice the time.
+        # The GPU's sources are small beside their headers, so a unit for each primitive would take
+        # twice the time to compile.
         return "GPU generators" if "jit" in folders else "GPU primitives"
     if len(owned_by) == 1:
         return next(iter(owned_by))

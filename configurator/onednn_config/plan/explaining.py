@@ -1,4 +1,4 @@
-"""Show a plan: why one source is in it, and its components as a Graphviz graph."""
+"""Show a plan to the user: why a source is in it, or its components as a Graphviz graph."""
 
 import json
 from collections import Counter
@@ -10,6 +10,7 @@ from onednn_config.plan.plan import Plan
 
 
 def _sources_named(plan: Plan, root: Path, name: str) -> list[str]:
+    """The sources whose paths end in `name`. Raises `InputError` if there are none."""
     wanted = name.removeprefix(f"{root}/").removeprefix("./")
     known = sorted({*plan.reasons, *plan.unused})
     if matches := [source for source in known if f"/{source}".endswith(f"/{wanted}")]:
@@ -24,6 +25,7 @@ def _sources_named(plan: Plan, root: Path, name: str) -> list[str]:
 
 
 def explain(plan: Plan, root: Path, name: str) -> str:
+    """For each source called `name`, the chain of needs that leads from it to a root."""
     paragraphs = []
     for source in _sources_named(plan, root, name):
         if source not in plan.reasons:
@@ -40,7 +42,7 @@ def explain(plan: Plan, root: Path, name: str) -> str:
 
 
 def dot(plan: Plan) -> str:
-    """Components and their dependencies. All depend on the core, so those edges are left out."""
+    """The components as a Graphviz graph. All depend on the core, so those edges are left out."""
     sizes = Counter(plan.components.values())
     edges = {(a, b) for a, b in plan.dependencies if b != CORE}
     edges |= {

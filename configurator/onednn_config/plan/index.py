@@ -1,4 +1,12 @@
-"""Which source files a piece of code needs, worked out from includes and names."""
+"""Work out which source files a piece of code needs, from includes and names alone.
+
+Say that pool.cpp includes blocks.hpp and mentions `choose_block`, which that header declares and
+blocks.cpp defines. Then pool.cpp needs blocks.cpp. Needs also pass through headers: code that
+mentions a class, an inline function or a macro needs whatever that one's text mentions. To mention
+a class is to need every source that defines one of its members.
+
+This predicts what the linker would ask for, without compiling anything.
+"""
 
 import os
 from collections.abc import Iterable, Iterator, Mapping
@@ -11,9 +19,13 @@ Declaration = tuple[str, str]
 """A header, and a name that it declares."""
 
 _FRAGMENTS = (".cxx", ".cpp")
-"""Included files that hold definitions, and count as part of what includes them."""
+"""The endings of included files that hold definitions, and count as part of their includer."""
 _MOSTLY_STANDARD = {"min", "max"}
-"""The GPU's generators declare their own, in a source that their users need for more."""
+"""Names that create no need, because a mention nearly always means the standard function.
+
+The GPU's generators declare their own, but code that uses those needs their source for other names
+anyway.
+"""
 
 
 def _own_header(source: str) -> str:
@@ -23,9 +35,8 @@ def _own_header(source: str) -> str:
 class Index:
     """The include and name graph of the `sources` of a tree. Paths are relative to `root`.
 
-    A file needs a source when it mentions a name that one of its headers declares and that
-    the source defines. `texts` stand in for files of the tree, and code that asks for one of
-    the `undefined` macros, or against a `defined` one, is not read.
+    `folders` are searched for includes, and `texts` stand in for files of the tree. Code is not
+    read if its `#if` is false, given the macros that are known to be `undefined` or `defined`.
     """
 
     def __init__(
@@ -46,14 +57,17 @@ class Index:
         self._is_file = cache(lambda path: (root / path).is_file())
         self.includes = cache(self._includes)
         self.closure = cache(self._closure)
+        # For each name, the headers that declare it, each with the words of its declaration.
         self._declared: dict[str, dict[str, frozenset[str]]] = {}
         self._types: set[Declaration] = set()
+        # Each type's header, name and namespace.
         self._homes: set[tuple[str, str, scan.Scope]] = set()
         self._prototypes: set[Declaration] = set()
         self._definers: dict[Declaration, set[str]] = {}
         self.needs_of = cache(self._needs_of)
         self._uses = cache(self._uses_of)
         self.files = sorted({path for source in self.sources for path in self.closure(source)})
+        # The prototypes again, by namespace and name.
         self._announced: dict[tuple[scan.Scope, str], set[Declaration]] = {}
         for path in self.files:
             self._declare(path)
@@ -70,6 +84,7 @@ class Index:
         return scan.read(self.text(path), self._undefined, self._defined)
 
     def locate(self, includer: str, name: str) -> str | None:
+        """The file that `#include "name"` means in `includer`, or None if it is not in the tree."""
         for folder in (includer.rpartition("/")[0], *self._folders):
             path = os.path.normpath(f"{folder}/{name}")
             if self._is_file(path):
@@ -81,13 +96,14 @@ class Index:
         return frozenset(header for header in found if header)
 
     def _closure(self, path: str) -> frozenset[str]:
-        """The file and all that it includes, under any condition that may hold."""
+        """The file and all that it includes, directly or not, under any condition that may hold."""
         seen, fresh = {path}, {path}
         while fresh := {h for file in fresh for h in self.includes(file)} - seen:
             seen |= fresh
         return frozenset(seen)
 
     def parts(self, source: str) -> list[str]:
+        """`source` and the `_FRAGMENTS` that it includes."""
         return sorted(p for p in self.closure(source) if p == source or p.endswith(_FRAGMENTS))
 
     def items(self, source: str) -> Iterator[scan.Item]:
@@ -95,7 +111,7 @@ class Index:
             yield from self.facts(part).items
 
     def _declare(self, header: str) -> None:
-        """Note what a header declares. Of a source, only its prototypes count."""
+        """Record what `header` declares. If it is a source, only its prototypes count."""
         facts, is_source = self.facts(header), header.endswith(_FRAGMENTS)
         named = [] if is_source else list(facts.macros.items())
         for item in facts.items:
@@ -116,14 +132,17 @@ class Index:
             headers[header] = headers.get(header, frozenset()) | words
 
     def _announces(self, source: str, item: scan.Item) -> bool:
-        """Whether a source declares a function of another source for itself."""
+        """Whether `item` is a prototype that `source` writes itself, for a function elsewhere."""
         is_prototype = not (item.has_body or item.is_static or item.is_anonymous or item.path[1:])
         return is_prototype and not any(
             other.has_body and other.path == item.path for other in self.facts(source).items
         )
 
     def _specialised(self, header: str, macro: str) -> Iterator[str]:
-        """The function templates that a macro's use defines: those declared beside the macro."""
+        """The function templates that a use of `macro` in `header` specialises.
+
+        They are taken to be those that the macro's text names, and that its own header declares.
+        """
         for facts in map(self.facts, self.closure(header)):
             if "template" in (words := facts.macros.get(macro, ())):
                 functions = (i.path[0] for i in facts.items if not (i.is_type or i.has_body))
@@ -135,16 +154,19 @@ class Index:
         return {(h, name) for name in names for h in self._declared.get(name, ()) if h in seen}
 
     def _defined_by(self, source: str) -> Iterator[Declaration]:
+        """The declarations that `source` defines. A member counts as defining its class."""
         for item in self.items(source):
             if item.is_type or item.is_static:
                 continue
             is_function = item.has_body and not item.is_anonymous and not item.path[1:]
-            # A source need not see the declaration of what it defines.
+            # A source need not include the header that declares its function, so look for a
+            # prototype of that name in the same namespace, in any file.
             if is_function and not self.visible(item.path, source) & self._prototypes:
                 yield from self._announced.get((item.scope, item.path[0]), ())
             types = (self.visible([name], source) & self._types for name in item.path[:-1])
             if owners := next(filter(None, types), None):
-                # A source may see a class of the same name in another namespace.
+                # The source may also see a class of the same name in another namespace, so prefer
+                # the class in the definition's own namespace.
                 yield from {each for each in owners if (*each, item.scope) in self._homes} or owners
             elif len(item.path) == 1 or not item.path[-2].endswith("_t"):
                 found = self.visible(item.path[-1:], source) | {
@@ -153,7 +175,10 @@ class Index:
                 yield from found & self._prototypes
 
     def _likeliest(self, header: str, sources: set[str]) -> set[str]:
-        """Overloads are not told apart, so several sources can seem to define one function."""
+        """Those of `sources` that most likely define a function which `header` declares.
+
+        Overloads are not told apart, so several sources can seem to define one function.
+        """
         return (
             {s for s in sources if _own_header(s) == header}
             or {s for s in sources if header in self.includes(s)}
@@ -161,11 +186,12 @@ class Index:
         )
 
     def _uses_of(self, declaration: Declaration) -> set[Declaration]:
+        """The other declarations that the text of `declaration` mentions."""
         header, name = declaration
         return self.visible(self._declared[name][header], header)
 
     def needs(self, names: Iterable[str], path: str) -> dict[str, str]:
-        """The sources that code in `path` needs when it mentions `names`, each with a name."""
+        """The sources that code in `path` needs if it mentions `names`, each with one reason."""
         seen = self.visible(names, path)
         fresh = seen
         while fresh := {used for d in fresh for used in self._uses(d)} - seen:
@@ -188,7 +214,11 @@ class Index:
         )
 
     def local_names(self, source: str) -> tuple[frozenset[str], frozenset[str]]:
-        """What `source` declares and no header does, and those of them that it could rename."""
+        """The names that `source` declares and its headers do not, and those that can be renamed.
+
+        A name can be renamed by a macro if it is static, a type or in an unnamed namespace, and no
+        included header mentions it.
+        """
         facts = self.facts(source)
         items = [item for item in facts.items if len(item.path) == 1]
         names = {item.path[0] for item in items}
@@ -196,7 +226,7 @@ class Index:
         renamable = names & {
             item.path[0] for item in items if item.is_static or item.is_type or item.is_anonymous
         }
-        # A source need not include the header that declares what it defines.
+        # The source's own header may declare the name, even if the source does not include it.
         own_header = _own_header(source)
         renamable = {name for name in renamable if (own_header, name) not in self._prototypes}
         for header in self.closure(source) - {source}:
@@ -208,7 +238,7 @@ class Index:
         return set(self.sources).difference(*self._definers.values())
 
     def exported_sources(self) -> set[str]:
-        """The sources that define what internal headers mark for export."""
+        """The sources that define something which a header marks for export with `DNNL_API`."""
         return {
             source
             for (header, name), sources in self._definers.items()

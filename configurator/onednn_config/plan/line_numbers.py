@@ -6,13 +6,13 @@ from difflib import SequenceMatcher
 from onednn_config import cpp
 
 _ENDS_A_BRANCH = re.compile(r"\s*#\s*(else|elif|endif)\b")
-"""The branch before may have been skipped, with any #line in it."""
+"""After such a line the count is lost: the branch, and any `#line` in it, may have been skipped."""
 _LEAST_TELLING = 12
-"""Characters that a run of equal lines must have, since braces match anywhere."""
+"""The characters that a run of equal lines must have to count, since braces match anywhere."""
 
 
 def _places(original: list[str], rewritten: list[str]) -> dict[int, int]:
-    """For each line that was kept, its index in `original`."""
+    """For each line of `rewritten` that was kept, by its index, its index in `original`."""
     old, new = ([line.strip() for line in lines] for lines in (original, rewritten))
     return {
         block.b + step: block.a + step
@@ -23,7 +23,19 @@ def _places(original: list[str], rewritten: list[str]) -> dict[int, int]:
 
 
 def restored(original: str, rewritten: str) -> str:
-    """New lines count on from the last one that was kept."""
+    """`rewritten`, with a `#line` wherever a kept line would otherwise get the wrong number.
+
+    New lines count on from the last line that was kept. In the example, a rewrite has added the
+    second line.
+
+    Before:  read_the_input();
+             added_by_a_rewrite();
+             write_the_output();
+    After:   read_the_input();
+             added_by_a_rewrite();
+             #line 2
+             write_the_output();
+    """
     lines = rewritten.split("\n")
     places, free = _places(original.split("\n"), lines), cpp.free_lines(rewritten)
     numbered: list[str] = []

@@ -1,4 +1,8 @@
-"""The text that an implementation list is compiled from."""
+"""The text that a trimmed implementation list is compiled from.
+
+Trimming cuts entries, but leaves the `#include` of each cut class, and map keys with nothing under
+them. Those would still cost compile time and start-up code.
+"""
 
 import re
 
@@ -11,7 +15,10 @@ _USING = re.compile(r"using\s+namespace\s+(dnnl(?:::\w+)+)\s*;")
 _DECLARES_PD = re.compile(r"DECLARE_\w+_PD_[Tt]")
 _EMPTY_KEY = re.compile(r"\{\s*\{[^{}()]*\}\s*,\s*\{\s*nullptr\s*,?\s*\}\s*\}\s*,")
 _ONE_LOOKUP = ("convolution", "inner_product")
-"""Their maps give an empty list for a key that they lack. A reorder's would try a wider key."""
+"""The primitives whose maps give an empty list for a missing key, so that empty keys can go.
+
+The map of reorders is not among them: for a missing key, it goes on to try a wider one.
+"""
 
 
 def class_names(impl_list: ImplList) -> set[str]:
@@ -19,14 +26,30 @@ def class_names(impl_list: ImplList) -> set[str]:
 
 
 def _without_empty_keys(impl_list: ImplList) -> str:
-    """Each key takes 250 bytes of start-up code."""
+    """Drop the map keys that have no entry left, each of which takes 250 bytes of start-up code.
+
+    Before:  { {{forward, f32}, {ENTRY(conv_t) nullptr}}, {{forward, bf16}, {nullptr}}, }
+    After:   { {{forward, f32}, {ENTRY(conv_t) nullptr}}, }
+    """
     if impl_list.engine == "cpu" and impl_list.primitive in _ONE_LOOKUP and impl_list.entries:
         return _EMPTY_KEY.sub("", impl_list.text)
     return impl_list.text
 
 
 def without_unused_includes(index: Index, impl_list: ImplList) -> str:
-    """A list's text without the headers of the implementations that it lost."""
+    """A list's text without the headers of the implementations that it lost.
+
+    A header goes only if it declares an implementation, and no kept class comes from it or through
+    it. A dropped header may have been the only one to open a namespace that the list is `using`, so
+    each such namespace is declared at the top.
+
+    Before:  #include "kept_pool.hpp"
+             #include "cut_pool.hpp"
+             using namespace dnnl::wide;
+    After:   namespace dnnl { namespace wide { }}
+             #include "kept_pool.hpp"
+             using namespace dnnl::wide;
+    """
     wanted = {header for header, _ in index.visible(class_names(impl_list), impl_list.path)}
     indirect = wanted - index.includes(impl_list.path)
 

@@ -1,8 +1,15 @@
-"""Which declarations would change what a source's words mean, if it came to see them.
+"""Find the declarations that would change what a source's words mean, if it came to see them.
 
-In a unity group every source sees the others' headers. A name that they declare in a nearer
-namespace, or bring in by `using namespace`, can hide the one that the source means. At best that
-is an error, and at worst another overload.
+In a unity group every source sees the others' headers. A name that those declare in a nearer
+namespace, or bring in by `using namespace`, can hide the name that the source means:
+
+    namespace impl { int round_up(int); }                    // The source's own header.
+    namespace impl::cpu { int round_up(long); }              // Another source's header.
+    namespace impl::cpu { int f() { return round_up(3); } }  // The source.
+
+Alone, the source calls the first `round_up`. In the group it calls the second. At best such a
+change is a compile error, and at worst, as here, it silently picks another overload. So `units`
+keeps two sources apart if one `declares` a name that the other is `misled_by`.
 """
 
 import re
@@ -15,29 +22,41 @@ from onednn_config.plan.scan import Facts, Scope
 
 _INLINE_FUNCTION = re.compile(r"\binline [\w: ]+[ &*](\w+)\(")
 _EVERYWHERE = ("#",)
-"""The scope of what conflicts with any other meaning of its word."""
+"""The scope given to what ignores namespaces, like a macro: any other meaning conflicts with it."""
 
 
 class Name(NamedTuple):
+    """One meaning of a word. Two names with the same `word` and different `home`s compete."""
+
     word: str
+    """An identifier, or one of its special uses: `word::`, `word<`, `#macro` or `type::member`."""
     scope: Scope
-    """Where a lookup finds it."""
+    """The namespace in which a lookup finds the name: its home, or one that is `using` its home."""
     home: Scope
-    """Where it is declared. For a macro, its text, and for `word<`, its header."""
+    """The namespace that declares the name. For a macro, its text, and for `word<`, its header."""
     is_late: bool = False
-    """A source brings it, so the group's headers and its earlier sources do not see it."""
+    """Whether the name comes from a source, and not from a header.
+
+    The group's hoisted headers and its earlier sources are read before it, and do not see it.
+    """
 
 
 _GLOBAL_USING = Name("using namespace", _EVERYWHERE, (), is_late=True)
-"""After one, Xbyak's and OpenCL's headers would find oneDNN's free beside the C library's."""
+"""Stands for any `using namespace` at the global scope of a source.
+
+If Xbyak's or OpenCL's headers were read after one, their calls of `free` would find oneDNN's
+function beside the C library's, and be ambiguous.
+"""
 
 
 def _used(facts: Facts, named: Scope) -> set[Scope]:
-    """The namespaces that a file's `using namespace` may mean by `named`."""
+    """The namespaces that `using namespace named` may mean in a file: the name can be relative."""
     return {outer + named for outer in (*facts.scopes, *(other for _, other in facts.usings))}
 
 
 class Lookups:
+    """Says, for any file of `index`, which names it `declares` and which it is `misled_by`."""
+
     def __init__(self, index: Index, *, has_gpu: bool) -> None:
         self._index, self._has_gpu = index, has_gpu
         self.declares = cache(self._declares)
@@ -53,7 +72,8 @@ class Lookups:
         homes: dict[str, set[Scope]] = {}
         for name in set().union(*own.values()):
             homes.setdefault(name.word, set()).add(name.home)
-        # A word with one meaning in the whole tree cannot be mistaken.
+        # Keep only the contested names. A word with one meaning in the whole tree cannot be
+        # mistaken.
         self._contested = {
             path: frozenset(name for name in names if len(homes[name.word]) > 1)
             for path, names in own.items()
@@ -64,10 +84,11 @@ class Lookups:
                 self._by_word.setdefault(name.word, set()).add(name)
 
     def lasting_macros(self, path: str) -> dict[str, str]:
-        """Those that a header leaves defined. A source's own end with it."""
+        """The macros that a header leaves defined. A source has none: `units` undoes its macros."""
         return {} if path.endswith(".cpp") else self._index.facts(path).definitions
 
     def _own(self, path: str) -> Iterator[Name]:
+        """The names that the text of `path` declares, without those of its headers."""
         facts = self._index.facts(path)
         named = [(scope[-1], scope[:-1], True) for scope in facts.scopes if scope]
         named += (
@@ -82,9 +103,11 @@ class Lookups:
         )
         for word, scope, has_members in named:
             yield Name(word, scope, scope)
-            if has_members:  # Before ::, only a type or a namespace is found.
+            # Before `::`, a lookup finds only a type or a namespace.
+            if has_members:
                 yield Name(f"{word}::", scope, scope)
-        # Given its type, a template takes arguments by conversion, so two overloads may tie.
+        # A call such as `f<float>(x)` lets `x` convert, so templates of one name from two headers
+        # may tie, even in one namespace.
         for item in () if path.endswith(".cpp") else facts.items:
             if item.has_body and not (item.is_type or item.path[1:]):
                 yield Name(f"{item.path[0]}<", item.scope, (path,))
@@ -96,7 +119,7 @@ class Lookups:
                 yield Name("::".join(item.path), _EVERYWHERE, (item.explicit,))
 
     def _brought_by(self, path: str) -> frozenset[Name]:
-        """What one file declares, and what its `using namespace` lines add."""
+        """The contested names that one file declares, or brings in by its `using namespace`."""
         facts = self._index.facts(path)
         lasting = [(at, _used(facts, named)) for at, named in facts.usings if at is not None]
         seen = (n for p in self._index.closure(path) if lasting for n in self._contested[p])
@@ -107,9 +130,15 @@ class Lookups:
         return frozenset(name._replace(is_late=is_late) for name in names)
 
     def _declares(self, path: str) -> frozenset[Name]:
+        """The contested names that `path` sees when it is compiled alone."""
         return frozenset[Name]().union(*map(self._brought, self._index.closure(path)))
 
     def _threats_to(self, path: str) -> frozenset[Name]:
+        """The names, not seen by `path` alone, that could take over one of the words in its text.
+
+        A threat has another home than the name that the file means, and is found in a namespace
+        that the file searches, at least as deeply nested as that of the name meant.
+        """
         facts, seen = self._index.facts(path), self.declares(path)
         inherited = (
             _used(other, named)
@@ -136,9 +165,10 @@ class Lookups:
         return any("cl_device_id" in self._index.facts(header).words for header in headers)
 
     def misled_by(self, source: str, hoisted: Iterable[str]) -> frozenset[Name]:
-        """What `source` must not see, for its own sake or for that of a header.
+        """The names that `source` must not see, lest its own code or a header's change meaning.
 
-        The `hoisted` headers are read ahead of every source of a group.
+        The `hoisted` headers are read ahead of every source of a group. Any other header is read
+        after the earlier sources, where Xbyak's and OpenCL's cannot bear a `_GLOBAL_USING`.
         """
         closure = self._index.closure
         threats = frozenset[Name]().union(*map(self._threats, closure(source)))

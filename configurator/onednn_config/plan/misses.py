@@ -1,4 +1,12 @@
-"""The source through which a library explains its misses: misses.cpp, told what was cut."""
+"""Write the source through which a library explains its misses.
+
+A miss is a problem that the library refuses, or runs slowly, because something was cut from it.
+misses.cpp holds the code that notices one and names the flag that would cover it. This module fills
+in what was cut for one selection.
+
+Rewritten sources and stubs call into misses.cpp through the four prototypes below. In both files,
+the floor is the oldest CPU that the library supports, as `--min-cpu-isa` sets it.
+"""
 
 import json
 from collections.abc import Iterable, Iterator
@@ -20,33 +28,41 @@ CREATED = (
 
 
 def literal(value: object) -> str:
+    """A string, number or bool as a C++ literal."""
     if not isinstance(value, str):
         return json.dumps(value)
-    # A preset's names are the user's text. Octal escapes end by themselves, and hide trigraphs.
+    # A preset's names are the user's text, and must not break out of the string. An octal escape
+    # ends after three digits, where a hex escape would swallow what follows. Escaping `?` rules out
+    # trigraphs.
     shown = (chr(b) if 32 <= b < 127 and b not in b'"\\?' else f"\\{b:03o}" for b in value.encode())
     return f'"{"".join(shown)}"'
 
 
 def _spaced(words: Iterable[str]) -> str:
+    """`words`, each between spaces, so that misses.cpp can search for a whole word."""
     return f" {' '.join(sorted(words))} "
 
 
 def declaring(prototype: str, source: str) -> str:
-    """`source` after one of the prototypes above, with its lines numbered as before."""
+    """`source` with one of the prototypes above in front, and its lines numbered as before."""
     return f'#include "oneapi/dnnl/dnnl_types.h"\n{prototype}\n#line 1\n{source}'
 
 
 def refusal(what: str, flags: str) -> str:
-    """The body of a function that was left out."""
+    """The C++ body for a function that was left out. It names `what`, and the `flags` to add."""
     return f"{{ return onednn_config_left_out({literal(what)}, {literal(flags)}); }}"
 
 
 def slow_gemm(flags: str) -> str:
-    """A call that says once that GEMM runs on the reference loop, and gives `unimplemented`."""
+    """A C++ call that says once that GEMM runs on the reference loop, and gives `unimplemented`."""
     return f"onednn_config_slow_gemm({literal(flags)})"
 
 
 def _trim(name: str, engine: catalog.Engine, resolution: Resolution, losses: Losses) -> str:
+    """The `trim_t` of misses.cpp for one primitive on one engine.
+
+    `lifting` holds the flags that would bring back the implementations that were cut by name.
+    """
     recorded, key = resolution.selection.recorded(engine), (engine, name)
     member, lifting = resolution.primitives.get(name), []
     if member and key in losses.fastest:
@@ -66,6 +82,13 @@ def _rows(resolution: Resolution, losses: Losses) -> Iterator[str]:
 
 
 def text(resolution: Resolution, losses: Losses) -> str:
+    """misses.cpp, with the constants that describe this selection in place of its marker line.
+
+    Before:  // SELECTION
+    After:   const char kept_types[] = "f32,bf16";
+             const bool has_backward = false;
+             const primitive_t primitives[] = { {"rnn", false, ...}, ... };  // And more.
+    """
     kept = resolution.dtypes or [dtype.name for dtype in catalog.DTYPES]
     isa, ladder = resolution.selection.cpu_isa, resolution.target.architecture.ladder
     widths = resolution.target.architecture.vector_bytes

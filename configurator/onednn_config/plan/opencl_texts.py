@@ -1,4 +1,10 @@
-"""The OpenCL sources that the library carries as text: only those that its code can ask for."""
+"""Keep only the OpenCL kernels that the library's code can ask for.
+
+oneDNN carries its OpenCL kernels and their headers as text, and compiles them at run time.
+Upstream's build generates a C++ source for each text, and a table that finds a text by name. The
+table refers to every text, so the linker can drop none. Here a text stays only if a string literal
+in the compiled code, or in another kept text, names it.
+"""
 
 import re
 from collections.abc import Iterable, Mapping
@@ -13,12 +19,17 @@ _DEFINES = re.compile(r"^const char \*(\w+) = ", re.M)
 _LITERAL = re.compile(r'"([\w./]{4,})\\?"')
 _NOTICE = re.compile(r'(?<=R"==\()/\*{20,}.*?\*{20,}/', re.S)
 _LINE_BREAK = ')==""\\n"\nR"==('
+"""What stands between two lines of a text, each of which upstream makes a raw string."""
 _SHORTEST_STEM = 8
-"""A literal this long may be the start of a name that is put together at run time."""
+"""A literal at least this long may be the start of a name that is put together at run time."""
 
 
 def literals(texts: Iterable[str]) -> set[str]:
-    """Those of C++ code. What it includes for itself is no text, but a raw string may include."""
+    """The string literals in the C++ `texts` that could name an OpenCL kernel or header.
+
+    The file name in a C++ `#include` names no OpenCL text, and is skipped. But a file with a raw
+    string keeps its includes, since the string may be OpenCL code that includes a header.
+    """
     code = (text if 'R"' in text else cpp.INCLUDE.sub("", text) for text in texts)
     return {word for text in code for word in _LITERAL.findall(text)}
 
@@ -28,7 +39,12 @@ def _mentions(known: set[str], name: str) -> bool:
 
 
 def _without_notice(text: str) -> str:
-    """The licence stays in the file, as a comment, and out of the library."""
+    """Move the licence notice out of the string: it stays in the file, and out of the library.
+
+    Before:  const char *pool_kernel = R"==(/* The licence. */ kernel void pool() {})==";
+    After:   /* The licence. */
+             const char *pool_kernel = R"==( kernel void pool() {})==";
+    """
     if not (notice := _NOTICE.search(text)):
         return text
     comment = notice[0].replace(_LINE_BREAK, "\n")
@@ -41,13 +57,18 @@ def size(text: str) -> int:
 
 
 def is_text(command: Command) -> bool:
+    """Whether `command` compiles one OpenCL kernel or header as a string."""
     return command.is_generated and command.source.endswith(("_kernel.cpp", "_header.cpp"))
 
 
 def trimmed(commands: Iterable[Command], reached: set[str]) -> Mapping[str, Command | None] | None:
-    """What takes the place of each generated source, or None if they are not as expected.
+    """New commands for the generated sources, by path, with None for each text that is dropped.
 
-    `reached` are the string literals of the code that is compiled.
+    `reached` holds the string literals of the code that is compiled. The whole result is None if
+    the sources are not as expected, and the caller then keeps them all.
+
+    Before:  table = { {"pool_fwd", pool_kernel}, {"rnn_cell", rnn_kernel}, };
+    After:   table = { {"pool_fwd", pool_kernel}, };  // No compiled code says "rnn_cell".
     """
     generated = [command for command in commands if command.is_generated]
     tables = [command for command in generated if command.source.endswith(_LIST)]

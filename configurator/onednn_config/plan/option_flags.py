@@ -1,4 +1,8 @@
-"""Give a CMake option's -D flag only to the units that read it, so that it recompiles no other."""
+"""Give a CMake option's `-D` flag only to the units that read its macro.
+
+Upstream passes flags such as `-DDNNL_ENABLE_ITT_TASKS` to every source. The compiler's cache goes
+by the command line, so changing one option would compile the whole library again.
+"""
 
 import re
 from functools import cache
@@ -18,7 +22,11 @@ class OptionFlags:
         return any(macro in self._index.facts(file).words for file in self._index.closure(path))
 
     def split(self, settings: Settings, group: Group) -> tuple[tuple[str, ...], tuple[str, ...]]:
-        """The flags that the group shares with its precompiled header, and its own."""
+        """The flags that `group` shares with its precompiled header, and the options of its own.
+
+        An option that neither reads is dropped. A group with a source that was not scanned keeps
+        every flag, since what it reads is not known.
+        """
         if not all(source.path in self._index.sources for source in group):
             return settings.flags, ()
         shared, own = [], []

@@ -10,7 +10,11 @@ def is_header(path: str) -> bool:
 
 @dataclass(frozen=True)
 class Link:
-    """Why a source is compiled: `by` mentions `name`. A root has no `by`, only a reason."""
+    """Why a source is compiled: the source `by` mentions `name`, which this source defines.
+
+    Following `by` leads to a root, a source that is compiled for its own sake. A root's `by` is
+    None, and its `name` is the reason in words.
+    """
 
     by: str | None
     name: str
@@ -18,24 +22,31 @@ class Link:
 
 @dataclass(frozen=True, kw_only=True)
 class Unit:
-    """One run of the compiler."""
+    """One run of the compiler, on a unity group of one or more sources."""
 
     sources: tuple[str, ...]
     text: str
+    """The file to compile: an `#include` of each source, or the text of one that is rewritten."""
     skeleton: str
-    """The same, but with an #include for each rewritten source."""
+    """`text` with an `#include` for every source. An export holds the rewritten ones as files."""
     component: str
     role: str
+    """How hard to optimise the unit. See `roles`."""
     flags: tuple[str, ...]
-    """Upstream's compiler and arguments."""
+    """The compiler and its arguments, from upstream's build."""
     options: tuple[str, ...] = ()
-    """The -D flags of CMake options that it reads, and that its precompiled header does not."""
+    """The `-D` flags of CMake options that the sources read and the precompiled header does not."""
     config_header: str
+    """The text of the dnnl_config.h that the unit sees. See `config_views`."""
     precompiled: tuple[str, ...] = ()
+    """The headers that the unit takes from a precompiled header."""
     folders: tuple[str, ...] = ()
-    """Where its rewritten sources would have found their neighbours."""
+    """The folders of the rewritten sources, to search for includes.
+
+    Such a source is pasted into `text`, where it would no longer find the headers beside it.
+    """
     size: int = 0
-    """Characters of code."""
+    """The characters of code in the sources, as a measure of the time to compile them."""
 
     @property
     def label(self) -> str:
@@ -46,22 +57,23 @@ class Unit:
 @dataclass(frozen=True, kw_only=True)
 class Plan:
     units: tuple[Unit, ...]
-    """The largest first, so that no core is left with it at the end."""
+    """The largest first, so that a build does not end with one core on a long job."""
     headers: dict[str, str]
     """The generated public headers, by file name."""
     texts: dict[str, str]
-    """Each source and header that is rewritten or generated."""
+    """The text of each source and header that is rewritten or generated, by path."""
     options: dict[str, str]
-    """Every option that the release declares, as it was configured."""
+    """Every CMake option that the release declares, with the value that it was configured to."""
     link_flags: tuple[str, ...]
     libraries: tuple[str, ...]
     reasons: dict[str, Link]
-    """For each source that is compiled."""
+    """Each source that is compiled, and why."""
     components: dict[str, str]
+    """The component of each source that is compiled. See `components`."""
     dependencies: tuple[tuple[str, str], ...]
-    """Each component with one that it needs."""
+    """Pairs of components, in which the first needs the second."""
     unused: tuple[str, ...]
-    """The sources that upstream would compile too."""
+    """The sources that upstream's build would compile, and this plan does not."""
     notes: tuple[str, ...]
 
     @property

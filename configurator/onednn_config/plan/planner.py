@@ -1,4 +1,4 @@
-"""Put the graph, the rewrites, the roles and the groups together into a Plan."""
+"""The planner, which runs the steps that the package's docstring lists and makes a `Plan`."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -34,7 +34,11 @@ from onednn_config.toolchain import TABLE
 
 
 class Planner:
-    """Reads a tree once for a selection, and makes its plan."""
+    """Reads a tree for one selection, and makes its plan.
+
+    The constructor does the slow work: trimming, rewriting, scanning and finding what is reached.
+    `plan` then forms the units, and can be called again after a failed compile or link.
+    """
 
     def __init__(
         self, resolution: Resolution, tree: Tree, upstream: Upstream, lists: Sequence[ImplList]
@@ -45,6 +49,7 @@ class Planner:
             misses.SOURCE: misses.text(resolution, trim.losses(lists, kept, resolution)),
             stubs.SOURCE: stubs.text(tree.root, resolution),
         }
+        # Our own sources are compiled with the flags of an ordinary source of upstream's.
         flags = next(command.flags for command in upstream.commands if command.is_scanned)
         commands = (Command(GENERATED + name, flags, own[name]) for name in own if own[name])
         upstream = replace(upstream, commands=(*upstream.commands, *commands))
@@ -67,6 +72,7 @@ class Planner:
         )
         self._options = OptionFlags(self._index)
         self._source = cache(self._describe)
+        # The roots are the sources that are compiled whatever the lists hold, each with a reason.
         roots = self._core()
         for path in scanned.intersection(REGISTERS.paths(tree.version)):
             roots[path] = "it defines the registers that every GPU kernel generator names"
@@ -84,10 +90,12 @@ class Planner:
         self._has_gpu = resolution.has_gpu
 
     def _commands(self, links: Iterable[str], notes: list[str]) -> list[Command]:
-        """Upstream's, with only the OpenCL texts that the sources in `links` name."""
+        """Upstream's commands, less those for OpenCL texts that no source in `links` names."""
         commands, index = self._upstream.commands, self._index
         if not self._has_gpu:
             return list(commands)
+        # On disk, a list still includes the headers of its cut entries, which name kernels of their
+        # own. So follow only the includes that the trimmed list keeps.
         files = set(links) - self._lists.keys()
         for one in self._lists.values():
             names = cpp.INCLUDE.findall(list_texts.without_unused_includes(index, one))
@@ -99,6 +107,8 @@ class Planner:
         return [new for old in commands if (new := (changed or {}).get(old.source, old))]
 
     def _core(self) -> dict[str, str]:
+        """The sources of the public API: all of src/common, and any that defines a `dnnl_*`."""
+
         def is_public(source: str) -> bool:
             return any(
                 item.has_body and not item.is_type and re.match(r"dnnl_\w+$", "::".join(item.path))
@@ -120,6 +130,7 @@ class Planner:
         return components.component(path, self._owners.get(path, default), self._target)
 
     def _describe(self, command: Command) -> Source:
+        """Describe a source for grouping. By default its cell is its pass and its owners."""
         path, describer = command.source, self._describer
         if not command.is_scanned:
             return describer.unscanned(command, self._component(path))
@@ -128,7 +139,9 @@ class Planner:
         return describer.as_list(source, self._lists[path]) if path in self._lists else source
 
     def _numbered(self, source: Source) -> Source:
-        # The machine-written tables keep no line, and are long to compare.
+        """`source` with upstream's line numbers restored, if it is rewritten."""
+        # Skip the machine-written tables: their rewrites keep hardly a line, and comparing them
+        # with the originals takes long.
         if (
             source.text is None
             or source.path.startswith(GENERATED)
@@ -145,7 +158,10 @@ class Planner:
         return units.group(self._source(c) for c in self._upstream.commands if c.source in wanted)
 
     def plan(self, corrections: Corrections) -> Plan:
+        """Make the plan, with what earlier failures have taught in `corrections`."""
         links, groups, notes = dict(self._links), self._groups(self._links), list(self._notes)
+        # Sources that the link lacked get groups of their own, so that the units which are already
+        # compiled stay as they are.
         for source, symbol in corrections.added.items():
             if source not in links:
                 more = self._graph.reach({source: f"the link was missing {symbol}"}, stop=links)
@@ -185,14 +201,23 @@ class Planner:
         )
 
     def after_link(self, plan: Plan, known: Corrections, symbols: Sequence[str]) -> Corrections:
-        """`known`, with the cheapest step not yet taken that may define `symbols`."""
-        # A symbol of another library is not worth compiling anything for.
+        """Add to `known` the cheapest step not yet taken that may define the missing `symbols`.
+
+        The steps, in order:
+
+        1. Compile the unused sources that seem to define the symbols.
+        2. Compile the unused sources in which the scanner recognised no definition.
+        3. Split the groups whose sources should have defined the symbols.
+        4. Compile every unused source.
+        """
+        # No source of the tree can define another library's symbol, so compile nothing for one.
         if not (ours := [symbol for symbol in symbols if repair.may_be_in_tree(symbol)]):
             return known
         opaque = sorted(self._index.opaque_sources().intersection(plan.unused))
         found = repair.definers(self._index, ours, plan.unused) or dict.fromkeys(opaque, ours[0])
         if not found:
-            # A group can compile and still change a name, so its files get a try on their own.
+            # A group can compile and still change a symbol's name, so that other units do not find
+            # it. So try the files of such a group one by one.
             compiled = (source for source in self._index.sources if source in plan.reasons)
             suspects = repair.definers(self._index, ours, compiled).keys()
             if groups := [u for u in plan.units if u.sources[1:] and suspects & set(u.sources)]:

@@ -1,7 +1,14 @@
 """Read one C++ file for what it includes, declares, defines and mentions.
 
-This is a guess from the text, not a parse. It leans on oneDNN's formatting, where whatever
-stands at namespace scope starts in the first column. The linker has the last word.
+This is a guess from the text, not a parse. It leans on oneDNN's formatting, in which whatever
+stands at namespace scope starts in the first column. If the guess misses a source, the link fails
+and `repair` finds it. For example, this code gives one `Item`:
+
+    namespace cpu {
+    status_t pool_t::init() { return choose_block(); }
+    }
+
+Its `path` is ("pool_t", "init"), its `scope` is ("cpu",), and `choose_block` is among its `words`.
 """
 
 import re
@@ -12,7 +19,7 @@ from dataclasses import dataclass, replace
 from onednn_config import cpp
 
 Scope = tuple[str, ...]
-"""A namespace, from the outermost. Unnamed ones are left out."""
+"""A namespace, as its names from the outermost in. Unnamed namespaces are left out."""
 STREAM_OPERATOR = "operator<<"
 
 _DEFINE = re.compile(r"[ \t]*#[ \t]*(define|undef)[ \t]+(\w+)(.*)", re.S)
@@ -23,9 +30,11 @@ _OPENING = re.compile(r"namespace \w+ \{")
 _TOKEN = re.compile(r"[\w.:>#]+<?")
 _UNQUALIFIED = re.compile(r"(?<![\w.:>#])[A-Za-z_]\w+(?:::|<)?")
 _STREAMS = re.compile(r"<<(?<=(?:ss|ut|os|am) <<)")
+"""A `<<` after a name that ends like a stream's (`oss`, `out`, `stream`), and so is no shift."""
 _GUARD = re.compile(r"^#pragma once|^#ifndef (\w+)\s+#define \1\b", re.M)
 _WORD = re.compile(r"[A-Za-z_]\w+")
 _BREAK = re.compile(r"(?<=[;{}])\s*\n(?=[A-Za-z_])(?!(?:public|private|protected)\b)")
+"""The gap between two items: the end of a statement or block, then a word in the first column."""
 _ANGLES = re.compile(r"<[^<>;{}]*>")
 _DECORATION = re.compile(
     r"\b(?:__attribute__\s*\(\(.*?\)\)|alignas\(\w+\)|DNNL_API\b|REG_\w+_P\b|template\b)"
@@ -37,11 +46,17 @@ _TYPE = re.compile(r"\s*(?:typedef\s+)?(?:enum\s+class|struct|class|union|enum)\
 _ALIAS = re.compile(r"\s*using\s+(\w+)\s*=|\s*typedef\b[^;{(]*?(\w+)\s*;")
 _DECLARATOR = re.compile(r"((?:\w+\s*::\s*)*(?:operator\b[^(]*|~?\w+))\s*[(=\[;{]")
 _PASTED = re.compile(r"\n([A-Z_]+)\((?:[\w *]+, )?([a-z]\w+)\)")
-"""A macro that makes a name out of one word, both to declare and to define it."""
+"""A use of a macro that builds a name from one word, both to declare it and to define it.
+
+The built name never appears in the text, so the word stands for it.
+"""
 _PARSES_ENUM = re.compile(r"^GPU_DEFINE_PARSE_ENUM\((\w+),\s*(\w+)\)", re.M)
-"""It writes inline functions. With no semicolon, it would hide the declaration after it."""
+"""A use of a macro that writes inline functions.
+
+It has no semicolon, so the declaration after it would be read as part of it, and be lost.
+"""
 _NUMBERS = re.compile(r"^[-+\d][-+.,e\d]*\n", re.M)
-"""Lines of a table, which name nothing and cost little to compile."""
+"""Lines of a table of numbers, which name nothing and cost little to compile."""
 _REPEATABLE = re.compile(r"^using (\w+) =|^extern +\w+ (\w+)\([^{;]*;", re.M)
 _QUALIFIED = re.compile(r"\w+(?:::\w+)+")
 
@@ -51,40 +66,53 @@ class Item:
     """One declaration or definition at namespace scope."""
 
     path: tuple[str, ...]
-    """Its qualified name as written: ('conv_t', 'pd_t', 'init')."""
+    """The qualified name as it is written: ("conv_t", "pd_t", "init")."""
     is_type: bool
     has_body: bool
     is_static: bool
     words: frozenset[str]
+    """Every identifier in the item, its body included."""
     scope: Scope = ()
     is_anonymous: bool = False
+    """Whether the item is inside an unnamed namespace."""
     is_pasted: bool = False
+    """Whether a macro builds the item's real name. See `_PASTED`."""
     explicit: str = ""
     """'template' for an explicit instantiation, and 'template <>' for a specialisation."""
 
 
 @dataclass(frozen=True)
 class Facts:
+    """What one file's own text says. The files that it includes have facts of their own."""
+
     includes: tuple[str, ...]
     sure_includes: tuple[str, ...]
-    """Those that stand under no condition."""
+    """The includes that are certain to be read: they stand under no `#if` that might be false."""
     items: tuple[Item, ...]
     macros: dict[str, frozenset[str]]
+    """Each macro that the file defines, with the identifiers in its text."""
     words: frozenset[str]
     code_size: int
     defines_before_includes: bool
-    """Such a file configures its headers, so it cannot share them."""
+    """Whether a `#define` comes before an `#include`.
+
+    Such a file may configure its headers, so it cannot share them with a group.
+    """
     is_guarded: bool
     aliases: frozenset[str]
+    """The names of the file's `using` aliases and `extern` prototypes, which C++ lets repeat."""
     definitions: dict[str, str]
-    """The text of each macro that it leaves defined."""
+    """The text of each macro that is still defined at the end of the file."""
     undefines: frozenset[str]
     scopes: frozenset[Scope]
-    """The namespaces that it opens."""
+    """The namespaces that the file opens."""
     usings: frozenset[tuple[Scope | None, Scope]]
-    """Where each `using namespace` stands, or None inside a function, and what it names."""
+    """For each `using namespace`, its own scope (None in a function) and the one that it names."""
     unqualified: frozenset[str]
-    """The words that the compiler looks up through the scopes, with a :: or < that follows."""
+    """The words that the compiler looks up through the enclosing scopes.
+
+    A word keeps a `::` or `<` that follows it, since that changes what the lookup can find.
+    """
 
 
 def words_in(text: str) -> frozenset[str]:
@@ -98,6 +126,7 @@ def without_templates(text: str) -> str:
 
 
 def _item(chunk: str) -> Item | None:
+    """The item in `chunk`, the text between two `_BREAK`s, or None if it declares nothing."""
     if chunk.startswith(("namespace", "using namespace", "static_assert", "assert_")):
         return None
     head = _STREAMING.sub("operator STREAM", chunk[:600])
@@ -143,7 +172,7 @@ class _Namespaces:
         self.scopes = frozenset(tuple(filter(None, names)) for names in self._names)
 
     def at(self, offset: int) -> tuple[Scope, bool]:
-        """The namespace, and whether it is inside an unnamed one."""
+        """The namespace at `offset`, and whether the offset is inside an unnamed one."""
         names = self._names[bisect_right(self._offsets, offset) - 1]
         return tuple(filter(None, names)), "" in names
 
@@ -160,14 +189,14 @@ def _items(body: str, namespaces: _Namespaces) -> Iterator[Item]:
 
 
 def _spelled_out(macro: re.Match[str]) -> str:
-    """The GPU's libraries name their namespaces by macros."""
+    """The plain C++ for a macro that opens, closes or names a namespace in the GPU's libraries."""
     if macro[3]:
         return macro[3].lower()
     return f"namespace {macro[1].lower()} {{" if macro[2] == "START" else "}"
 
 
 def _macros(directives: list[str]) -> Iterator[tuple[str, str | None]]:
-    """Each #define's name and text, and each #undef's name, in order."""
+    """In order, the name and text of each `#define`, and the name and None for each `#undef`."""
     for directive in filter(None, map(_DEFINE.match, directives)):
         verb, name, rest = directive.groups()
         yield name, rest if verb == "define" else None
@@ -176,6 +205,11 @@ def _macros(directives: list[str]) -> Iterator[tuple[str, str | None]]:
 def read(
     text: str, undefined: frozenset[str] = frozenset(), defined: frozenset[str] = frozenset()
 ) -> Facts:
+    """Scan `text`, skipping the branches that the `undefined` and `defined` macros rule out.
+
+    Where a condition depends on any other macro, both of its branches are read.
+    """
+
     def is_on(macro: str, _: bool) -> cpp.Truth:
         return False if macro in undefined else macro in defined or None
 
@@ -196,7 +230,8 @@ def read(
     if "_NAMESPACE" in body:
         body = _NAMESPACE_MACRO.sub(_spelled_out, body)
     code = "\n".join([*directives, body])
-    # Opening a namespace looks nothing up, and using one looks up only a namespace.
+    # Opening a namespace looks nothing up. `using namespace x` looks up only a namespace, much as
+    # `x::` does, so it is counted as that.
     looked_up = _OPENING.sub("", _USING.sub(r"using \1::", code))
     tokens = " ".join(set(_TOKEN.findall(looked_up)))
     changes = list(_macros(directives))

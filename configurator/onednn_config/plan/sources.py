@@ -1,4 +1,9 @@
-"""Describe each source for grouping: its role, its view of the configuration, its names."""
+"""Describe each source as a `units.Source`, which holds all that decides how it is grouped.
+
+That is its role (`roles`), its view of the configuration (`config_views`), the names that it
+declares or must not see (`lookups`), and its cell. Only sources of one cell can share a unity
+group, so a source whose cell is its own path is compiled alone.
+"""
 
 from collections.abc import Mapping, Set
 from dataclasses import replace
@@ -14,18 +19,28 @@ from onednn_config.target import Target
 from onednn_config.toolchain import FAST, SMALL, TABLE
 
 _GPU_CELL = ("gpu",)
+"""The GPU engine's sources share one cell, since they are small beside their headers."""
 _ENTRY_SIZE = 1500
 """What a list entry costs to compile, in characters of ordinary code."""
 _DEVICE_CODE = {"single_task", "parallel_for_work_group", "nd_item"}
-"""Words of a SYCL kernel that is written in C++. Intel's GPUs get theirs from elsewhere."""
+"""Words that mark a SYCL kernel written in C++, whose source must be compiled for the device.
+
+Most sources have none, since the kernels for Intel's GPUs are OpenCL text or are generated.
+"""
 
 
 def _for_the_host(flags: tuple[str, ...]) -> tuple[str, ...]:
-    """With SYCL, upstream compiles every file twice: for the device too."""
+    """`flags` without SYCL's, under which every file is compiled a second time, for the device."""
     return tuple(flag for flag in flags if not flag.startswith(("-fsycl", "-fno-sycl")))
 
 
 class Describer:
+    """Makes the `Source` for each of upstream's commands.
+
+    `texts` are the rewritten files by path, and `changing` are the sources whose text differs
+    between selections.
+    """
+
     def __init__(
         self,
         index: Index,
@@ -45,7 +60,7 @@ class Describer:
         self.notes: set[str] = set()
 
     def _precompiled(self, path: str) -> tuple[str, ...]:
-        """The heavy headers that `path` shares with others."""
+        """The heavy headers to precompile for `path`. Only the CPU engine's sources have any."""
         if not path.startswith("src/cpu/"):
             return ()
         if not set(self._target.architecture.heavy_headers).issubset(self._index.files):
@@ -54,39 +69,51 @@ class Describer:
         return self._target.architecture.heavy_headers
 
     def _uses_acl(self, path: str) -> bool:
-        """Its headers bring arm_neon.h, which fails after any `using namespace dnnl::impl`."""
+        """Whether `path` includes the Arm Compute Library, and so cannot follow another source.
+
+        That library's headers bring arm_neon.h, which fails after any `using namespace dnnl::impl`.
+        """
         included = (self._index.facts(each).includes for each in self._index.closure(path))
         return any(name.startswith("arm_compute/") for names in included for name in names)
 
     def scanned(self, command: Command, component: str, cell: tuple[str, ...]) -> Source:
+        """Describe a C++ source of the tree. It goes into `cell`, unless a rule here moves it."""
         path, index = command.source, self._index
         facts, closure = index.facts(path), index.closure(path)
         alone = facts.defines_before_includes or len(index.parts(path)) > 1
-        # It would bring the C++ API's names, from another source's headers, beside the inner ones.
+        # A global `using namespace dnnl` would put the C++ API's names, if another source's headers
+        # declare them, beside the internal names that are spelled the same.
         alone |= ((), ("dnnl",)) in facts.usings
         alone |= self._uses_acl(path)
         role = roles.role_of(index, path, self._target, has_cpu=self._has_cpu)
         included = filter(None, (index.locate(path, name) for name in facts.sure_includes))
         hoisted = tuple(header for header in included if index.facts(header).is_guarded)
         misled_by = self._lookups.misled_by(path, hoisted)
-        # The tables make too few groups to pay for a precompiled header of their own.
+        # Sources with the `TABLE` role make too few groups to pay for a precompiled header of their
+        # own.
         headers = () if alone or role == TABLE else self._precompiled(path)
         flags = _for_the_host(command.flags)
         if any(not _DEVICE_CODE.isdisjoint(index.facts(each).words) for each in closure):
-            # The device pass takes no precompiled header.
+            # The compiler's pass for the SYCL device cannot use a precompiled header.
             flags, headers = command.flags, headers if flags == command.flags else ()
+        # A precompiled header is read first, so it too must declare nothing that misleads.
         if any(misled_by & self._lookups.declares(header) for header in headers):
             headers = ()
         local_names, renamable = index.local_names(path)
         view = self._views.of(path, expanded=False)
         if path.startswith("src/gpu/"):
             cell = _GPU_CELL
-            if path in self._changing:  # It changes with the ISAs, as those that read them do.
+            # This text changes with the GPU ISAs. Group it with the sources that read those ISAs,
+            # which are compiled again for each choice of them anyway.
+            if path in self._changing:
                 view = self._views.with_gpu_isas()
-        elif path in self._changing:  # It would take its group along.
+        # This text depends on the selection. In its usual cell it would make a whole unity group
+        # compile again for each selection.
+        elif path in self._changing:
             cell = ("changing",)
         if role == FAST and any("pd" in words for words in facts.macros.values()):
-            # Its loops make virtual calls, whose target gcc guesses only if it sees few classes.
+            # Compile alone a source whose macros use the primitive descriptor, `pd`. Its loops make
+            # virtual calls, and gcc guesses their target only where it sees few classes.
             cell = (path,)
         return Source(
             path=path,
@@ -108,6 +135,10 @@ class Describer:
         )
 
     def as_list(self, source: Source, impl_list: ImplList) -> Source:
+        """Adjust `source` for an implementation list, which is compiled from its trimmed text.
+
+        The CPU's lists get a cell of their own, since their texts differ between selections.
+        """
         role = roles.role_of_list(self._index, source.path, list_texts.class_names(impl_list))
         view = self._views.of(source.path, expanded=True)
         cell = source.cell if self._uses_acl(source.path) else ("list",)
@@ -119,11 +150,13 @@ class Describer:
             text=list_texts.without_unused_includes(self._index, impl_list),
             cautious_text=impl_list.text,
             headers=(),
-            # It was read with the entries and the headers that it has since lost.
+            # The scanner read the untrimmed file, so its findings came from entries and headers
+            # that the list has since lost.
             misled_by=frozenset(),
         )
 
     def unscanned(self, command: Command, component: str) -> Source:
+        """Describe a C, assembly or generated source. Of these, only OpenCL texts share a group."""
         return Source(
             path=command.source,
             component=component,

@@ -1,4 +1,8 @@
-"""Functions that only say `unimplemented`, for programs that bind every symbol at load."""
+"""Stubs: functions that only say `unimplemented`, in place of an API that was left out.
+
+A program that binds every symbol at load, as PyTorch does, would not start on a library that lacks
+a function, even one that it never calls.
+"""
 
 import re
 from pathlib import Path
@@ -12,15 +16,23 @@ _FUNCTION = re.compile(r"\bDNNL_API\s+(dnnl_\w+)\s*\(")
 
 
 def text(root: Path, resolution: Resolution) -> str:
-    """A source with every function of the APIs that are to be stubbed, and are not built."""
+    """A source with a stub for each function of the APIs that are to be stubbed, or "" if none is.
+
+    A stub ignores its arguments, and C symbols carry no types, so one signature serves for all.
+
+    Before:  dnnl_status_t DNNL_API dnnl_graph_thing(int size);  // In a public header.
+    After:   extern "C" DNNL_API int dnnl_graph_thing() { return onednn_config_left_out(...); }
+    """
     apis = {api.header_word: api for api in optional_apis.STUBBABLE}
     built = {word for word in apis if apis[word].name in resolution.optional_apis}
     stubbed = {word for word in apis if apis[word].name in resolution.selection.stubs} - built
     bodies: dict[str, str] = {}
     for header in sorted((root / "include/oneapi/dnnl").glob("*.h")):
-        # dnnl_graph_ocl.h belongs to two APIs, and a library has it only with both.
+        # A header's name says which APIs it belongs to. dnnl_graph_ocl.h belongs to two, and a
+        # library has its functions only if both are built or stubbed.
         own = apis.keys() & header.stem.split("_")
-        if own == {"graph", "sycl"}:  # The Graph API defines these even without SYCL.
+        # The Graph API defines the functions of dnnl_graph_sycl.h even without SYCL.
+        if own == {"graph", "sycl"}:
             own = {"graph"}
         if own & stubbed and own <= stubbed | built:
             api = apis[max(own & stubbed)]

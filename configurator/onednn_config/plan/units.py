@@ -1,4 +1,13 @@
-"""Group sources into the units that the compiler is run on."""
+"""Put sources into unity groups, and write the text that compiles a group as one file.
+
+oneDNN's sources share heavy headers, and a group parses those once for all of its members. A group,
+with its text and flags, becomes a `plan.Unit`: one run of the compiler.
+
+Sources are first sorted by cell, component and `Settings`, all of which a group must share. Each
+then joins the first group that has room, and that holds no source which it clashes with. Upstream
+wrote each file to be compiled alone, so most of this module keeps one file's macros and names from
+changing the meaning of another.
+"""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -6,7 +15,7 @@ from dataclasses import dataclass
 from onednn_config.plan.lookups import Name
 
 MAX_GROUP_SIZE = 400_000
-"""Characters of code in a unity group. It keeps a job near 2 GB and the cores evenly loaded."""
+"""The most characters of code in a group. It keeps a job near 2 GB, and the cores evenly loaded."""
 
 
 @dataclass(frozen=True)
@@ -16,53 +25,81 @@ class Settings:
     flags: tuple[str, ...]
     role: str
     config_header: str
+    """The sources' view of dnnl_config.h. See `config_views`."""
     precompiled: tuple[str, ...]
-    """Headers that every one of them includes, to precompile."""
+    """The heavy headers that the sources share, to be precompiled."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Source:
+    """What grouping needs to know about one source. `sources.Describer` works it out."""
+
     path: str
     component: str
     settings: Settings
     cell: tuple[str, ...]
-    """Sources of one cell are needed together, whatever the selection."""
+    """A label for the sources that may share a group.
+
+    A cell is meant to hold sources that are needed together whatever the selection, such as those
+    that only forward pooling reaches. Its groups then stay the same when another primitive is
+    added, and their objects come from the cache.
+    """
     size: int
     text: str | None = None
-    """Compiled in place of the file."""
+    """The rewritten or generated text, which is compiled in place of the file."""
     cautious_text: str | None = None
-    """Tried if `text` does not compile."""
+    """A less changed text, to try if `text` does not compile."""
     headers: tuple[str, ...] = ()
-    """Included ahead of the whole group, before any file's `using namespace` can reach them."""
+    """The headers to hoist: to include ahead of the whole group.
+
+    There, no source's `using namespace` can change what their words mean.
+    """
     unguarded: frozenset[tuple[str, str]] = frozenset()
-    """Its headers that have no include guard, each with what includes it."""
+    """The source's headers that have no include guard, each with the file that includes it."""
     macros: frozenset[str] = frozenset()
-    """Those that it defines or undefines."""
+    """The macros that the source itself defines or undefines."""
     header_macros: frozenset[str] = frozenset()
-    """Those that its headers leave defined."""
+    """The macros that the source's headers leave defined."""
     declares: frozenset[Name] = frozenset()
+    """The names with several meanings in the tree that the source and its headers declare."""
     misled_by: frozenset[Name] = frozenset()
-    """What it must not see, since some word in it would then mean something else."""
+    """The names that the source must not see, since a word in it would then mean something else."""
     local_names: frozenset[str] = frozenset()
-    """What it declares for itself alone, which another file may declare too."""
+    """The names that the source declares for itself alone, which another may declare too."""
     aliases: frozenset[str] = frozenset()
-    """Two files may both declare one: the compiler refuses them if they differ."""
+    """The source's `using` aliases and `extern` prototypes.
+
+    Two sources may safely repeat one of these, because the compiler refuses them if they differ.
+    """
     words: frozenset[str] = frozenset()
     renamable: frozenset[str] = frozenset()
-    """The local names that no header mentions, so that a macro can set them apart."""
+    """The `local_names` that a macro can safely rename, as no header or other source uses them."""
 
 
 Group = tuple[Source, ...]
 
 
 def text_of(group: Sequence[Source]) -> str:
+    """The C++ that compiles `group` as one file: the hoisted headers, and then each source.
+
+    In the example, a.cpp and b.cpp both include shared.hpp, and each has a static `helper`.
+
+    Before:  static int helper() { return 1; }  // a.cpp
+             static int helper() { return 2; }  // b.cpp
+    After:   #include "shared.hpp"
+             #pragma push_macro("helper")
+             #define helper helper_in_0
+             #include "a.cpp"
+             #pragma pop_macro("helper")
+             // The same for b.cpp, with helper_in_1.
+    """
     headers = dict.fromkeys(header for source in group for header in source.headers)
     hoisted = [f'#include "{header}"\n' for header in headers if len(group) > 1]
     return "".join([*hoisted, *(_section(group, place) for place in range(len(group)))])
 
 
 def _section(group: Sequence[Source], place: int) -> str:
-    """One source, which finds the macros as it would alone and leaves them as they were."""
+    """The lines for one source, which sees macros as it would alone, and leaves them unchanged."""
     source, others = group[place], (*group[:place], *group[place + 1 :])
     renamed = {name for other in others for name in source.renamable & other.words}
     foreign = {name for other in others for name in source.macros & other.header_macros}
@@ -79,6 +116,12 @@ def _section(group: Sequence[Source], place: int) -> str:
 
 
 def _clash(later: Source, earlier: Source) -> bool:
+    """Whether two sources cannot share a group, in this order.
+
+    They clash if a header without a guard would be read twice, if either would be misled by what
+    the other declares, or if one mentions a local name of the other that cannot be renamed. The
+    later source's headers can mislead the earlier source too, because they are hoisted.
+    """
     twice = {h for h, _ in later.unguarded - earlier.unguarded} & {h for h, _ in earlier.unguarded}
     repeated = later.aliases & earlier.aliases
     pairs = (later, earlier), (earlier, later)
@@ -103,6 +146,7 @@ def _split(cell: list[Source]) -> Iterator[Group]:
 
 
 def group(sources: Iterable[Source]) -> list[Group]:
+    """Put `sources` into unity groups. The order in which they are given makes no difference."""
     cells: dict[object, list[Source]] = {}
     for source in sorted(sources, key=lambda source: source.path):
         cells.setdefault((source.cell, source.component, source.settings), []).append(source)

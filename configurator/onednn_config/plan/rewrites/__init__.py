@@ -1,4 +1,15 @@
-"""Generated copies of a few sources, which cut what keeps dead weight alive."""
+"""The rewrites: changed copies of oneDNN's files, which are compiled in place of the originals.
+
+Trimming a list removes the code that only its entries refer to. Other code stays in the library
+because one line names it (a `switch` over every ISA, say), or is large because of how it is written
+(a table spelled out as calls). Most rewrites change such lines. A few serve another end: they
+report misses, or keep a trimmed library correct. The source tree itself is never edited.
+
+To add a rewrite, write a function that turns an `Original` into new texts, show a few lines of C++
+before and after in its docstring, and put a `Rewrite` for it in `REWRITES`. Each rewrite is given
+the tree's own text, so two that are wanted together must not change the same file: the later text
+would replace the earlier.
+"""
 
 from collections.abc import Iterable
 
@@ -31,15 +42,16 @@ _EVERY_KERNEL = GemmKernels()
 def changing_paths(texts: Iterable[str], release: str) -> set[str]:
     """The sources that differ between selections, and so are kept out of the shared unity groups.
 
-    That of the BLAS functions is always among them. Only some selections rewrite it, and it brings
-    the CPU's assembler, whose names clash with those of the other public functions on AArch64.
+    The source of the BLAS functions is always among them. Only some selections rewrite it, and it
+    includes the CPU's assembler, whose names on AArch64 clash with names in the sources of the
+    other public functions.
     """
     fixed = {path for each in REWRITES if each.is_fixed for path in each.paths(release)}
     return {*texts, blas.SOURCE} - fixed
 
 
 def name_for(path: str, release: str) -> str:
-    """The rewrite that changes `path`, if any does."""
+    """The name of the rewrite that changes `path`, or "". An export writes it atop the file."""
     if path.endswith(gemm_tables.SUFFIX):
         return core.GEMM_TABLES.name
     every = (*REWRITES, blas.held_gemm(_EVERY_KERNEL))
@@ -50,7 +62,12 @@ def name_for(path: str, release: str) -> str:
 def apply(
     tree: Tree, resolution: Resolution, gemm: GemmKernels = _EVERY_KERNEL
 ) -> tuple[dict[str, str], list[str]]:
-    """The texts to compile in place of the tree's files, and a note for each cut not made."""
+    """The texts to compile in place of the tree's files, by path, and notes for the user.
+
+    A rewrite that does not match its file is an error if the library would be wrong without it, or
+    if the release is pinned, since every rewrite is meant to match those. On any other tree the
+    file stays as it is, and a note says what the library keeps as a result.
+    """
     texts: dict[str, str] = {}
     notes: list[str] = []
     for rewrite in (*REWRITES, blas.held_gemm(gemm)):

@@ -18,7 +18,11 @@ _UNPACKED_KERNELS = (
     ("avx512", "avx512_core", "jit_avx512_common_gemm_f32"),
     ("avx2", "avx", "jit_avx_gemm_f32"),
 )
-"""Each with the step of `--gemm` that keeps it, and the ISA that it needs."""
+"""The f32 kernels that read their inputs in place, best first.
+
+Each row has the lowest value of `--gemm` that keeps the kernel, the ISA that the CPU must have, and
+the kernel's function.
+"""
 
 
 def _stubs(file: Original) -> dict[str, str] | None:
@@ -47,8 +51,9 @@ def _announce_reference_loop(file: Original) -> dict[str, str] | None:
 def _with_pitch(file: Original) -> dict[str, str]:
     """Mend upstream's reference loop, which the BLAS functions of a whole oneDNN seldom reach.
 
-    When there is no product to add (K or alpha is 0), it scales C as if C had no gaps between
-    its columns, and so misses some numbers and spoils others. A source without that is left alone.
+    When there is no product to add (K or alpha is 0), the loop scales C as if C had no gaps between
+    its columns, and so misses some numbers and spoils others. The pitch is the distance from one
+    column to the next. A source without the faulty loop is left alone, and is no mismatch.
 
     Before:  for (j = 0; j < rows * columns; j++) C[j] *= beta;
     After:   for (j = 0; j < rows * columns; j++) C[j % rows + j / rows * pitch] *= beta;
@@ -58,13 +63,18 @@ def _with_pitch(file: Original) -> dict[str, str]:
 
 
 def _type_of(call: str) -> str:
+    """The data type that one call of `gemm_driver` multiplies, judged by its arguments."""
     if "force_jit_nocopy_gemm" in call:
         return F32
     return BF16 if "bfloat16_t" in call else INT8
 
 
 def _compact_f32(resolution: Resolution, otherwise: str) -> str:
-    """C++ that goes straight to the best of the kernels that do not pack their inputs."""
+    """A C++ expression that calls the best of `_UNPACKED_KERNELS` that the CPU can run.
+
+    It bypasses `gemm_driver`, which would keep the far larger packing kernels in the library.
+    `otherwise` is the expression for a CPU that can run none of them.
+    """
     ladder = ["none", *(isa.name for isa in catalog.GEMM_ISAS), "all"]
     kept = ladder[: ladder.index(resolution.selection.gemm) + 1]
     arguments = "transa, transb, M, N, K, alpha, A, lda, B, ldb, beta, C, ldc, bias"
@@ -79,9 +89,10 @@ def _compact_f32(resolution: Resolution, otherwise: str) -> str:
 
 
 def _only_held_kernels(kernels: GemmKernels, file: Original) -> dict[str, str] | None:
-    """Cut the calls that would keep the kernels of other types alive.
+    """Cut each call of `gemm_driver` for a data type whose kernels the library is not to hold.
 
-    Upstream goes on to its reference loop when the driver says `unimplemented`.
+    One such call would keep all of that type's kernels in the library. The result stays right,
+    because upstream goes on to its reference loop when the status is `unimplemented`.
 
     Before:  auto status = gemm_driver(..., int8_matrix, ...);
     After:   auto status = onednn_config_slow_gemm("--with blas");  // Gives `unimplemented`.
@@ -102,7 +113,11 @@ def _only_held_kernels(kernels: GemmKernels, file: Original) -> dict[str, str] |
 
 
 def held_gemm(kernels: GemmKernels) -> Rewrite:
-    """This rewrite depends on which implementations are kept, and not on the selection alone."""
+    """The rewrite that leaves only `kernels` in the library.
+
+    It is not in `REWRITES`, because it depends on which list entries survive trimming, and not on
+    the selection alone.
+    """
     return Rewrite(
         name="GEMM kernels in use",
         saves="the GEMM kernels of every data type",

@@ -1,4 +1,4 @@
-"""The rewrites of every library."""
+"""The rewrites that shrink a library whatever primitives are selected, and remove no feature."""
 
 import re
 
@@ -9,7 +9,7 @@ from onednn_config.plan.rewrites.rewrite import Original, Rewrite, has_x86_kerne
 _SAME_ZERO = {"f16": "bf16", "s32": "f32"} | dict.fromkeys(
     ("s8", "f8_e5m2", "f8_e4m3", "e8m0", "f4_e2m1", "f4_e3m0"), "u8"
 )
-"""Types whose zero has the same bytes as another's."""
+"""For each data type, another whose zero has the same bytes, and whose loops can pad it."""
 _PADS_BLOCKS = re.compile(r"dt, blk_kind_t blk_kind, int blksize>(\s*void \w+\([^)]*)\)")
 _LAYOUT = re.compile(r"\bC\((\w+)" + r",\s*\{([\d,\s]*)\}" * 3 + r"\);")
 _COUNTED_LIST = """\
@@ -20,6 +20,7 @@ struct counted_list_t {
     const unsigned char *end() const { return begin() + size(); }
 };
 """
+"""A list inside `layout_table`, a length and then the numbers, in place of an initializer list."""
 _FILLS_LAYOUT = (
     "    if (start >= 0) { const counted_list_t order {layout_table + start}, blocks {order.end()};"
     " return fill_blocked(memory_desc, order, blocks, {blocks.end()}); }\n"
@@ -27,9 +28,16 @@ _FILLS_LAYOUT = (
 
 
 def _zero_pad(file: Original) -> dict[str, str] | None:
-    """Upstream instantiates its padding loops for every type and block, though zero is only bytes.
+    """Share the loops that fill a tensor's padding with zeros between data types and block sizes.
 
-    Every type keeps its case whatever is selected: an f32 pooling pads a u8 workspace.
+    Upstream instantiates them for every type and every block, though a zero is only bytes. Every
+    type keeps its `case` whatever `--dtypes` says, because a primitive may pad a type that the user
+    never named: an f32 pooling pads a u8 workspace.
+
+    Before:  case s8: return pad<s8>(tensor);
+             pad_blocks<type, kind, 16>(data);
+    After:   case s8: return pad<u8>(tensor);
+             pad_blocks<type>(data, kind, 16);
     """
 
     def case(match: re.Match[str]) -> str:
@@ -44,7 +52,17 @@ def _zero_pad(file: Original) -> dict[str, str] | None:
 
 
 def _layout_table(file: Original) -> dict[str, str] | None:
-    """Upstream has code for each of some 800 layouts, where a few bytes say it all."""
+    """Describe each named memory layout by a few bytes in a table, in place of code.
+
+    Upstream has a call for each of some 800 layouts, and each call builds three lists: the order of
+    the dimensions, the sizes of the blocks, and the dimensions that are blocked. The table holds
+    each list as its length and then its numbers.
+
+    Before:  case blocks_of_8: return describe(tensor, {0, 1}, {8}, {1});
+    After:   static const unsigned char layout_table[] = {..., 2,0,1, 1,8, 1,1, ...};
+             case blocks_of_8: start = 40; break;
+             if (start >= 0) return describe(tensor, /* the three lists at `start` */);
+    """
     table = bytearray()
 
     def case(layout: re.Match[str]) -> str:

@@ -1,6 +1,8 @@
-"""In inference, drop the backward half of the generators that serve both passes.
+"""In inference, drop the backward half of the kernel generators that serve both passes.
 
-Upstream's REG_BWD_PK takes out every list entry that could ask for it.
+These generators choose their pass at run time, so the linker keeps both halves. Nothing can reach
+the backward half in inference: upstream's `REG_BWD_PK` takes out every list entry that could ask
+for it.
 """
 
 import re
@@ -14,10 +16,18 @@ _BEFORE_BACKWARD = {
     ),
     "src/cpu/x64/jit_uni_batch_normalization.cpp": r"(?=\{\s*backward\(\);)",
 }
+"""For each source, a pattern for what follows the `else` that opens its backward branch."""
 
 
 def _forward_only(file: Original) -> dict[str, str] | None:
-    # The define keeps the text the same in every selection.
+    """Put the backward branch under a condition that the compiler knows to be false in inference.
+
+    Testing `BUILD_TRAINING`, where the branch could have been deleted, keeps the text the same in
+    every selection.
+
+    Before:  if (is_forward) { emit_forward(); } else { emit_backward(); }
+    After:   if (is_forward) { emit_forward(); } else if (BUILD_TRAINING) { emit_backward(); }
+    """
     text, count = re.subn(
         rf"\belse {_BEFORE_BACKWARD[file.path]}", "else if (BUILD_TRAINING) ", file.text
     )

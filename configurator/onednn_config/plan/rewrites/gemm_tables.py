@@ -1,9 +1,10 @@
-"""The CPU's machine-written GEMM generators, as data for one small interpreter.
+"""Turn the CPU's machine-written GEMM generators into data for one small interpreter.
 
-They are some 95,000 assembler calls, of which few differ. Each run of calls becomes a string of
-indices into one table of the distinct calls. The interpreter makes the same calls on the same
-assembler, so the kernels are upstream's, byte for byte. A call that the table cannot hold stays as
-C++, and the string says when to make it.
+The `*_autogen.cpp` sources are some 95,000 calls of the assembler, of which few differ, and each
+call compiles to code of its own. Here the distinct calls go into one table, and each run of
+consecutive calls becomes a string of indices into that table. The interpreter makes the same calls
+on the same assembler, so the kernels are upstream's, byte for byte. A call that the table cannot
+hold stays as C++, and the string says when to make it.
 """
 
 import re
@@ -19,6 +20,7 @@ from onednn_config.plan.rewrites.rewrite import Original
 
 SUFFIX = "_autogen.cpp"
 _RUN = re.compile(r"(?:(?<=[;{}]\n)|(?<=\n\n))(?: +\w+\(.*\);\n+){4,}")
+"""A run: four or more lines in a row that each hold nothing but one call."""
 _STATEMENT = re.compile(r"(\w+)\((.*)\);")
 _DEFINE = re.compile(r"^#define (\w+) (.*)", re.M)
 _BASE_CLASS = re.compile(r": (jit_generator\w*)\(")
@@ -31,7 +33,9 @@ _LABEL = re.compile(r"labels\[(\d+)\]")
 _REGISTERS = tuple(
     f"r{name}" for name in ("ax", "cx", "dx", "bx", "sp", "bp", "si", "di", *range(8, 16))
 )
+"""The general registers, in the order of the numbers that x86-64 gives them."""
 _FRAMES = ("ptr", "byte", "word", "dword", "qword", "xword", "yword", "zword")
+"""The operand sizes of an address. After `ptr`, the one at index `i` has `4 << i` bits."""
 _MOST_NUMBERS = 16
 _PLAY = "int play_gemm_calls(GENERATOR &g, const char *&calls, Xbyak::Label *labels)"
 _INTERPRETER = """
@@ -67,12 +71,19 @@ CASES
 
 
 class Call(NamedTuple):
+    """One assembler call, split so that calls which differ only in numbers share their code.
+
+    `add(rcx, 8)` has the form `g.add(Xbyak::Reg64(n[0]), n[1])` and the numbers `(1, 8)`. The
+    interpreter has one `case` for each form.
+    """
+
     form: str
-    """C++ that makes it from the numbers `n`."""
+    """The C++ that makes the call on the generator `g`, from the array of numbers `n`."""
     numbers: tuple[int, ...]
 
 
 def _operand(text: str, registers: Mapping[str, int], place: int) -> Call | None:
+    """One argument as a `Call` whose numbers start at `n[place]`, or None if it is unknown."""
     if text in registers:
         return Call(f"Xbyak::Reg64(n[{place}])", (registers[text],))
     if vector := _VECTOR.fullmatch(text):
@@ -91,6 +102,7 @@ def _operand(text: str, registers: Mapping[str, int], place: int) -> Call | None
 
 
 def _call(statement: str, registers: Mapping[str, int], mnemonics: set[str]) -> Call | None:
+    """`statement` as a `Call`, or None if the table cannot hold it and it must stay as C++."""
     parsed = _STATEMENT.fullmatch(statement)
     if not parsed or parsed[1] not in mnemonics:
         return None
@@ -106,7 +118,12 @@ def _call(statement: str, registers: Mapping[str, int], mnemonics: set[str]) -> 
 
 
 def _registers(file: Original, text: str) -> dict[str, int]:
-    """Each name that stands for one general register throughout a source, on this target."""
+    """The number of each name that stands for one general register throughout the source `text`.
+
+    The sources name registers through macros, which differ between Windows and Linux, so only the
+    branches for this target are read. A macro with several meanings is left out, and the calls that
+    use it stay as C++.
+    """
     own = (file.root / "src" / name for name in cpp.INCLUDE.findall(text) if "_autogen" in name)
     foreign = file.resolution.target.foreign_macros
     code = "".join(
@@ -129,12 +146,18 @@ def _statements(run: str) -> Iterator[str]:
 
 
 def _played(run: str, calls: Mapping[str, Call | None], places: Mapping[Call, int]) -> str:
+    """The loop that takes the place of one run.
+
+    In its string, an odd index `2 * p + 1` means the call at place `p` of the table. An even index
+    `2 * k` means the loop's own `case k`, a call that stayed as C++.
+    """
     own: dict[str, int] = {}
     indices = [
         2 * places[call] + 1 if (call := calls[each]) else 2 * own.setdefault(each, len(own) + 1)
         for each in _statements(run)
     ]
-    # No index is 0, so they make a C string, which the linker stores once however many have it.
+    # No index is 0, so the indices make a C string. The linker stores equal strings once, however
+    # many generators have them.
     data = packing.varints(indices)
     pieces = (data[at : at + 24] for at in range(0, len(data), 24))
     text = "\n".join('"' + "".join(f"\\{byte:o}" for byte in piece) + '"' for piece in pieces)
@@ -146,6 +169,11 @@ def _played(run: str, calls: Mapping[str, Call | None], places: Mapping[Call, in
 
 
 def _interpreter(calls: list[Call], signature: str) -> str:
+    """The C++ of the table of `calls`, and of `play_gemm_calls`, which reads it.
+
+    A row is the number of the call's form and then its numbers, each with its sign in the lowest
+    bit so that small negative numbers stay short.
+    """
     forms = {form: place for place, form in enumerate(dict.fromkeys(call.form for call in calls))}
     rows = [
         packing.varints([forms[call.form], *(2 * abs(n) + (n < 0) for n in call.numbers)])
@@ -160,7 +188,16 @@ def _interpreter(calls: list[Call], signature: str) -> str:
 
 
 def change(file: Original) -> dict[str, str] | None:
-    """`file` makes the generators, so it is compiled whenever they are. It gets the interpreter."""
+    """Rewrite each `*_autogen.cpp` in the folders beside `file`, and give `file` the interpreter.
+
+    `file` is the source that creates the generators, so it is compiled whenever they are. The
+    commonest calls get the lowest indices, which take one byte.
+
+    Before:  add(rcx, 8); vmovups(ymm1, ptr[rcx]); my_helper(); sub(rdx, 1);
+    After:   for (const char *calls = "<four indices>";
+                     int own_call = play_gemm_calls(*this, calls, nullptr);)
+                 switch (own_call) { case 1: my_helper(); break; }
+    """
     found = sorted((file.root / file.path).parent.glob(f"*/*{SUFFIX}"))
     texts = {each.relative_to(file.root).as_posix(): cpp.read(each) for each in found}
     listings = [*file.root.glob("src/cpu/x64/xbyak/*mnemonic.h")]
@@ -168,7 +205,8 @@ def change(file: Original) -> dict[str, str] | None:
     if not (listings and (base := _BASE_CLASS.search("".join(texts.values())))):
         return None
     mnemonics = {*re.findall(r"^void (\w+)\(", cpp.read(listings[0]), re.M)}
-    mnemonics |= {"mov", "imul", "test", "jmp", "align", "L"}  # These are in its main header.
+    # Xbyak declares these in xbyak.h, and not in its listing of mnemonics.
+    mnemonics |= {"mov", "imul", "test", "jmp", "align", "L"}
     calls: dict[str, dict[str, Call | None]] = {}
     uses: Counter[Call] = Counter()
     for path, text in texts.items():

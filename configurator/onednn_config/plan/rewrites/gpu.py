@@ -1,4 +1,4 @@
-"""The rewrites of the GPU engine's sources that upstream builds for every ISA."""
+"""The rewrites of the GPU engine, parts of which upstream builds for every ISA, selected or not."""
 
 import re
 
@@ -14,16 +14,25 @@ _REGISTERS = "ngen_register_decl.hpp"
 
 
 def generations(resolution: Resolution) -> set[str]:
-    """The cost models come in two sets, named after the ISA that each was made for."""
+    """The sets of convolution cost models that the selected GPU ISAs use.
+
+    There are two, each named after the ISA that it was made for: "xehpc" serves XeHPC and later
+    ISAs, and "xehpg" serves the earlier ones.
+    """
     names = [isa.name for isa in catalog.GPU_ISAS]
     newer = names[names.index("xehpc") :]
     return {"xehpc" if name in newer else "xehpg" for name in resolution.gpu_isa}
 
 
 def _trial_for_selected_isas(file: Original) -> dict[str, str] | None:
-    """Upstream's trial kernel brings a whole code generator for every ISA, selected or not.
+    """Build the trial kernel only for the selected ISAs.
 
-    Without one, a device is given OpenCL kernels only, and not generators that are missing.
+    oneDNN tries this kernel on a device to learn whether generated kernels work there, and each
+    ISA's version brings a whole code generator. A device of another ISA now fails the trial. It is
+    then given OpenCL kernels only, and is never sent to a generator that the library lacks.
+
+    Before:  case xe2: kernel = trial_t<Xe2>::make(); break;
+    After:   case xe2: REG_XE2_ISA(kernel = trial_t<Xe2>::make();) break;
     """
     isas = {name: catalog.find(name, catalog.GPU_ISAS) for name in _TRIAL.findall(file.text)}
     macros = {name: isa.macro for name, isa in isas.items() if isa}
@@ -33,14 +42,26 @@ def _trial_for_selected_isas(file: Original) -> dict[str, str] | None:
 
 
 def _own_cost_models(file: Original) -> dict[str, str] | None:
+    """Drop the table's rows for the cost models that no selected ISA uses, and so their data.
+
+    Before:  models = { {xehpc_dw, &newer_model()}, {xehpg_dw, &older_model()} };
+    After:   models = { {xehpc_dw, &newer_model()}, };  // With --gpu-isa xe2.
+    """
     kept = generations(file.resolution)
     text, count = _MODEL.subn(lambda match: match[0] * (match[1] in kept), file.text)
     return {file.path: text} if count else None
 
 
 def _only_registers(file: Original) -> dict[str, str] | None:
-    """To define the register constants, upstream compiles every ISA's whole assembler."""
-    # An explicit instantiation may not say constexpr.
+    """Instantiate only the register constants of nGEN, the GPU's assembler.
+
+    To define those static members, upstream instantiates the whole assembler class for every ISA.
+    The lines that do so are in a header, so its changed text takes the place of the `#include`.
+
+    Before:  template class assembler_t<Xe2>;
+    After:   template const register_t assembler_t<Xe2>::r0;  // And so on, by upstream's macro.
+    """
+    # Upstream's macro says `constexpr`, which an explicit instantiation may not.
     members = r"#define constexpr const\nNGEN_REGISTER_DECL(\1, template)\n#undef constexpr"
     narrowed, count = _WHOLE_GENERATOR.subn(members, gpu_catalogs.included(file, _REGISTERS))
     before, include, after = file.text.partition(f'#include "{_REGISTERS}"')
@@ -56,6 +77,7 @@ _MICRO = "generator/microkernel"
 
 
 def _packed_model(generation: str) -> Rewrite:
+    """The rewrite that packs the data of one of the two `generations` of cost models."""
     names = [f"model_{generation}_{kind}_data.cpp" for kind in ("common", "dw")]
     return Rewrite(
         name="GPU model trees",

@@ -1,9 +1,12 @@
 """Which rows of the GPU's GEMM catalogs a selection can reach.
 
-A row names a GPU and the types of its inputs. oneDNN also tries rows of other GPUs and of other
-types, by rules that change between releases: 3.13 serves bf16 from f16 rows, and 3.7 does not.
-A cut row does not fail, but leaves its problems to a far slower reference kernel. So a rule here
-applies only to the source that it was read from, and elsewhere every row stays.
+A row is one tuned strategy. It starts with a one-letter tag for its GPU, and has a letter for the
+type of each input. oneDNN also tries rows of other GPUs and of other types, by rules that change
+between releases: 3.13 serves bf16 from f16 rows, and 3.7 does not.
+
+Cutting a row that was needed causes no error, but leaves its problems to a far slower reference
+kernel. So a rule here applies only to the source that it was read from, and with any other source
+every row stays.
 """
 
 import re
@@ -17,8 +20,9 @@ _TAGS_OF = {
     **{"gen9": "9C", "gen11": "BC", "xelp": "C", "xehp": "DC", "xehpg": "E"},
     **{"xehpc": "F", "xe2": "GF", "xe3": "HGF", "xe3p": "IHGF"},
 }
-"""The rows that each ISA reads: its own, then those that it falls back on in some release."""
+"""The tags of the rows that each ISA reads: its own, then any it falls back on in some release."""
 _TAGS_READ_UP_TO = (3, 13)
+"""The newest release that `_TAGS_OF` was checked against. Later ones keep every GPU's rows."""
 
 _BYTE_FLOATS, _NIBBLES = {"f8_e5m2", "f8_e4m3"}, {"s4", "u4"}
 _TYPES_OF = {
@@ -29,7 +33,7 @@ _TYPES_OF = {
     "O": {"s8", "u8", *_NIBBLES},
     "F": _NIBBLES,
 }
-"""The letters for an input's type in memory, with the types whose problems can match them."""
+"""For each letter of an input's type in memory, the data types whose problems can match it."""
 _MATCHING_FOLDER = "src/gpu/intel/jit/gemm"
 _TYPES_READ_FROM = {
     "gen_gemm_kernel.cpp": "a71537b888e3c918",
@@ -38,20 +42,23 @@ _TYPES_READ_FROM = {
     "include/type.hpp": "7cbd12cbc844f431",
     "selector/kernel_selector.cpp": "ab32ba230e9edbcd",
 }
-"""The files of 3.7.2 that match a problem to rows, each with the start of its SHA-256."""
+"""The files of 3.7.2 that `_TYPES_OF` was read from, each with the start of its SHA-256.
+
+They hold the code that matches a problem to rows. If any differs, no row is cut by type.
+"""
 
 _HEAD = re.compile(r"""\{\{'(.)', "\w+", \{"\[?(.)[^"]*", "\[?(.)""")
 
 
 @dataclass(frozen=True)
 class Reach:
-    """None keeps the rows of every GPU, or of every type."""
+    """The GPU ISAs and data types whose rows stay. None keeps those of every GPU, or every type."""
 
     gpu_isas: tuple[str, ...] | None
     dtypes: tuple[str, ...] | None
 
     def takes_in(self, row: str) -> bool:
-        """A row with an unknown shape, tag or letter is kept."""
+        """Whether `row` stays. A shape, tag or letter that is not known is no reason to cut it."""
         if not (head := _HEAD.match(row)):
             return True
         tag, *letters = head.groups()
@@ -77,6 +84,7 @@ def reach_of(root: Path, resolution: Resolution) -> Reach:
 
 
 def caveat(root: Path, resolution: Resolution) -> str:
+    """A note for the user if rows that the selection does not need may have stayed, or ""."""
     reach = reach_of(root, resolution)
     uncut = {"GPU": reach.gpu_isas is None, "data type": reach.dtypes != resolution.dtypes}
     if not (kinds := " and ".join(kind for kind in uncut if uncut[kind])):

@@ -1,4 +1,9 @@
-"""The GPU's catalogs of GEMM strategies: only the rows that can match, stored with no pointers."""
+"""Store the GPU's catalogs of GEMM strategies compactly, with only the rows that can match.
+
+A catalog is a `.db` file that a source includes: one C++ initializer, with a row of nested numbers
+and strings for each tuned strategy. `gpu_catalog_rows` says which rows stay. Here those rows become
+tables without pointers, from which the library fills the catalog when it is loaded.
+"""
 
 import json
 import re
@@ -36,12 +41,17 @@ template <typename Rows> static bool NAME_fill(Rows &rows) {
     return true;
 }
 """
+"""The C++ that fills a catalog. `NAME` becomes its prefix, and `SHAPE` a row's initializer."""
 
 Cell = float | str | list["Cell"]
+"""A row, or any part of one. A leaf is a cell that is a number or a string."""
 
 
 def _parsed(row: str) -> Cell:
-    """A row is JSON, but for its braces, casts and characters. Raises ValueError."""
+    """Read a row as JSON, which it is but for its braces, casts and characters.
+
+    Raises `ValueError` if the row holds anything else.
+    """
 
     def as_json(token: re.Match[str]) -> str:
         return token[1] or (
@@ -53,7 +63,11 @@ def _parsed(row: str) -> Cell:
 
 
 def _columns(cells: Sequence[Cell | None]) -> tuple[str, list[Sequence[Cell | None]]]:
-    """The C++ that reads one row, and each of its leaves for all rows. Short lists end in None."""
+    """The C++ initializer that reads one row, and for each leaf in it, that leaf of every row.
+
+    The rows `{1, {"a"}}` and `{2, {"b"}}` give `{n(), {s()}}`, where `n()` reads the next number
+    and `s()` the next string. A list that is shorter in some rows is padded with None.
+    """
     kinds = {type(cell) for cell in cells if cell is not None}
     if kinds == {list}:
         inner = zip_longest(*(cell if isinstance(cell, list) else () for cell in cells))
@@ -69,7 +83,12 @@ def _by_frequency(values: Iterator[float | str]) -> list[float | str]:
 
 
 def _packed(name: str, rows: Sequence[str]) -> str:
-    """Each leaf is a short index. In an array, a row and its relocations take thrice as much."""
+    """The C++ tables for `rows`, and the code that reads them.
+
+    Each distinct number and string is stored once, the commonest first, and each leaf is a short
+    index to one of them. As a plain array, the rows and the relocations for their pointers would
+    take three times the space.
+    """
     shape, columns = _columns([_parsed(row) for row in rows])
     leaves = [
         leaf if isinstance(leaf, str) else float(leaf or 0)
@@ -93,7 +112,7 @@ def _packed(name: str, rows: Sequence[str]) -> str:
 
 
 def _declared(name: str, table: str, count: int) -> tuple[str, str]:
-    """The catalog with the type that its release gives it, and the expression for its rows."""
+    """The catalog's declaration, in its release's own type, and an expression for its rows."""
     if "toFlatCatalog" in table:
         rows = f"static kcatalog::Entry {name}_rows[{count}];\n"
         catalog = f"static const kcatalog::Catalog {name} = {{{count}, {name}_rows}};\n"
@@ -120,7 +139,7 @@ def _rewritten(name: str, table: str, reach: Reach) -> str:
 
 
 def included(file: Original, name: str) -> str:
-    """The text of a file that is named from beside the source, or from an include folder."""
+    """The text of the file that `file` includes as `name`, or "" if it is not found."""
     beside = Path(file.path).parent
     for folder in (beside, beside.parent, "src", "third_party/ngen"):
         if (found := file.root / folder / name).is_file():
@@ -129,7 +148,17 @@ def included(file: Original, name: str) -> str:
 
 
 def change(file: Original) -> dict[str, str] | None:
-    """Upstream fills a catalog by code for each row, which also takes minutes to compile."""
+    """Put packed tables in the place of each catalog that the source includes.
+
+    Upstream fills a catalog with code for each row, which is large and takes minutes to compile.
+
+    Before:  auto catalog = make_catalog({{'G', "first", {8, 16}}, {'C', "second", {4, 4}}});
+    After:   static const double numbers[] = {71, 8, 16};  // With --gpu-isa xe2. 71 is 'G'.
+             static const unsigned char strings[] = {/* "first" */}, cells[] = {0, 0, 1, 2};
+             static row_t rows[1];
+             static const catalog_t catalog = {1, rows};
+             static const bool is_filled = fill(rows);
+    """
     reach = reach_of(file.root, file.resolution)
     try:
         text, count = _CATALOG.subn(

@@ -1,8 +1,14 @@
-"""The GPU's cost models for convolutions, stored without what their trees' shapes imply.
+"""Store the GPU's cost models for convolutions without the bytes that their trees' shapes imply.
 
-Upstream gives a branch a feature, a threshold and the offset of its right child, and a leaf a
-marker and a float. Here two spare bits of the feature say which children are leaves, and the
-library puts the same bytes together again on first use.
+A model is mostly decision trees, which upstream serializes node by node:
+
+    node     upstream's bytes                                  packed
+    branch   feature, threshold, offset of right child (2)     feature and two flags, threshold
+    leaf     the marker 0xFF, a float (4)                      the float
+
+The flags are two spare bits of the feature, and say which children are leaves. That makes the
+markers and the offsets redundant. The library puts upstream's exact bytes together again on first
+use, so the code that reads a model is unchanged.
 """
 
 import re
@@ -55,7 +61,10 @@ SIGNATURE {
 
 
 def _node(data: bytes, root: int, at: int, packed: bytearray, depth: int = 0) -> int:
-    """Add the node at `at` to `packed`, and give where it ends. Raises IndexError if it is none."""
+    """Pack the node at offset `at`, and its children, into `packed`. Gives the offset of its end.
+
+    `root` is where the tree starts. Raises `IndexError` if the bytes are not a well-formed node.
+    """
     if data[at] == _LEAF and depth and at + 5 <= len(data):
         packed += data[at + 1 : at + 5]
         return at + 5
@@ -70,7 +79,11 @@ def _node(data: bytes, root: int, at: int, packed: bytearray, depth: int = 0) ->
 
 
 def _pieces(data: bytes) -> Iterator[bytes]:
-    """Plain bytes and trees in turn. Whatever reads as a tree comes back the same."""
+    """The packed model, in pieces: a count, that many bytes as they are, and then a packed tree.
+
+    The last piece has no tree. Trees are found by trying every offset, so the rest of the format
+    need not be known. Other bytes that happen to read as a tree unpack to the same bytes too.
+    """
     start = at = 0
     while at < len(data):
         tree = bytearray()
@@ -85,6 +98,12 @@ def _pieces(data: bytes) -> Iterator[bytes]:
 
 
 def change(file: Original) -> dict[str, str] | None:
+    """Replace a model's array, and the function that returns it, with packed bytes and a reader.
+
+    Before:  const words_t &model() { static words_t all {0x0123..., ...}; return all; }
+    After:   static const unsigned char model_packed[] = {12, 7, ...};
+             const words_t &model() { static words_t all = unpack(model_packed); return all; }
+    """
     if not (found := _DATA.search(file.text)) or not (words := _WORD.findall(found[0])):
         return None
     signature, name = found.groups()

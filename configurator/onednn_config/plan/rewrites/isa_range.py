@@ -1,6 +1,12 @@
-"""Stop the code that chooses a kernel at run time from naming those outside the selected ISAs.
+"""Stop the code that chooses a kernel at run time from naming kernels outside the selected ISAs.
 
-Higher ones get upstream's own REG_*_ISA macros, as in `mayiuse`, so no choice changes.
+A branch such as `if (has_avx512) return new wide_kernel_t;` keeps that generator in the library,
+even when `--cpu-isa avx2` means that the branch is never taken. These rewrites make such a
+condition a constant, so that the compiler drops the branch and the linker drops the generator.
+
+For higher ISAs they use upstream's own macros: `REG_AVX512_ISA(x)` is `x` if AVX-512 is built, and
+nothing if not. So `false REG_AVX512_ISA(|| x)` is either `x` or `false`, and one text serves every
+value of `--cpu-isa`. No choice changes, because `mayiuse` is held to the same limit.
 """
 
 import re
@@ -14,13 +20,14 @@ _CONDITIONS = {
     "REG_AMX_ISA": r"brg\.is_tmm|can_dispatch_uker\(&brg\)|brg\.can_dispatch_uker\(\)",
     "REG_AVX512_ISA": r"brg\.is_zmm",
 }
+"""The conditions in brgemm's factory that lead to a higher ISA's generator, by that ISA's macro."""
 _ASKS_THE_CPU = re.compile(
     r"^((?:static )?inline bool) mayiuse\(const cpu_isa_t cpu_isa, bool soft = false\) \{(.*?^\})",
     re.M | re.S,
 )
 _CASE = re.compile(r"\bcase ((?:avx|amx)\w*):")
 _STEPS = {"amx": "REG_AMX_ISA", "avx(512|10)": "REG_AVX512_ISA", "avx": "REG_AVX2_ISA"}
-"""An ISA belongs to the first of these that its name has."""
+"""Patterns for an ISA's name, each with the macro that guards it. The first that matches wins."""
 _FOLDING = """\
 #ifdef __GNUC__
 #define ONEDNN_CONFIG_FOLDED __attribute__((always_inline))
@@ -46,6 +53,11 @@ def _macro(isa: str) -> str:
 
 
 def _brgemm(file: Original) -> dict[str, str] | None:
+    """Guard the branches of `brgemm_kernel_create` that make AVX-512 and AMX kernels.
+
+    Before:  if (wants_tiles) return new tile_kernel_t;
+    After:   if (false REG_AMX_ISA(|| wants_tiles)) return new tile_kernel_t;
+    """
     if not (factory := _FACTORY.search(file.text)):
         return None
     text = factory[0]
@@ -57,14 +69,27 @@ def _brgemm(file: Original) -> dict[str, str] | None:
 
 
 def _injectors(file: Original) -> dict[str, str] | None:
+    """Guard each ISA's case in the factories of injectors, which add post-ops to a kernel.
+
+    Before:  TRY_INJECTOR(avx512_core);
+    After:   REG_AVX512_ISA(TRY_INJECTOR(avx512_core));
+    """
     text, count = _INJECTOR.subn(lambda m: f"{m[1]}{_macro(m[3])}({m[2]});", file.text)
     return {file.path: text} if count else None
 
 
 def _folded(file: Original) -> dict[str, str] | None:
-    """Let the compiler see that the answer for a higher ISA is no, and drop what depends on it.
+    """Let the compiler see that `mayiuse` is false for a higher ISA, and drop what depends on it.
 
-    Before 3.6 upstream's answer ignores the option, so there this also makes it a ceiling.
+    Upstream's body moves to `ask_the_cpu`. Only the small test in front of it is inlined, and that
+    test costs nothing where the ISA is not a constant. Before 3.6 upstream's `mayiuse` ignores the
+    ISA option, so in those releases this rewrite is also what makes the option a ceiling.
+
+    Before:  bool mayiuse(isa) { BODY }
+    After:   bool ask_the_cpu(isa) { if (is_above_the_top(isa)) return false; BODY }
+             ALWAYS_INLINE bool mayiuse(isa) {
+                 return !(IS_CONSTANT(isa) && is_above_the_top(isa)) && ask_the_cpu(isa);
+             }
     """
     asks = _ASKS_THE_CPU.search(file.text)
     if not asks or not (isas := _CASE.findall(asks[2])):
@@ -75,12 +100,25 @@ def _folded(file: Original) -> dict[str, str] | None:
 
 
 def _direct_copy(file: Original) -> dict[str, str] | None:
+    """Guard the branch that makes the AVX-512 kernel of the reorder that only copies.
+
+    Before:  if (has_avx512 && fits) return new wide_copy_t;
+    After:   if ((false REG_AVX512_ISA(|| has_avx512)) && fits) return new wide_copy_t;
+    """
     factory = r"if \((is_superset\(isa, avx512_core\))(?=[^;]*direct_copy_kernel_t<Zmm>)"
     text, count = re.subn(factory, r"if ((false REG_AVX512_ISA(|| \1))", file.text)
     return {file.path: text} if count == 1 else None
 
 
 def _gemm_post_ops(file: Original) -> dict[str, str] | None:
+    """Drop the SSE4.1 kernel for GEMM's post-ops when `--min-cpu-isa` is AVX2 or higher.
+
+    Every supported CPU then takes an earlier branch. Upstream has no macro for a lowest ISA, so the
+    condition becomes a plain `false`.
+
+    Before:  if (has_avx2) { return new wide_t; } else if (has_sse41) { return new narrow_t; }
+    After:   if (has_avx2) { return new wide_t; } else if (false) { return new narrow_t; }
+    """
     factory = r"mayiuse\(sse41\)(?=\) \{\s*return new jit_pp_kernel_t<sse41>)"
     text, count = re.subn(factory, "false", file.text)
     return {file.path: text} if count == 1 else None

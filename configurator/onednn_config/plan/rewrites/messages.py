@@ -1,4 +1,8 @@
-"""One function in place of the code that each of oneDNN's checks has to print its message."""
+"""Print the messages of oneDNN's checks through one shared function.
+
+Each check that can refuse a problem says why under `ONEDNN_VERBOSE`, through the macro `VINFO`.
+Upstream's macro expands to all the code that formats and prints the line, at every check.
+"""
 
 import re
 
@@ -11,7 +15,8 @@ _LOGS = re.compile(
     r'if \([^;]*VFORMAT\([^;]*#component "," msg ",%s:%d",[^;]*;[\\\s]*\} while \(0\)$',
     re.M,
 )
-# Upstream's VFORMAT still prints the line, so its prefix and its logger are the release's own.
+# The shared function prints through upstream's `VFORMAT`, so that a line keeps the prefix and the
+# logger of its own release.
 _SHARED = """\
 #include <cstdarg>
 #include <string>
@@ -52,6 +57,14 @@ inline void print_shared_message(verbose_t::flag_kind kind, const char *columns,
 
 
 def _shared(file: Original) -> dict[str, str] | None:
+    """Redefine `VINFO` at the end of its header, so that a check holds only a test and a call.
+
+    `VFORMAT` takes the kind of message as an argument in some releases only, which is what the word
+    `KIND` in `_SHARED` is for.
+
+    Before:  #define VINFO(...) if (is_verbose()) { /* read the clock, format, print */ }
+    After:   #define VINFO(...) if (is_verbose()) print_shared_message(__FILE__, __LINE__, ...);
+    """
     before, guard_end, after = file.text.rpartition("#endif")
     if not ((prints := _PRINTS.search(before)) and _LOGS.search(before)):
         return None

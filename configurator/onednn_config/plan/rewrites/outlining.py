@@ -1,6 +1,7 @@
-"""Keep one copy of set-up code that the compiler would put into every class and generator.
+"""Keep one copy of the set-up code that the compiler would inline into every class and generator.
 
-None of it runs while a primitive executes.
+The functions here are defined in headers, and used in a great many places. None of them runs while
+a primitive executes, so calling them does not slow a primitive down.
 """
 
 import re
@@ -20,7 +21,7 @@ _FUNCTIONS = {
         r"inline RegExp operator\+\(const RegExp& \w+, const RegExp&",
     ),
 }
-"""How each one's definition starts, by the name of its header."""
+"""By a header's name, a pattern for the start of each definition that is not to be inlined."""
 _ONE_COPY = "[[gnu::noinline]] "
 _SUMS = f"""\
     template <class Base> {_ONE_COPY}static RegExp with_offset(const Base &base, size_t offset) {{
@@ -40,18 +41,26 @@ inline RegExp operator+(const {base} &base, Number offset) {{
 """
     for base in ("Reg", "RegExp")
 )
-"""Most addresses end in a number, for which the general sum takes three slow calls.
+"""Overloads of `+` that add a number to a register or an address in one call.
 
-A narrower number would make the built-in sums of enums ambiguous.
+Most addresses end in a number, for which Xbyak's general sum takes three slow calls. The overloads
+take only numbers at least as wide as `int`: with narrower ones, the built-in sums of enums would
+become ambiguous.
 """
 _ADDED_BEFORE = {
     "namespace Xbyak {\n\nenum {": "#include <type_traits>\n",
     "\tfriend RegExp operator-(": _SUMS,
     "class AddressFrame {": _OPERATORS,
 }
+"""The C++ to add to xbyak.h, by the text that it goes in front of."""
 
 
 def _outlined(file: Original) -> dict[str, str] | None:
+    """Forbid the inlining of the header's functions in `_FUNCTIONS`. Each must match exactly once.
+
+    Before:  virtual ~base_t() { release(members); }
+    After:   [[gnu::noinline]] virtual ~base_t() { release(members); }
+    """
     text = file.text
     for start in _FUNCTIONS[file.path.rpartition("/")[2]]:
         text, count = re.subn(rf"^[ \t]*(?={start})", rf"\g<0>{_ONE_COPY}", text, flags=re.M)
@@ -61,6 +70,15 @@ def _outlined(file: Original) -> dict[str, str] | None:
 
 
 def _addresses(file: Original) -> dict[str, str] | None:
+    """Share the code that works out an operand such as `ptr[rax + 64]` in Xbyak, the assembler.
+
+    Inlined, that code stands at every instruction of every generator that touches memory. This
+    forbids the inlining, and adds `_OPERATORS` so that the commonest sum stays quick.
+
+    Before:  inline sum_t operator+(const sum_t &left, const sum_t &right) { ... }
+    After:   [[gnu::noinline]] inline sum_t operator+(const sum_t &left, const sum_t &right) { ... }
+             inline sum_t operator+(const sum_t &base, int n) { return with_offset(base, n); }
+    """
     if not (texts := _outlined(file)) or any(file.text.count(at) != 1 for at in _ADDED_BEFORE):
         return None
     for place, added in _ADDED_BEFORE.items():

@@ -1,4 +1,4 @@
-"""What a rewrite is."""
+"""The description of one rewrite: which files it changes, how, and for which selections."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ from onednn_config.model import Resolution
 
 @dataclass(frozen=True)
 class Original:
-    """One file that a rewrite is given."""
+    """One file of the tree as upstream wrote it, with what a rewrite may need to know besides."""
 
     root: Path
     path: str
@@ -21,19 +21,30 @@ class Original:
 
 @dataclass(frozen=True, kw_only=True)
 class Rewrite:
-    """Generated copies of some sources, which are compiled in their place."""
+    """One change to oneDNN's source, made in copies that are compiled in place of the files."""
 
     name: str
     saves: str
+    """Ends the note "so the library keeps ...", which is shown if the rewrite does not match."""
     places: dict[Version, tuple[str, ...]]
-    """Its files, by the first release that has them there."""
+    """The files to change, under the first release that has them at those paths.
+
+    A release older than every key does not get the rewrite.
+    """
     change: Callable[[Original], dict[str, str] | None]
-    """New texts by path, or None if the file lacks what the rewrite looks for."""
+    """Called for each file. Gives new texts by path, or None if the file is not as expected."""
     is_wanted: Callable[[Resolution], bool] = lambda resolution: True
     is_fixed: bool = False
-    """Its texts are the same in every selection, so they can stay in their unity groups."""
+    """Whether every selection that wants the rewrite gets the same texts.
+
+    Such sources can stay in their unity groups. A text that varies would make its whole group
+    compile again for each selection.
+    """
     way_out: str = ""
-    """If the library would be wrong without it: what to do where it does not match."""
+    """Set only if the library would be wrong without the rewrite.
+
+    A mismatch is then an error on any tree, and this is the hint that tells the user what to do.
+    """
     caveat: Callable[[Path, Resolution], str] = lambda root, resolution: ""
     """A note for the user if the rewrite cuts less from this tree than the selection asks for."""
 
@@ -43,4 +54,5 @@ class Rewrite:
 
 
 def has_x86_kernels(resolution: Resolution) -> bool:
+    """Whether the library has a CPU engine for x86-64, where upstream's ISA options apply."""
     return resolution.has_cpu and resolution.target.architecture.has_isa_options

@@ -20,7 +20,9 @@ cpu_isa_t get_max_cpu_isa_mask(bool soft) {{ const auto allowed = [&]() -> cpu_i
 
 
 def _capped(file: Original) -> dict[str, str] | None:
-    """Narrow the mask that every `mayiuse` is held to.
+    """Narrow the mask of allowed ISAs, which every call of `mayiuse` checks.
+
+    The example is for `--cpu-isa sve128`. A wider CPU also gets a message that says what it lost.
 
     Before:  cpu_isa_t mask() { return from_environment; }
     After:   cpu_isa_t mask() { return from_environment & (vector_bytes > 16 ? asimd : sve_128); }

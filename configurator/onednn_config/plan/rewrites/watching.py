@@ -1,4 +1,8 @@
-"""Pass the outcome of each public function that creates a primitive descriptor to misses.cpp."""
+"""Let misses.cpp see the outcome of each public function that creates a primitive descriptor.
+
+That is where oneDNN refuses a problem or picks its implementation, and so where a trimmed library
+can tell that it lacks something. `plan.misses` describes the other side.
+"""
 
 import re
 
@@ -15,6 +19,19 @@ _DESCRIPTOR = re.compile(r"memory_desc_t \*(const \*)?\s*(\w+)")
 
 
 def _watched(file: Original) -> dict[str, str] | None:
+    """Run each function's body in a lambda, so that every `return` passes through one call.
+
+    The call is given the primitive's name, whether the pass is backward, and the memory
+    descriptors, from which it reads the problem's data types. Of an array of descriptors, as sum
+    and concat take, it is given the first.
+
+    Before:  status_t dnnl_x_primitive_desc_create(made, engine, src) { BODY }
+    After:   status_t dnnl_x_primitive_desc_create(made, engine, src) {
+                 const auto outcome = [&] { BODY }();
+                 const void *tensors[] = {src};
+                 return onednn_config_created(outcome, "x", 0, made, engine, tensors, 1);
+             }
+    """
     primitive = file.path.rpartition("/")[2].removesuffix(".cpp")
 
     def wrap(function: re.Match[str]) -> str:
@@ -27,7 +44,7 @@ def _watched(file: Original) -> dict[str, str] | None:
         if not (result and engine and descriptors):
             raise LookupError
         arguments = f'"{primitive}", {int("_backward" in name)}, {result[1]}, {engine[1]}'
-        # The body keeps its lines, which oneDNN's own messages name.
+        # Add no line break: oneDNN's own messages give line numbers, which should stay upstream's.
         return (
             f"{head} const auto outcome = [&]() -> dnnl_status_t {{{body} }}();"
             f" const void *tensors[] = {{{', '.join(descriptors)}}};"

@@ -1,4 +1,20 @@
-"""Cut from the lists the entries that a selection's types and implementations never use."""
+"""Trimming: cut from the implementation lists the entries that a selection never uses.
+
+For each primitive and engine, oneDNN has a list of implementation classes, and gives a problem to
+the first entry that accepts it. Some lists are maps, with one sublist for each key, such as
+(forward, f32, f32, f32). Upstream's options drop whole primitives. Trimming drops single entries,
+and with an entry go the sources that only it needs.
+
+An entry is cut if:
+
+- it serves only data types that were left out (`dtypes`, `gpu`);
+- its primitive has recorded names, the implementations that a log showed, and the entry is neither
+  one of those nor needed beside them (`keeping` for the CPU, and `gpu`);
+- no supported CPU would ever pick it (`ladder`, `shadowed`).
+
+`classes` and `families` match a recorded name to entries. `general` adds the fallbacks for problems
+that were not recorded. `gemm_use` says which GEMM kernels the surviving entries call.
+"""
 
 import re
 from collections.abc import Callable, Mapping, Sequence
@@ -21,8 +37,10 @@ __all__ = ["Kept", "Losses", "classes_of", "kept_entries", "losses", "trim"]
 
 @dataclass(frozen=True)
 class Kept:
+    """What survives trimming."""
+
     entries: dict[str, Sequence[Entry]]
-    """By the list's path."""
+    """The entries that stay, by the path of their list."""
     notes: tuple[str, ...] = ()
     fallbacks: frozenset[Entry] = frozenset()
     """The entries that are kept only for problems that were not recorded."""
@@ -31,15 +49,20 @@ class Kept:
 
 @dataclass(frozen=True)
 class Losses:
-    """What the primitives lost, which a library needs to know to explain a miss."""
+    """What each primitive lost on each engine, which a library needs to know to explain a miss."""
 
     of_types: set[tuple[Engine, str]] = field(default_factory=set)
+    """The primitives that lost code because of `--dtypes`."""
     fastest: dict[tuple[Engine, str], int] = field(default_factory=dict)
-    """The speed class of the best implementation that was cut by name."""
+    """For each primitive, the `speed_class` of the best implementation that was cut by name."""
 
 
 def classes_of(root: Path, lists: Sequence[ImplList]) -> dict[str, Facts]:
-    """The CPU's by their names, and the GPU's after their list's."""
+    """What the headers say about each implementation class.
+
+    A CPU class is found under its name. A GPU class is found under its list's owner and its name,
+    as in "matmul ref_t", because newer releases use one name in many lists.
+    """
     return read_classes(root, [each for each in lists if each.engine == "cpu"]) | {
         f"{gpu.owner(each)} {name}": facts
         for each in lists
@@ -51,7 +74,7 @@ def classes_of(root: Path, lists: Sequence[ImplList]) -> dict[str, Facts]:
 def trim(
     lists: Sequence[ImplList], resolution: Resolution, tree: Tree
 ) -> tuple[tuple[ImplList, ...], Kept]:
-    """The filtered lists, in the same order."""
+    """The `lists`, in order, with the cut entries gone from their texts, and what stayed."""
     kept = kept_entries(lists, resolution, cache(lambda: classes_of(tree.root, lists)))
     filtered = (each.without({*each.entries} - {*kept.entries[each.path]}) for each in lists)
     return tuple(map(_terminated, filtered)), kept
@@ -60,7 +83,11 @@ def trim(
 def kept_entries(
     lists: Sequence[ImplList], resolution: Resolution, classes: Callable[[], Mapping[str, Facts]]
 ) -> Kept:
-    """It reads no list's text."""
+    """Decide which entries stay.
+
+    This reads no list's text, so that size estimates can call it without a source tree. `classes`
+    is called only if the selection has recorded names.
+    """
     kept = _by_types_and_names(lists, resolution, classes)
     gone = {each.path: _never_picked(each, resolution) for each in lists}
     left = {path: [e for e in own if e not in gone[path]] for path, own in kept.entries.items()}
@@ -70,6 +97,7 @@ def kept_entries(
 
 
 def _never_picked(impl_list: ImplList, resolution: Resolution) -> set[Entry]:
+    """The entries that no supported CPU would pick."""
     if impl_list.engine != "cpu":
         return set()
     gone = ladder.above(impl_list.entries, resolution.selection.cpu_isa)
@@ -82,6 +110,7 @@ def _never_picked(impl_list: ImplList, resolution: Resolution) -> set[Entry]:
 def _by_types_and_names(
     lists: Sequence[ImplList], resolution: Resolution, classes: Callable[[], Mapping[str, Facts]]
 ) -> Kept:
+    """The entries that are left after cutting by data type, and then by recorded names."""
     usable = [
         replace(each, entries=tuple(e for e in each.entries if _is_usable(each, e, resolution)))
         for each in lists
@@ -105,17 +134,21 @@ def _by_types_and_names(
 
 
 def losses(lists: Sequence[ImplList], kept: Kept, resolution: Resolution) -> Losses:
+    """Compare the untrimmed `lists` with what was `kept`. An entry that no CPU picks is no loss."""
     lost = Losses()
     for each in lists:
         names = gpu.GEMM_USERS if gpu.owner(each) == gpu.GEMM else (each.primitive or "",)
         unmissed = _never_picked(each, resolution)
         keys = [(each.engine, name) for name in names]
-        if gpu.owner(each) == gpu.GEMM and resolution.dtypes:  # Its catalog lost rows.
+        # Even with every entry kept, the GPU's GEMM may have lost rows of its catalogs.
+        if gpu.owner(each) == gpu.GEMM and resolution.dtypes:
             lost.of_types.update(keys)
         for entry in {*each.entries} - {*kept.entries[each.path]} - unmissed:
             if not _is_usable(each, entry, resolution):
                 lost.of_types.update(keys if each.engine == "cpu" else ())
-            elif each.primitive != "reorder":  # It loses only what a cut primitive would nest.
+            # A reorder that was cut by name is no loss: only an implementation that was cut too
+            # would have nested it.
+            elif each.primitive != "reorder":
                 speed = speed_class(base_name(entry.cls))
                 if speed is None or each.engine == "gpu":
                     speed = PLAIN_CODE
@@ -124,13 +157,22 @@ def losses(lists: Sequence[ImplList], kept: Kept, resolution: Resolution) -> Los
 
 
 def _terminated(impl_list: ImplList) -> ImplList:
-    """Without reorder, upstream's GPU list is an empty array, which a search would run off."""
+    """End an empty list with `nullptr`.
+
+    Without reorder, upstream's GPU list of reorders is an empty array. A search stops only at
+    `nullptr`, and so would run off its end.
+
+    Before:  impl_list_item_t entries[] = {};
+    After:   impl_list_item_t entries[] = {nullptr};
+    """
     text = re.sub(r"(impl_list_item_t \w+\[\]\s*=\s*\{)\s*\}", r"\1nullptr}", impl_list.text)
     return impl_list if text == impl_list.text else ImplList.parse(impl_list.path, text)
 
 
 def _is_usable(impl_list: ImplList, entry: Entry, resolution: Resolution) -> bool:
-    # Only an RNN can ask for these layouts, and their packing code holds on to all of GEMM.
+    """Whether the selected primitives, data types and GPU ISAs leave `entry` anything to do."""
+    # Only an RNN can ask for the layouts that these reorders make, and their packing code would
+    # keep all of GEMM in the library.
     if re.search(r"rnn\S*weights_reorder", entry.cls) and "rnn" not in resolution.primitives:
         return False
     if impl_list.engine == "gpu":

@@ -1,4 +1,9 @@
-"""What the tree's headers say about each implementation class: the name it prints in a log."""
+"""Read from the tree's headers the name that each implementation class prints in a log.
+
+A log says `jit_1x1:avx2`, while a list has a C++ class. The class declares its name, or the start
+of it, in a `DECLARE_..._PD_T` macro. Reading that declaration links the two in any release, with no
+table to keep up to date.
+"""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -19,17 +24,19 @@ _NESTED = re.compile(r"shared_ptr<(?:impl::)?primitive_desc_t>+ (?!\w*reorder)\w
 
 @dataclass(frozen=True)
 class Facts:
+    """What the headers say about one class."""
+
     names: frozenset[str] = frozenset()
-    """How its name in a log can begin."""
+    """The strings that the class's name in a log can begin with. Empty if none was found."""
     nests: bool = False
-    """It holds another primitive that is not a reorder."""
+    """Whether the class nests a primitive other than a reorder: creates one, and gives it work."""
 
     def __or__(self, other: "Facts") -> "Facts":
         return Facts(self.names | other.names, self.nests or other.nests)
 
 
 def base_name(cls: str) -> str:
-    """'x64::brgemm_matmul_t<avx2>' without its namespace and arguments."""
+    """A class without its namespace and arguments: `x64::matmul_t<avx2>` gives `matmul_t`."""
     return cls.partition("<")[0].rpartition("::")[2]
 
 
@@ -38,17 +45,18 @@ def template_words(cls: str) -> list[str]:
 
 
 def read_classes(root: Path, lists: Iterable[ImplList]) -> dict[str, Facts]:
-    """Facts by class name, for all that the lists' headers declare, aliases included."""
+    """The facts, by name, of each class and alias in the CPU headers that `lists` reach."""
     return _facts_in(list(_headers(root, [each.text for each in lists if each.entries])))
 
 
 def read_own_classes(root: Path, impl_list: ImplList) -> dict[str, Facts]:
-    """The same for the headers that a GPU list includes itself."""
+    """Like `read_classes`, for one GPU list and only the headers that it includes directly."""
     files = (root / "src" / name for name in cpp.INCLUDE.findall(impl_list.text))
     return _facts_in([cpp.read(file) for file in files if file.is_file()])
 
 
 def _facts_in(headers: list[str]) -> dict[str, Facts]:
+    """A class that declares no name takes its base class's facts, and an alias its target's."""
     macros: dict[str, set[str]] = {}
     for text in headers:
         for macro, name in _NAME_MACRO.findall(text):
@@ -79,7 +87,7 @@ def _headers(root: Path, texts: list[str]) -> Iterator[str]:
 
 
 def _names(declaration: str, body: str, macros: dict[str, set[str]]) -> frozenset[str]:
-    """The name is a literal, a macro, or a string that the class puts together."""
+    """The names in a `declaration`: literals, macros, or a string that the class puts together."""
     names = set(re.findall(r'"([^"]*)"', declaration))
     names.update(n for word in re.findall(r"\w+", declaration) for n in macros.get(word, ()))
     if not names:

@@ -1,4 +1,8 @@
-"""Which data types a list entry needs, read from its map key and its class."""
+"""Which data types a CPU list entry needs, read from its map key and its class.
+
+An entry under the key (forward, bf16, bf16, f32) needs both bf16 and f32. A class with `int8` in
+its name needs s8 or u8. An entry that names no type is kept for any selection.
+"""
 
 import re
 from collections.abc import Collection, Iterator
@@ -28,7 +32,10 @@ _BRGEMM_ISAS = {
     "avx512_core_fp16": _NOT_F32,
     "avx512_core_amx_fp16": _NOT_F32,
 }
-"""brgemm refuses f32 on these. avx512_core_amx is absent: it runs f32 in the bf16 math mode."""
+"""The ISAs on which brgemm refuses f32, each with the types that it may be there for.
+
+`avx512_core_amx` is absent on purpose: it runs f32 problems in the bf16 math mode.
+"""
 
 
 def serves(entry: Entry, kept: Collection[str]) -> bool:
@@ -42,10 +49,11 @@ def _all_needs(entry: Entry) -> tuple[set[str], ...]:
 
 
 def _needs(entry: Entry) -> Iterator[set[str]]:
-    """Sets of types. The entry needs one type of each."""
+    """Sets of data types. The entry can run only if at least one type of each set is kept."""
     name = base_name(entry.cls)
     arguments = template_words(entry.cls)
-    name_words = re.sub(r"avx512_core_bf16", "", name).split("_")  # That is an ISA.
+    # The "bf16" in `avx512_core_bf16` is part of an ISA's name, and no data type.
+    name_words = re.sub(r"avx512_core_bf16", "", name).split("_")
     for word in (*entry.key, *arguments, *name_words):
         if word in _WORDS:
             yield _WORDS[word]

@@ -1,4 +1,9 @@
-"""Families: implementations that do one job, whatever the ISA, the data type or the release."""
+"""Families: the implementations that do one job, whatever the ISA, the data type or the release.
+
+A log shows what one CPU picked in one release, such as `jit_1x1:avx2`. Keeping only that entry
+would leave every other CPU on a slow fallback. So a recorded name keeps its whole family: each
+class whose name is the same once the words for ISA, data type and direction are taken out.
+"""
 
 import re
 from dataclasses import dataclass
@@ -12,17 +17,21 @@ _VARIANT = re.compile(
     r"(sse41|avx\w*|asimd|sve\w*|uni|fwd|bwd(_[dw])?|int8?|[su]8|[bx]?f16|s8[su]8s32|convolution|t)"
     r"(?![a-z0-9])"
 )
+"""The words of a name that tell the members of one family apart."""
 _ISA = re.compile(
     r"sse41|avx(2|512|10)?(_(core|common|vnni|bf16|fp16|amx|512|[12]))*(?![a-z0-9])"
     r"|asimd|sve_(128|256|512)"
 )
 BASE_ISAS = ("sse41", "avx2", "avx512_core", "asimd", "sve_128", "sve_256", "sve_512")
-"""Every machine of a generation has these."""
+"""One ISA for each generation of CPUs, which every machine of that generation has."""
 
 
 @cache
 def family(name: str) -> str:
-    """'jit1x1' for 'jit_1x1:avx2' and 'jit_uni_int8_1x1:sse41'; 'gemm' for 'x64:gemm:jit'."""
+    """The family of a name from a log.
+
+    `jit_1x1:avx2` and `jit_uni_int8_1x1:sse41` both give `jit1x1`. `x64:gemm:jit` gives `gemm`.
+    """
     stem = re.split(r"[:+]", name.strip().lower().removeprefix("x64:"))[0]
     return _VARIANT.sub("", stem).replace("_", "")
 
@@ -43,7 +52,8 @@ def without_isa(name: str) -> str:
 def is_fallback(primitive: str, entry: Entry) -> bool:
     """Whether the entry is always kept, so that other shapes and layouts still work."""
     name = base_name(entry.cls)
-    if primitive == "reorder":  # Any primitive can nest one, and a plain log does not show it.
+    # Any primitive can nest a reorder, and a plain log does not show that it did.
+    if primitive == "reorder":
         return not name.startswith("brgemm_matmul")
     return name.startswith("ref_")
 
@@ -63,17 +73,30 @@ RELATIVES = {
     ("deconvolution", "jit"): ("jitdeconvolution",),
     ("deconvolution", "jitdeconvolution"): ("jit",),
 }
-"""Families that take over a family's problems in another release or on another CPU."""
+"""By primitive and family, the families that stand in for it in another release or on another CPU.
+
+They are kept along with it, since the log may come from another release or CPU than the library is
+for.
+"""
 
 
 @dataclass(frozen=True)
 class Nest:
-    """Classes that match `pattern` run on a `primitive`, and need these families of it."""
+    """A rule that the classes which match `pattern` nest `primitive`.
+
+    To nest a primitive is to create one internally and give it the work, as a deconvolution does
+    with a convolution. A log seldom shows the inner primitive, so without these rules its
+    implementations would be cut.
+    """
 
     pattern: str
     primitive: str
     families: tuple[str, ...] | None
-    """None if it takes whichever comes first, so that only a log can narrow it."""
+    """The families of `primitive` that the classes need.
+
+    None if they take whichever implementation accepts the problem first. Then all are kept, unless
+    the log names the inner one, as in `conv:any+jit:avx2`.
+    """
 
 
 _BRGEMM_FORWARD = ("brgconv", "brgconv1x1")

@@ -1,7 +1,8 @@
 """Which of oneDNN's GEMM kernels the kept implementations call.
 
-The BLAS functions would keep the kernels of every data type alive, which is up to a megabyte.
-Unless the user asks for that, they get the kernels that the library holds for its primitives.
+Left alone, the BLAS functions (`dnnl_sgemm` and its family) would keep the kernels of every data
+type in the library, which is up to a megabyte. Unless the user asks for all of them, those
+functions get only the kernels that the primitives need anyway. `rewrites.blas` makes the cut.
 """
 
 import re
@@ -20,7 +21,7 @@ _OF_ONE_TYPE = {
     r"gemm_x8s8s32x_\w+": INT8,
     r"gemm_(f32_matmul|convolution|inner_product)_\w+": F32,
 }
-"""By the implementation's class. Any other class that calls GEMM is taken to need every type."""
+"""Patterns for the classes that call GEMM for one type. Any other caller is taken to need all."""
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,7 @@ class GemmKernels:
     whole: frozenset[str] = frozenset(TYPES)
     """The types that have all of upstream's kernels."""
     has_compact_f32: bool = False
-    """f32 has only the two kernels that do not pack their inputs, which are a tenth the size."""
+    """Whether f32 has only the two kernels that do not pack their inputs, a tenth the size."""
 
     @property
     def is_complete(self) -> bool:
@@ -48,7 +49,11 @@ def types_of(entry: Entry) -> set[str]:
 def kernels_for(
     chosen: Iterable[Entry], fallbacks: Iterable[Entry], resolution: Resolution
 ) -> GemmKernels:
-    """`fallbacks` are the entries that are kept only for problems that were not recorded."""
+    """The GEMM kernels that the library must hold for the entries that stay.
+
+    `fallbacks` are the entries that stay only for problems that were not recorded, and `chosen` are
+    the rest. If nothing but f32 fallbacks calls GEMM, the compact kernels are enough.
+    """
     has_generators = resolution.has_cpu and resolution.target.architecture.has_isa_options
     if not has_generators or resolution.blas or resolution.selection.exports == "all":
         return GemmKernels()

@@ -1,4 +1,8 @@
-"""The general implementations that stand behind the recorded ones, ahead of the reference loops."""
+"""The fast fallback: general implementations that stay behind the recorded ones.
+
+A trimmed library may meet a problem that no recorded implementation accepts. With `--fallback fast`
+it then runs on one of these, and not on the far slower reference loops.
+"""
 
 import re
 from collections.abc import Iterable
@@ -17,10 +21,14 @@ _GENERAL = {
     "group_normalization": r"ncsp_group_normalization_\w+",
     "layer_normalization": r"simple_layer_normalization_\w+",
 }
-"""By recorded primitive. Each takes most f32 problems in plain layouts, in few bytes."""
+"""For each primitive, a pattern for its fallback classes.
+
+Each takes most f32 problems in plain layouts, and adds little to the library.
+"""
 
 
 def among(entries: Iterable[Entry], resolution: Resolution) -> set[Entry]:
+    """Those of `entries` that are the fallback of a primitive with recorded names."""
     selection = resolution.selection
     recorded = dict(selection.implementations) if selection.fallback == "fast" else {}
     wanted = "|".join(_GENERAL[name] for name in recorded if name in _GENERAL)

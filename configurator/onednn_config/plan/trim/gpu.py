@@ -1,4 +1,8 @@
-"""Which entries of the GPU's lists stay."""
+"""Decide which entries of the GPU's implementation lists stay.
+
+Unlike the CPU's, a recorded name keeps only the classes that print exactly that name. There are no
+families, because one GPU class serves many ISAs and data types.
+"""
 
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import PurePosixPath
@@ -9,20 +13,27 @@ from onednn_config.model import Resolution
 from onednn_config.plan.trim.classes import Facts, base_name
 
 GEMM = "gemm"
-"""An internal list. Matmul and inner product print the name of the entry that they run on."""
+"""The owner of an internal list, which is no primitive's own.
+
+When a matmul or an inner product runs on one of its entries, the log shows that entry's name.
+"""
 GEMM_USERS = ("matmul", "inner_product", "rnn")
 _NO_SYSTOLIC_ARRAY = {"gen9", "gen11", "xelp"}
 _NOT_SYSTOLIC = {"f32", "f64", "s32", "e8m0"}
 
 
 def owner(impl_list: ImplList) -> str:
-    """The primitive, or GEMM, or ''."""
+    """The primitive that the list implements, or `GEMM`, or "" for another internal list."""
     is_gemm = PurePosixPath(impl_list.path).name == "gpu_gemm_list.cpp"
     return impl_list.primitive or (GEMM if is_gemm else "")
 
 
 def is_usable(impl_list: ImplList, entry: Entry, resolution: Resolution) -> bool:
-    """Most classes take every ISA and type, and compile their kernels for it at run time."""
+    """Whether the selected primitives, ISAs and data types leave `entry` anything to do.
+
+    Few entries fail this. Most classes take every ISA and type, and compile their kernels at run
+    time. The exceptions need a systolic array, which some GPUs lack and some types cannot use.
+    """
     # Upstream builds GEMM, and with it the largest generator, whatever is selected.
     if owner(impl_list) == GEMM and resolution.primitives.keys().isdisjoint(GEMM_USERS):
         return False
@@ -33,22 +44,30 @@ def is_usable(impl_list: ImplList, entry: Entry, resolution: Resolution) -> bool
 
 
 class Keeper:
-    """Starts from the recorded names. What an entry runs on stays whole, unless a name says it."""
+    """Works out which GPU entries stay, starting from the recorded names.
+
+    `_names` holds the recorded names of each list that is trimmed, and any other list stays whole.
+    A list that a kept entry nests stays whole too, unless a recorded name shows which of its
+    entries ran.
+    """
 
     def __init__(
         self, resolution: Resolution, lists: Sequence[ImplList], classes: Mapping[str, Facts]
     ) -> None:
-        """`classes` are by 'owner class', since newer releases use one name in many lists."""
+        """`classes` is keyed by "owner class", since newer releases use one name in many lists."""
         self._resolution, self._classes = resolution, classes
         self._entries = {owner(each): each.entries for each in lists}
         self.notes: list[str] = []
         recorded = resolution.selection.recorded("gpu")
-        # Any primitive can nest a reorder, and a plain log does not show it.
+        # Reorders are never trimmed: any primitive can nest one, and a plain log does not show that
+        # it did.
         self._names = {
             name: set(names)
             for name, names in recorded.items()
             if name in resolution.primitives and name != "reorder"
         }
+        # A convolution that the user did not choose is trimmed to what the deconvolutions ran on,
+        # which their names show after a "+".
         convolution = resolution.primitives.get("convolution")
         if convolution and convolution.state != "chosen":
             self._names.setdefault("convolution", set())
@@ -58,6 +77,7 @@ class Keeper:
         for primitive, names in list(self._names.items()):
             for name in sorted(names) if primitive != GEMM else ():
                 self._require_known(primitive, name)
+        # A list that becomes whole gains entries, which may nest further lists.
         while whole := set(self._run_on()) & self._names.keys():
             for name in whole:
                 del self._names[name]
@@ -66,6 +86,7 @@ class Keeper:
         return self._classes.get(f"{primitive} {base_name(entry.cls)}", Facts())
 
     def _named(self, primitive: str, name: str) -> list[Entry]:
+        """The entries that print `name`. A name from the `GEMM` list means those that call GEMM."""
         entries = self._entries.get(primitive, ())
         found = [e for e in entries if name.partition("+")[0] in self._facts(primitive, e).names]
         if primitive in GEMM_USERS and self._named(GEMM, name):
@@ -73,6 +94,7 @@ class Keeper:
         return found
 
     def _require_known(self, primitive: str, name: str) -> None:
+        """Stop trimming `primitive` if no entry prints `name`, since any entry might be the one."""
         if not self._named(primitive, name):
             self.notes.append(
                 f"No GPU {primitive} implementation of oneDNN {self._resolution.onednn} for the "
@@ -81,7 +103,7 @@ class Keeper:
             self._names.pop(primitive, None)
 
     def _run_on(self) -> Iterator[str]:
-        """The lists that kept entries run on, and whose part no name shows."""
+        """The lists that must stay whole: a kept entry nests them, and no name shows which part."""
         for primitive in self._resolution.primitives:
             names = self._names.get(primitive)
             if primitive in GEMM_USERS and (names is None or primitive == "rnn"):
@@ -103,9 +125,8 @@ class Keeper:
         if names is None:
             return list(entries)
         stays = {entry for name in names for entry in self._named(primitive, name)}
-        stays.update(
-            {entry.key: entry for entry in entries}.values()
-        )  # The last is the general one.
+        # The last entry under each key is the most general, and takes what was not recorded.
+        stays.update({entry.key: entry for entry in entries}.values())
         is_fast = self._resolution.selection.fallback == "fast"
         if primitive == GEMM and (is_fast or any(self._facts(GEMM, e).nests for e in stays)):
             stays.update(entry for entry in entries if "systolic" not in entry.cls)
@@ -114,5 +135,6 @@ class Keeper:
             for entry in entries
             if entry in stays
             or base_name(entry.cls).startswith("ref_")
-            or not self._facts(primitive, entry).names  # It could be the one that was recorded.
+            # A class whose name is not known could be the one that was recorded.
+            or not self._facts(primitive, entry).names
         ]

@@ -1,4 +1,10 @@
-"""From the implementation names of a selection to the list entries that stay."""
+"""Decide which entries of the CPU's lists stay, given the implementation names that were recorded.
+
+Say that a log shows a deconvolution named `brg_deconv:avx2`. That keeps its family for every ISA,
+the brgemm convolutions that the family nests, the kernels for CPUs too old for either, and the
+reference implementations. Wherever a name or a class is not understood, more is kept, and a note
+says so.
+"""
 
 from collections.abc import Mapping, Sequence
 
@@ -9,7 +15,10 @@ from onednn_config.plan.trim.classes import Facts, base_name
 
 
 class Keeper:
-    """Starts from the recorded names, and follows what each kept implementation nests."""
+    """Starts from the recorded names, and follows what each kept implementation nests.
+
+    The constructor does the work, and `kept` gives the result for one list.
+    """
 
     def __init__(
         self, resolution: Resolution, lists: Sequence[ImplList], classes: Mapping[str, Facts]
@@ -35,7 +44,8 @@ class Keeper:
             for name in recorded.get(primitive, ()) if entries else ():
                 if not self._keep_named(primitive, name):
                     self._keep_unmapped(primitive, name)
-        # What such a kernel nests may in turn be narrow, so this goes on until nothing is added.
+        # A narrow SVE kernel is safe only behind the wider ones. A wider kernel that is added may
+        # nest a narrow one in turn, so repeat until nothing is added.
         while wider := {
             primitive: needed
             for primitive, entries in self._entries.items()
@@ -57,7 +67,8 @@ class Keeper:
             for entry in impl_list.entries
             if entry in self._kept[primitive] or families.is_fallback(primitive, entry)
         }
-        served = {entry.key for entry in stays}  # A key with no fallback is left as it is.
+        # A key that would lose every entry keeps them all, or its problems would be refused.
+        served = {entry.key for entry in stays}
         return [entry for entry in impl_list.entries if entry in stays or entry.key not in served]
 
     def _facts(self, entry: Entry) -> Facts:
@@ -67,11 +78,17 @@ class Keeper:
         return set(map(families.family, self._facts(entry).names))
 
     def _members(self, primitive: str, family: str) -> list[Entry]:
+        """The entries of `family`, and of the families that stand in for it."""
         wanted = {family, *families.RELATIVES.get((primitive, family), ())}
         return [e for e in self._entries.get(primitive, ()) if self._families(e) & wanted]
 
     def _keep_named(self, primitive: str, name: str) -> bool:
-        """Keep the family of a name such as 'conv:any+jit:avx2'. False if the tree has none."""
+        """Keep the family of `name`. Gives False if the tree has no such family.
+
+        In a name such as `conv:any+jit:avx2`, the part after the "+" is the implementation of a
+        nested primitive, and its family is kept too. `hosts` are the primitives that it may belong
+        to.
+        """
         outer, _, inner = name.partition("+")
         members = self._members(primitive, families.family(outer))
         hosts = sorted({nest.primitive for e in members for nest in families.nests(e.cls)})
@@ -84,6 +101,7 @@ class Keeper:
         return bool(members)
 
     def _keep_unmapped(self, primitive: str, name: str) -> None:
+        """Keep all of `primitive`: `name` matches no class, so any of them might do its work."""
         self._notes.append(
             f"No {primitive} implementation of oneDNN {self._release} for the selected data types "
             f"and ISAs is named {name[:80]!r}, so every {primitive} implementation is kept."
@@ -91,12 +109,21 @@ class Keeper:
         self._keep(primitive, self._entries[primitive])
 
     def _for_other_isas(self, primitive: str, members: list[Entry]) -> list[Entry]:
-        """Where a JIT family has no kernel for a generation of CPUs, that generation's kernels."""
+        """For each generation of CPUs that a JIT family has no kernel for, all of its kernels.
+
+        The log cannot say which of them such a CPU would pick, and without them it would be left
+        with the fallback.
+        """
         covered = {(entry.key, isa) for entry in members if (isa := families.isa(entry))}
         gaps = {(key, isa) for key, _ in covered for isa in families.BASE_ISAS} - covered
         return [e for e in self._entries.get(primitive, ()) if (e.key, families.isa(e)) in gaps]
 
     def _keep(self, primitive: str, entries: list[Entry], inner_is_named: bool = False) -> None:
+        """Keep `entries` and what they nest.
+
+        `inner_is_named` says that the log named the nested implementation. A class that may nest
+        any implementation then needs no others.
+        """
         self._kept[primitive].update(entries)
         for entry in {base_name(entry.cls): entry for entry in entries}.values():
             nests = families.nests(entry.cls)
@@ -130,7 +157,11 @@ class Keeper:
 
 
 def _trimmed(resolution: Resolution) -> set[str]:
-    """Primitives with recorded names, and those that are in only for the sake of such."""
+    """The primitives to trim by name.
+
+    They are those with recorded names, and those that are in the library only because trimmed
+    primitives need them.
+    """
     recorded = dict(resolution.selection.implementations)
     members = resolution.primitives
     trimmed = {name for name in members if name in recorded or members[name].state != "chosen"}

@@ -1,4 +1,9 @@
-"""Which list entries only a CPU outside the selected ISAs would pick."""
+"""The list entries that only a CPU outside the selected range of ISAs would pick.
+
+An architecture's ISAs form a ladder, on which each step includes those below it: SSE4.1, AVX, AVX2,
+AVX-512. `--cpu-isa` sets the top step, and `above` gives the entries beyond it. `--min-cpu-isa`
+sets the bottom step, and `superseded` gives the entries that only older CPUs use.
+"""
 
 from collections.abc import Sequence, Set
 
@@ -7,13 +12,14 @@ from onednn_config.plan.trim import families
 from onednn_config.plan.trim.classes import base_name, template_words
 
 _STEPS = {"sse41": 0, "avx": 1, "avx2": 2, "avx512": 3, "amx": 3}
-"""AMX takes only some types, so a CPU that has it picks AVX-512 kernels too."""
+"""AMX shares AVX-512's step: it takes only some types, so its CPUs pick AVX-512 kernels too."""
 _STEPS |= {"asimd": 0, "sve128": 1, "sve256": 2, "sve512": 3}
 _OF_NO_WIDTH = {"sve": 1, "sme": 4}
-"""From 3.13, kernels for SVE of any width, and for SME, which is above every step."""
+"""The steps of 3.13's kernels for SVE of any width, and for SME, which is above every step."""
 
 
 def _step(entry: Entry) -> int | None:
+    """The step of the entry's ISA, or None if it names none. AVX10 counts as AVX-512."""
     isa = (families.isa(entry) or "").replace("sve_", "sve")
     return _STEPS.get(isa.partition("_")[0], _STEPS["avx512"]) if isa else None
 
@@ -25,10 +31,11 @@ def _lowest_step(entry: Entry) -> int:
 
 
 def wider_ahead_of(kept: Set[Entry], entries: Sequence[Entry]) -> set[Entry]:
-    """The SVE kernels that must stay because a narrower one behind them is kept.
+    """The SVE kernels that must stay because a narrower one later in the list is kept.
 
-    A narrow kernel accepts a wider CPU, and then writes past its data. In a whole oneDNN it gets
-    only the problems that every wider kernel ahead of it has refused, and so it must be here.
+    A narrow kernel accepts a wider CPU, and may then write past its data. A whole oneDNN is safe
+    because the narrow kernel gets only the problems that every wider kernel ahead of it has
+    refused. A trimmed list must keep that order of refusal.
     """
     needed: set[Entry] = set()
     narrowest: dict[tuple[str, ...], int] = {}
@@ -42,7 +49,11 @@ def wider_ahead_of(kept: Set[Entry], entries: Sequence[Entry]) -> set[Entry]:
 
 
 def above(entries: Sequence[Entry], top: str) -> set[Entry]:
-    """Upstream's own option, which x86-64 alone has, filters only five of the lists."""
+    """The entries that need a higher ISA than `top`.
+
+    Upstream's own option cannot be left to do this: it exists only on x86-64, and filters only five
+    of the lists.
+    """
     if top not in _STEPS or top == "amx":
         return set()
     return {
@@ -53,10 +64,13 @@ def above(entries: Sequence[Entry], top: str) -> set[Entry]:
 
 
 def superseded(entries: Sequence[Entry], minimum: str) -> set[Entry]:
-    """Those of a list that have a better kernel of their own family, which every CPU has.
+    """The entries that no CPU from `minimum` up would pick.
 
-    AVX2's kernels stay beside AVX-512's, which do not take layouts in blocks of 8, and so do
-    those of 256-bit SVE. Only brgemm has no layout of its own.
+    Such an entry has a sibling under the same key, the same class for a higher ISA, which every one
+    of those CPUs can run.
+
+    AVX2's kernels stay beside AVX-512's, which do not take layouts in blocks of 8, and so do the
+    kernels for 256-bit SVE. brgemm's kernels can go, as they alone have no layout of their own.
     """
     best: dict[tuple[tuple[str, ...], str], int] = {}
     steps = {entry: step for entry in entries if (step := _step(entry)) is not None}

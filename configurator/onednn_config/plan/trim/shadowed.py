@@ -1,7 +1,7 @@
-"""The plain C++ reorders that AArch64's generated one always comes before.
+"""The C++ reorders that never run on AArch64, because the JIT reorder takes their problems first.
 
-x86-64 has the same generator, and there upstream leaves these out. On AArch64 it lists them
-behind it, where they are half of a library.
+x86-64 has the same JIT reorder, and there upstream leaves these C++ versions out. On AArch64 it
+lists them behind the JIT reorder, where they can make up half of a library.
 """
 
 import re
@@ -11,19 +11,24 @@ from onednn_config.check import Entry
 
 _GENERATOR = "aarch64::jit_uni_reorder_t"
 _ITS_TYPES = {"f32", "s32", "s8", "u8"}
-"""It takes bf16 on some CPUs only."""
+"""The types that the JIT reorder takes on every CPU. It takes bf16 on some CPUs only."""
 _MATMUL_WEIGHTS = ("BA16a", "aCB16b")
-"""It cannot compute their compensation."""
+"""Layouts whose C++ reorders stay, since the JIT reorder cannot compute their compensation."""
 _PLAIN = re.compile(r"simple_reorder_t<(.*)>")
 
 
 def arguments(entry: Entry) -> list[str]:
-    """Of a plain reorder: a type and a layout for each side, the direction, and any variant."""
+    """The template arguments of a `simple_reorder_t`, or nothing for another class.
+
+    They are the source's type and layout, the destination's type and layout, the direction, and any
+    variant.
+    """
     plain = _PLAIN.fullmatch(entry.cls)
     return [word.rpartition("::")[2].strip() for word in plain[1].split(",")] if plain else []
 
 
 def among(entries: Sequence[Entry]) -> set[Entry]:
+    """Those of `entries` that stand behind the JIT reorder under their key, and that it covers."""
     generated, found = set(), set()
     for entry in entries:
         if entry.cls == _GENERATOR:

@@ -1,8 +1,12 @@
-"""The Graph API beside a subset of primitives, which upstream's build refuses.
+"""Build the Graph API beside a subset of the primitives, which upstream's build refuses to do.
 
-Patterns whose primitives are out are not registered, so their operations come back as unsupported
-partitions and nothing refers to their kernels. What a kept pattern turns out to lack only when it
-is compiled comes back as `unimplemented`.
+The Graph API finds what it can run by matching fusion patterns, and each pattern names a kernel
+that creates primitives. Two changes make a subset safe:
+
+- `patterns` finds the patterns whose primitives are left out, and those are not registered. Their
+  operations come back as unsupported partitions, and nothing refers to their kernels.
+- `guards` covers a kept pattern that finds a primitive missing only when its partition is compiled.
+  The caller then gets `unimplemented`, and not an exception.
 """
 
 import re
@@ -21,11 +25,20 @@ _REGISTRATION = re.compile(r"^ +DNNL_BACKEND_REGISTER_PATTERN_CALL\(\s*(\w+),[^;
 
 
 def _is_subset(resolution: Resolution) -> bool:
+    """Whether the Graph API is built while a primitive, data type or implementation is left out."""
     trimmed = resolution.dtypes is not None or any(map(resolution.selection.recorded, TRIM_OF))
     return resolution.graph is not None and (trimmed or not resolution.all_primitives)
 
 
 def _subset(backend: Original) -> dict[str, str] | None:
+    """Drop the patterns that cannot run, unregister each file that has none left, and add guards.
+
+    The example is for a library with matmul and without pooling. `guards.guarded` shows the guards.
+
+    Before:  REGISTER_PATTERN(matmul_relu).kernel(matmul_t);
+             REGISTER_PATTERN(pool_add).kernel(pooling_t);
+    After:   REGISTER_PATTERN(matmul_relu).kernel(matmul_t);
+    """
     interface, resolution = backend.root / INTERFACE, backend.resolution
     guarded = guards.guarded(cpp.read(interface)) if interface.is_file() else None
     if guarded is None or not _REGISTRATION.search(backend.text):
@@ -38,7 +51,8 @@ def _subset(backend: Original) -> dict[str, str] | None:
         dropped = [pattern for pattern in group.patterns if not pattern.runs_with(resolution)]
         if dropped and len(dropped) == len(group.patterns):
             emptied.add(group.name)
-            # Emptied as well as unregistered, so that no reading of the sources finds its kernels.
+            # Empty the file as well as unregister it. Otherwise the planner could still read the
+            # names of its kernels there, and compile them.
             texts[path] = "// None of this file's patterns can run with this selection.\n"
         elif dropped:
             texts[path] = group.without(dropped)

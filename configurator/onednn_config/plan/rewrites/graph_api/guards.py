@@ -1,22 +1,23 @@
 """Make the Graph API's C functions return a status where a primitive is missing.
 
 The backend creates primitives through the C++ API, which throws when there is no implementation.
-Nothing upstream catches that, because upstream's Graph API always has every primitive.
+Nothing upstream catches that exception, because upstream's Graph API always has every primitive.
 """
 
 import re
 
 from onednn_config import cpp
 
-# The inner compile() is guarded, not the C function: an exception that crossed the partition cache
-# would leave a broken promise in it, and the next compile of that partition would throw too.
+# Guard the inner `compile()`, and not the C function. An exception that crossed the partition cache
+# would leave a broken promise in the cache, and the next compile of that partition would throw too.
 _COMPILE = re.compile(
     r"^status_t dnnl_graph_partition::compile\(\s*compiled_partition_t \*[^{;]*\{", re.MULTILINE
 )
 _EXECUTE = re.compile(
     r"^[\w:]*status_t dnnl_graph_compiled_partition::execute\w*\([^{;]*\{", re.MULTILINE
 )
-# With an opaque layout only the real backend is asked, and it may no longer know the operation.
+# For a tensor with an opaque layout, oneDNN asks only the real backend for partitions, and expects
+# one. With its pattern dropped, that backend may no longer know the operation, and gives none.
 _ONLY_PARTITION = re.compile(r"auto &(\w+) = \w+\.get_partitions\(\);")
 
 _HELPER = """\
@@ -53,7 +54,17 @@ static dnnl_status_t status_of(const body_t &body) {
 
 
 def guarded(text: str) -> str | None:
-    """interface/partition.cpp with the guards in, or None if their places are not found."""
+    """interface/partition.cpp with the guards in, or None if their places are not found.
+
+    The functions that compile and execute a partition run their bodies through `status_of`, which
+    turns an exception into a status. The function that makes a partition of one operation gets a
+    check that a backend took the operation.
+
+    Before:  status_t compile(...) { BODY }
+             auto &found = graph.get_partitions();
+    After:   status_t compile(...) { return status_of([&] { BODY }); }
+             auto &found = graph.get_partitions(); if (found.empty()) return dnnl_unimplemented;
+    """
     code = cpp.masked(text)
     compiles, executes = list(_COMPILE.finditer(code)), list(_EXECUTE.finditer(code))
     if not (compiles and executes):

@@ -1,4 +1,9 @@
-"""Read the fusion patterns that one file registers, and what each needs."""
+"""Read the fusion patterns that one source registers, and work out which primitives each needs.
+
+A registration is one statement: a macro with the pattern's name, then a chain of calls, one of
+which creates the pattern's kernel. The kernel's name usually gives the primitive: `float_matmul`
+needs matmul, and `pooling_bwd_t` needs pooling.
+"""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -28,26 +33,31 @@ _KERNEL_NEEDS = {
     "quantize_dequantize": ("reorder",),
     "genindex": (),
 }
-"""The kernels that are not named after the one primitive they run."""
+"""The needs of the kernels that are not named after the one primitive that they run."""
 _ANY_GRAPH_KERNEL = "larger_partition_kernel"
 _QUANTIZED_PREFIXES = ("s", "u", "f8", "f4")
 
 
 @dataclass(frozen=True)
 class Pattern:
+    """One registration, which stands from `start` to `end` in its file's text."""
+
     name: str
     kernel: str
     needs: frozenset[str] | None
-    """The primitives without which it cannot run. Post-ops need none. None if unknown."""
+    """The primitives without which the pattern cannot run, or None if they are not known.
+
+    A post-op does not need its primitive.
+    """
     quantized: bool
     start: int
     end: int
 
     def runs_with(self, resolution: Resolution) -> bool:
-        """Whether to register it. An unknown one is safe to keep, because of the guards."""
+        """Whether to register the pattern. The guards make it safe to keep an unknown one."""
         if "_bwd" in self.kernel and resolution.workload == "inference":
             return False
-        # Data types trim only the CPU engine.
+        # On a GPU, `--dtypes` leaves implementations for every type, so any pattern may still run.
         dtypes = None if resolution.has_gpu else resolution.dtypes
         if self.quantized and dtypes and not any(t.startswith(_QUANTIZED_PREFIXES) for t in dtypes):
             return False
@@ -60,14 +70,31 @@ class Pattern:
 
 @dataclass(frozen=True)
 class Group:
-    """One file's patterns, which the backend registers by `name`."""
+    """The patterns of one file, which the backend registers together under `name`.
+
+    This has nothing to do with a unity group.
+    """
 
     name: str
     text: str
     patterns: tuple[Pattern, ...]
 
     def without(self, dropped: Iterable[Pattern]) -> str:
-        """The text less those patterns. Line numbers and preprocessor lines stay."""
+        """The file's text with the `dropped` patterns blanked out.
+
+        Line breaks stay, so that line numbers do. Preprocessor lines stay, since the other half of
+        an `#if` may be outside the pattern.
+
+        Before:  REGISTER_PATTERN(pool_add)
+                 #if HAS_GPU
+                     .on_gpu()
+                 #endif
+                     .kernel(pooling_t);
+        After:
+                 #if HAS_GPU
+
+                 #endif
+        """
         text = self.text
         for pattern in sorted(dropped, key=lambda pattern: -pattern.start):
             gap = _DIRECTIVE_OR_LINE.sub(r"\1", text[pattern.start : pattern.end])
@@ -80,12 +107,14 @@ def _named(words: Iterable[str]) -> set[str]:
 
 
 def _needs(kernel: str, statement: str, helpers: str) -> frozenset[str] | None:
+    """The primitives that `kernel` runs. `helpers` is the file's code above its first pattern."""
     stem = _DECORATION.sub("", kernel)
     if stem in _KERNEL_NEEDS:
         return frozenset(_KERNEL_NEEDS[stem])
     if stem != _ANY_GRAPH_KERNEL:
         return frozenset(_named([stem])) or None
-    # This kernel runs whatever was matched. Some patterns leave the matching to helper functions.
+    # This kernel runs whatever was matched, so its needs are the operations that the pattern names.
+    # Some patterns name none themselves, and leave the matching to helper functions.
     for code in (statement, helpers):
         if needs := _named(re.findall(r"op_kind::\s*(\w+)", code)):
             attention = re.search(r"partition_kind_t::\s*\w*(sdp|mha)", statement)
@@ -108,7 +137,8 @@ def _patterns(code: str, first: int) -> Iterator[Pattern]:
         statement = code[match.start() : end]
         created = _KERNEL.search(statement)
         whole = end is not None and (match["kernel"] or statement.endswith(";"))
-        # A statement that was not understood to its end must not be cut.
+        # A statement that was not understood to its end must not be cut. Giving it no kernel makes
+        # its needs unknown, so it stays.
         kernel = (match["kernel"] or (created[1] if created else "")) if whole else ""
         yield Pattern(
             name=match["name"] or match["single"],

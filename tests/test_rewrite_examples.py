@@ -1,0 +1,22 @@
+"""A rewrite is mostly regular expressions, so its docstring must show what it does to C++."""
+
+import inspect
+import re
+from functools import partial
+
+import pytest
+
+from onednn_config.plan import rewrites
+from onednn_config.plan.rewrites import blas
+from onednn_config.plan.trim.gemm_use import GemmKernels
+
+EVERY_REWRITE = (*rewrites.REWRITES, blas.held_gemm(GemmKernels()))
+
+
+@pytest.mark.parametrize("rewrite", EVERY_REWRITE, ids=lambda rewrite: rewrite.name)
+def test_a_rewrite_shows_its_code_before_and_after(rewrite):
+    function = rewrite.change.func if isinstance(rewrite.change, partial) else rewrite.change
+    assert re.search(r"^Before: +\S.*^After: +\S", inspect.getdoc(function) or "", re.M | re.S), (
+        f"Give {function.__module__}.{function.__name__} a docstring with a few lines of C++ "
+        "after 'Before:' and 'After:'."
+    )
