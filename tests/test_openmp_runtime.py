@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from onednn_config import api, elf, manifest
+from onednn_config import api, elf, like, manifest, process
 from onednn_config.toolchain import finding, openmp
 from selections import ELTWISE, MATMUL
 from small_binaries import c_binary, shaped_like_onednn
@@ -40,8 +40,6 @@ def with_intels(tmp_path):
 
 
 def test_like_takes_the_runtime_and_knows_where_it_is(with_intels, tmp_path):
-    from onednn_config import like
-
     resolution = api.resolve(api.select("inference-matmul", like=with_intels))
     assert resolution.openmp_runtime == "libiomp5.so"
     found = finding.find(resolution, near=like.runtime_folders(with_intels))
@@ -61,16 +59,20 @@ def test_a_link_to_a_runtime_of_another_name_is_not_taken(with_intels, tmp_path)
     assert openmp.locate("libomp.so", near=[tmp_path]) is None
 
 
-def test_an_export_names_the_runtime_in_place_of_the_compilers(cli, tmp_path):
-    cli("export", *ELTWISE, "--openmp-runtime", LLVM, "--out", folder := tmp_path / "onednn")
-    (linking,) = re.findall(r"linkopts = \[(.*?)\]", (folder / "BUILD.bazel").read_text(), re.S)
+def test_an_export_has_the_selections_runtime_and_flags_in_place_of_the_usual(cli, tmp_path):
+    selection = *ELTWISE, "--openmp-runtime", LLVM, "--option", "ARCH_OPT_FLAGS=-mavx2 -mfma"
+    cli("export", *selection, "--out", folder := tmp_path / "onednn")
+    bazel = (folder / "BUILD.bazel").read_text()
+    assert '"-mfma"' in bazel and "-msse4.1" not in bazel
+    (linking,) = re.findall(r"linkopts = \[(.*?)\]", bazel, re.S)
     assert f"-l:{LLVM}" in linking and "-fopenmp" not in linking
-    env = os.environ | {"PATH": finding.process.search_path()}
+    env = os.environ | {"PATH": process.search_path()}
     subprocess.run(["cmake", "-GNinja", "-S", folder, "-B", tmp_path / "b"], env=env, check=True)
     rules = (tmp_path / "b/build.ninja").read_text()
     (libraries,) = re.findall(r"LINK_LIBRARIES = (.*)", rules)
     assert LLVM in libraries and "gomp" not in libraries
-    assert all("-fopenmp" in flags for flags in re.findall(r"  FLAGS = (.*-std=.*)", rules))
+    compiling = re.findall(r"  FLAGS = (.*-std=.*)", rules)
+    assert compiling and all("-fopenmp" in f and "-mavx2 -mfma" in f for f in compiling)
 
 
 @pytest.mark.compiles

@@ -1,6 +1,7 @@
 """An export's BUILD.bazel and MODULE.bazel."""
 
 import json
+import shlex
 from collections.abc import Iterator
 
 from onednn_config.model import Resolution
@@ -73,7 +74,8 @@ def _component(component: Component) -> Iterator[str]:
 def render(layout: Layout, resolution: Resolution) -> str:
     compiling = [
         *_COMPILING,
-        *resolution.target.architecture.baseline_flags,
+        # Bazel splits and expands a flag as a shell would.
+        *(shlex.quote(flag).replace("$", "$$") for flag in layout.machine_flags),
         *resolution.target.architecture.hardening_flags,
         NO_CLOSURE_NAMES,
         *(_LINKING[name] for name in layout.packages if name in ("OpenMP", "SYCL")),

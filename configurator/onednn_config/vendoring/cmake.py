@@ -1,6 +1,7 @@
 """An export's CMakeLists.txt. It only declares: the functions are in cmake/export/dnnl.cmake."""
 
 import re
+import shlex
 from collections.abc import Iterable, Iterator
 
 from onednn_config.model import Resolution
@@ -55,7 +56,7 @@ def render(layout: Layout, plan: Plan, resolution: Resolution) -> str:
         f"project(oneDNN VERSION {resolution.onednn} LANGUAGES {' '.join(languages)})",
         f"set(dnnl_system {target.system})",
         f"set(dnnl_processors {' '.join(architecture.machines)})",
-        f'set(dnnl_baseline "{" ".join(architecture.baseline_flags)}")',
+        f"set(dnnl_baseline {_quoted(shlex.join(layout.machine_flags))})",
         f"set(dnnl_hardening {' '.join(architecture.hardening_flags)})",
         "include(cmake/dnnl.cmake)\n",
         *(f"dnnl_settled({name} {_quoted(options[name])})" for name in settled),

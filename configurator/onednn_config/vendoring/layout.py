@@ -1,6 +1,7 @@
 """A plan as the build files of an export see it: components, their files, and common flags."""
 
 import re
+import shlex
 from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
@@ -43,6 +44,8 @@ class Layout:
     includes: list[str]
     packages: list[str]
     """As CMake names them."""
+    machine_flags: list[str]
+    """Upstream's own for the architecture, unless the selection sets ONEDNN_ARCH_OPT_FLAGS."""
 
 
 def target_name(component: str) -> str:
@@ -75,7 +78,14 @@ def of(plan: Plan, resolution: Resolution) -> Layout:
         sorted(f[2:] for f in flags if f.startswith("-D") and not _OF_THE_BUILD.match(f)),
         list(dict.fromkeys(re.sub(r"[^/.]+/\.\./", "", each) for each in includes)),
         ["Threads", *threading, *on_gpu, *_PACKAGES.get(selection.compute_library, ())],
+        _machine_flags(resolution),
     )
+
+
+def _machine_flags(resolution: Resolution) -> list[str]:
+    asked = dict(resolution.selection.options).get("ONEDNN_ARCH_OPT_FLAGS", "HostOpts")
+    usual = resolution.target.architecture.baseline_flags
+    return list(usual) if asked == "HostOpts" else shlex.split(asked)
 
 
 def _in_order(plan: Plan) -> list[tuple[str, ...]]:
