@@ -67,7 +67,7 @@ def test_a_source_that_cannot_be_given_the_ceiling_is_refused(tmp_path):
 
 
 def guarded_runs(folder, work):
-    """By emulated CPU: the implementation, then any faults, then the lines on stderr."""
+    """By emulated CPU: the implementation, then any faults, then our lines on stderr."""
     program, runs = work / "guarded", {}
     flags = [f"-I{folder}/include", manifest.read(folder).library, f"-Wl,-rpath,{folder}/lib"]
     subprocess.run([LINUX_AARCH64.cross_compiler, PROGRAM, "-o", program, *flags], check=True)
@@ -76,7 +76,9 @@ def guarded_runs(folder, work):
             env = os.environ | dict(each.variables) | {"OMP_NUM_THREADS": "1"}
             options = {"env": env, "capture_output": True, "text": True, "check": True}
             done = subprocess.run([*each.emulator, program], **options)
-            runs[each.isa] = (done.stdout + done.stderr).splitlines()
+            # oneDNN's assembler complains too, of a file that QEMU lacks.
+            said = re.findall("^onednn-config: .*", done.stderr, re.M)
+            runs[each.isa] = [*done.stdout.splitlines(), *said]
     return runs
 
 

@@ -26,8 +26,7 @@ def matrix(random, rows, columns, kind):
 def is_right(library, random, name):
     is_f32 = name == "f32"
     m, n, k = map(int, random.choice(SIZES, 3))
-    # With no product to add, oneDNN's integer functions leave C as it is, whatever beta says.
-    k = k if is_f32 else max(k, 1)
+    k = max(k, 1)  # With a K of 0, a whole oneDNN leaves C as it is, whatever beta says.
     alpha, beta = random.choice([1, 2, 0] if is_f32 else [1, 2]), random.choice([0, 1, 2])
     turn_a, turn_b = random.integers(2, size=2)
     kinds = {"f32": [np.float32] * 3, "u8": [np.uint8, np.int8, np.int32]}

@@ -78,6 +78,7 @@ def apply(
                 changed = rewrite.change(Original(tree.root, path, text, resolution))
             unmatched = f"rewrite '{rewrite.name}' does not match {path} of oneDNN {tree.version}"
             if changed is not None:
+                assert texts.keys().isdisjoint(changed), f"'{rewrite.name}' would undo a rewrite"
                 texts |= changed
                 notes += filter(None, [rewrite.caveat(tree.root, resolution)])
             elif rewrite.way_out:

@@ -48,18 +48,18 @@ def _announce_reference_loop(file: Original) -> dict[str, str] | None:
     return {file.path: misses.declaring(misses.SLOW_GEMM, text)} if count else None
 
 
-def _with_pitch(file: Original) -> dict[str, str]:
+def _with_pitch(file: Original) -> dict[str, str] | None:
     """Mend upstream's reference loop, which the BLAS functions of a whole oneDNN seldom reach.
 
     When there is no product to add (K or alpha is 0), the loop scales C as if C had no gaps between
     its columns, and so misses some numbers and spoils others. The pitch is the distance from one
-    column to the next. A source without the faulty loop is left alone, and is no mismatch.
+    column to the next.
 
     Before:  for (j = 0; j < rows * columns; j++) C[j] *= beta;
     After:   for (j = 0; j < rows * columns; j++) C[j % rows + j / rows * pitch] *= beta;
     """
     text, count = _SCALES_DENSELY.subn(r"\1C[j % M + j / M * ldc]", file.text)
-    return {file.path: text} if count else {}
+    return {file.path: text} if count else None
 
 
 def _type_of(call: str) -> str:
@@ -131,7 +131,7 @@ _REFERENCE_F32 = "src/cpu/gemm/f32/ref_gemm_f32.cpp"
 REWRITES = (
     Rewrite(
         name="pitch of the reference GEMM",
-        saves="upstream's wrong numbers from a reference GEMM whose K or alpha is 0",
+        saves="upstream's reference GEMM, which up to 3.13 is wrong when K or alpha is 0",
         places={
             OLDEST: (_REFERENCE_F32,),
             (3, 5): (_REFERENCE_F32, "src/cpu/gemm/bf16/ref_gemm_bf16.cpp"),
