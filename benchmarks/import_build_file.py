@@ -12,6 +12,7 @@ import sys
 import tempfile
 import tomllib
 from pathlib import Path
+from subprocess import DEVNULL
 
 from import_log import measure
 
@@ -21,10 +22,12 @@ TARGET_MEMORY = 300
 FLAG = "-DDNNL_CPU_RUNTIME=TBB"
 SET = "set(DNNL_CPU_RUNTIME TBB)\n"
 TABLE = '[define]\nDNNL_CPU_RUNTIME = "TBB"\n'
+NOT_PYTHON = "[build-system]\nbuild-backend = 'a'\n"
+"""Much of TOML is also Python, whose reader comes first."""
 KINDS = {
     "python": ("", "x% = f(a, [b, 1])\n", f"args = ['{FLAG}']\n"),
     "python-dense": ("", "a;" * 45_000 + "a\n", f"args = ['{FLAG}']\n"),
-    "python-one-list": ("args = [\n", "a,", f"'{FLAG}']\n"),
+    "python-one-list": ("args = [\n", "a, ", f"'{FLAG}']\n"),
     "python-one-class": ("class Recipe:\n", "  a\n", f"  args = ['{FLAG}']\n"),
     "python-blank-lines": ("", "\n", f"args = ['{FLAG}']\n"),
     "starlark": ("", 'cc_library(name = "n%", srcs = ["a.cc"])\n', f'cmake(args = ["{FLAG}"])\n'),
@@ -38,25 +41,27 @@ KINDS = {
     "cmake-output": ("", "-- Enabled workload: TRAINING\n", f"cmake {FLAG}\n"),
     "json": ('{"a": [', '{"":{}},', f'"{FLAG}"]}}'),
     "json-nested": ('{"a": [', "[[[[[[[[]]]]]]]],", f'"{FLAG}"]}}'),
-    "toml-tables": ("", "[t%.a.a.a.a.a.a.a]\n", TABLE),
-    "toml-keys": ("[t]\n", "k%.a.a.a.a.a = {}\n", TABLE),
-    "toml-one-list": ("[t]\nargs = [", "{a={}},", f'"{FLAG}"]\n'),
+    "json-wide": ('{"\U0001f600": [', "[" * 99 + "]" * 99 + ",", f'"{FLAG}"]}}'),
+    "toml-tables": (NOT_PYTHON, "[t%.a.a.a.a.a.a.a]\n", TABLE),
+    "toml-keys": (NOT_PYTHON, "k%.a.a.a.a.a = {}\n", TABLE),
+    "toml-one-list": ("[t]\nargs = [", "{a={}}, ", f'"{FLAG}"]\n'),
     "shell": ("cd x && ls\n", "v%=1 ", f"\ncmake {FLAG}\n"),
     "shell-options": ("cmake ", "-DDNNL_A%=1 ", f"{FLAG}\n"),
     "shell-one-word": ("cd x && echo ", "a,", f"\ncmake {FLAG}\n"),
     "shell-one-string": ('cd x && echo "', "\\a", f'"\ncmake {FLAG}\n'),
     "yaml": ("env:\n", "  DNNL_A%: b\n", "  DNNL_CPU_RUNTIME: TBB\n"),
     "header": ("", "#define BUILD_SUM 1\n", "#define DNNL_CPU_RUNTIME DNNL_RUNTIME_TBB\n"),
+    "header-computed": ("", "#define BUILD_SUM @A@\n", "#define DNNL_CPU_RUNTIME TBB\n"),
     "bitbake": ("inherit cmake\n", 'PACKAGECONFIG[f%] = "a,b"\n', f'EXTRA_OECMAKE = "{FLAG}"\n'),
     "nix": ("[\n", '(cmakeBool "DNNL_A%" true)\n', '(cmakeFeature "DNNL_CPU_RUNTIME" "TBB") ]'),
 }
 """The start of a file, the part that is repeated with a count in place of %, and the end."""
 
 
-def write(file, kind, size=MAX_TEXT_BYTES):
+def write(file, kind):
     start, repeated, end = KINDS[kind]
-    room = size - len(start) - len(end)
-    with file.open("w") as stream:
+    room = MAX_TEXT_BYTES - len((start + end).encode())
+    with file.open("w", encoding="utf-8") as stream:
         stream.write(start)
         for count in itertools.count():
             part = repeated.replace("%", str(count))
@@ -74,7 +79,7 @@ def main():
     with tempfile.TemporaryDirectory() as folder:
         for kind in parser.parse_args().kinds or KINDS:
             write(file := Path(folder) / kind, kind)
-            output, seconds, memory = measure("-m", "onednn_config", "import", file)
+            output, seconds, memory = measure("-m", "onednn_config", "import", file, stderr=DEVNULL)
             is_right = tomllib.loads(output).get("cpu") == {"threading": "tbb"}
             missed |= memory >= TARGET_MEMORY or not is_right
             verdict = "" if is_right else "  the option was not taken"

@@ -45,10 +45,11 @@ def write_log(path, size, *, strides):
         file.write(LAST_LINE)
 
 
-def measure(*words):
+def measure(*words, stderr=None):
     """The output, the seconds and the peak memory in MB of one Python process."""
     start = time.perf_counter()
-    with subprocess.Popen([sys.executable, *map(str, words)], stdout=subprocess.PIPE) as child:
+    command = [sys.executable, *map(str, words)]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=stderr) as child:
         output = child.stdout.read().decode()
         usage = os.wait4(child.pid, 0)[2]
     return output, time.perf_counter() - start, usage.ru_maxrss * 1024 / 1e6

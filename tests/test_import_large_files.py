@@ -28,7 +28,7 @@ PARTS = {
         ["\n" * 40, "# no (\n", "#[[ a)\n b ]]\n", 'f("a\n) b")\n', "g([=[ ) ]] ]=] \\))\n"],
     ),
     "toml": (
-        ["[a]\n", 'args = [\n"-D",\n"DNNL_CPU_RUNTIME=TBB",\n]\n', "[b.define] # flags\n",
+        ["[a]\nnot-python = 1\n", 'args = [\n"-D",\n"DNNL_CPU_RUNTIME=TBB",\n]\n', "[b.define] # flags\n",
          'DNNL_ENABLE_WORKLOAD = "INFERENCE"\n', 'x.DNNL_ENABLE_PRIMITIVE = ["LRN", "SUM"]\n'],
         ["\n", "# no\n", "k% = {a = 1}\n", 's% = """\nA=b c\n[d]\n"""\n',
          "'q%' = [\n[1, 2],\n]\n"],
@@ -59,7 +59,7 @@ def test_pieces_give_what_the_whole_gives(kind, tmp_path, monkeypatch):
         ("x = [", "a, ", "'-DDNNL_CPU_RUNTIME=TBB']"),
         ("f(", "a ", "-DDNNL_CPU_RUNTIME=TBB)"),
         ('f("', "a ", '" -DDNNL_CPU_RUNTIME=TBB)'),
-        ("", "[t%.a.a]\n", 'DNNL_CPU_RUNTIME = "TBB"'),
+        ("not-python = 1\n", "[t%.a.a]\n", 'DNNL_CPU_RUNTIME = "TBB"'),
     ],
 )
 def test_memory_follows_the_piece_and_not_the_file(tmp_path, monkeypatch, start, repeated, end):

@@ -59,7 +59,15 @@ def test_any_other_flag_is_named_and_its_miss_is_left_out(widened, flags):
 
 @pytest.mark.parametrize(
     ("old", "new"),
-    [(" ", "\u00a0"), (" ", "\u202f"), (" ", "  "), (" ", "\t"), ("--", "\u2014"), ("\n", " \r\n")],
+    [
+        (" ", "\u00a0"),
+        (" ", "\u202f"),
+        (" ", "  "),
+        (" ", "\t"),
+        ("--", "\u2014"),
+        ("\n", " [worker 3]\n"),
+        ("\n", " \r\n"),
+    ],
 )
 def test_a_pasted_miss_is_taken(widened, old, new):
     line = miss("--with lrn --dtypes f32,s8")

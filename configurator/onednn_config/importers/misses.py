@@ -30,13 +30,14 @@ def widened(imported: Imported, misses: Iterable[str]) -> Imported:
     """Each miss names the flags that cover it. They only ever add to the selection."""
     selection, comments, notes = imported.selection, dict(imported.comments), list(imported.notes)
     for miss in sorted(misses):
-        match = _MISS.fullmatch(miss)
-        if not match or not miss.isprintable():
+        # A collector of output may add words of its own to the end of a line.
+        match = _MISS.match(miss)
+        if not match or not match[0].isprintable():
             notes.append(f"This miss is cut or unknown, and is left out: {listing([miss])}")
             continue
         flags = _FLAG.findall(_TYPESET_DASHES.sub("--", match[2] or ""))
         if not flags:
-            notes.append(f"No selection covers this miss: {miss}")
+            notes.append(f"No selection covers this miss: {match[0]}")
         elif strange := [f for f in flags if not (f in _REMEDIES or _DTYPES.fullmatch(f))]:
             notes.append(
                 f"No library asks for {listing(strange)}, so this miss is left out: "

@@ -27,7 +27,7 @@ def _commands(text: str) -> Iterator[tuple[Command, str]]:
     """Each command, with the piece of `text` that its spans count in."""
     for piece in pieces.of_cmake(text):
         # The parser would go on past an open bracket, and search for the end of each one.
-        if any(token.kind in ("UNMATCHED_BRACKET", "UNPARSEABLE") for token in tokenize(piece)):
+        if "[" in piece and any(token.kind == "UNMATCHED_BRACKET" for token in tokenize(piece)):
             raise pieces.OtherFormatError
         try:
             commands = list(parse_raw(piece, skip_comments=True))

@@ -45,7 +45,8 @@ def read(text: str, found: Found) -> None:
 
 def define(name: str, value: str, found: Found) -> None:
     if UNKNOWN in value or not re.fullmatch(r"\w*", plain(value)):
-        found.notes.append(f"The value of {name} is computed, so it counts as on.")
+        if (note := f"The value of {name} is computed, so it counts as on.") not in found.notes:
+            found.notes.append(note)
         value = "1"
     found.macros.setdefault(name, []).append(plain(value))
 
