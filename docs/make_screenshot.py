@@ -12,7 +12,7 @@ from onednn_config.editing import Editor
 from onednn_config.editing.documents import open_document
 from onednn_config.tui.app import MenuApp
 
-SIZE = (144, 36)
+SIZE = (156, 38)
 KEYS = ("/", *"deconv", "enter", "space")
 FONTS = '"DejaVu Sans Mono", Menlo, Consolas, monospace'
 

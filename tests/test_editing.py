@@ -26,6 +26,8 @@ from onednn_config.errors import InputError
 from onednn_config.estimates import estimate
 from onednn_config.model import Selection
 from onednn_config.resolve import resolve
+from onednn_config.tui.formatting.info import row_text
+from typed_selections import resolutions
 
 CARRYING = {
     "options": {"ONEDNN_VERBOSE": False},
@@ -458,3 +460,19 @@ def test_any_edits_resolve_save_reload_and_undo(seed, tmp_path):
         editor.undo()
         assert editor.selection == selection
     assert editor.undo() is None
+
+
+def test_any_selection_has_a_forecast_and_space_has_an_answer_on_every_row():
+    for resolution in resolutions(seed=5, count=25):
+        editor = Editor(Document.of(resolution.selection))
+        assert forecast(resolution, estimate).size_bytes > 0
+        for each in editor.rows:
+            assert row_text(editor, each, None, roomy=True).plain
+            with suppress(Refused):
+                if offer := proposal.for_flip(editor, each):
+                    offer.act()
+                    mark = editor.mark(each)
+                    is_chosen = mark.is_also_chosen or mark.state == "chosen"
+                    assert is_chosen if offer.yes == "Choose" else not mark.is_on
+                    editor.undo()
+            assert editor.resolution == resolution

@@ -348,6 +348,26 @@ async def test_the_source_and_the_jobs_reach_the_check_and_the_build(tmp_path, m
     assert (build.asked[1].source, build.asked[1].jobs) == (Path("old.tar.gz"), 3)
 
 
+async def test_a_source_that_lacks_a_choice_is_taken_only_on_a_yes():
+    fake_source(Path("old"), "3.7.1")
+    async with menu() as user:
+        await user.go_to("xe3p")
+        await user.press("space")
+        await user.go_to("source")
+        await user.press("enter")
+        for answer, isas in (("n", ("xe3p",)), ("y", ())):
+            await user.type("old")
+            await user.sees("oneDNN 3.7.1 has no Xe3P")
+            await user.press(answer)
+            await user.settle()
+            assert user.editor.resolution.gpu_isa == isas
+        await user.sees("Not in this release: Xe3P")
+        await user.press("enter")
+        await user.sees("in use")
+        await user.press("enter")
+        await user.sees("Source: old.", "--source old")
+
+
 async def test_xe3p_offers_to_give_up_a_source_that_lacks_it():
     async with menu(source=LocalSource("3.7.2", Path("tree"))) as user:
         await user.sees("--source tree")

@@ -17,7 +17,7 @@ from menu_user import LARGE, SMALL, builder, menu
 from onednn_config import catalog, process
 from onednn_config.editing.submenus import SUBMENUS
 from onednn_config.editing.verdict import Verdict
-from onednn_config.errors import InputError
+from onednn_config.errors import FailedError, InputError
 from onednn_config.tui.screens import building
 from onednn_config.tui.widgets import dashboard
 
@@ -93,6 +93,7 @@ SCENES = {
     "jobs": (None, "/jobs enter"),
     "building": (MATMUL, "b"),
     "built": (MATMUL, "b"),
+    "build-failed": (MATMUL, "b"),
 }
 """The preset to start from, and the keys. `/name` searches for a row and goes to it."""
 
@@ -115,13 +116,18 @@ async def looks_at(scene, look):
     """What `look` makes of the scene, by the screen's size."""
     preset, keys = SCENES[scene]
     fake_source(Path("oneDNN"), "3.13.1")
-    build = builder(BUILT)
-    build.go = scene == "built"
+    build = builder(BUILT if scene == "built" else FailedError("the link failed", "Read the log."))
+    build.go = scene != "building"
     services = {"estimate": estimate, "check": check, "fetch": fetch, "build": build}
     seen = {}
     async with menu(preset, SMALL, **services) as user:
+        await user.settle()
         for key in keys.split():
-            await (user.go_to(key[1:]) if key[0] == "/" and key[1:] else user.press(key))
+            if key[0] == "/" and key[1:]:
+                await user.go_to(key[1:])
+                await user.at_rest(picture)
+            else:
+                await user.press(key)
         if keys == "b":
             await user.sees("matmul.cpp", "Enter closes" if build.go else "50%")
         for size in (SMALL, LARGE):

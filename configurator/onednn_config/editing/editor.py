@@ -140,16 +140,18 @@ class Editor:
         """Turn off a forced row and all that forces it, as one step."""
         self._record(f"{row.title} off", self.preview_off_with_causes(row))
 
-    def use_source(self, source: LocalSource | None) -> None:
-        """Move to the release of `source`, or with None to one that can be downloaded."""
+    def preview_source(self, source: LocalSource | None) -> Resolution:
+        """The selection in the release of `source`, or with None in one that can be downloaded."""
         release = source.release if source else _downloadable(self.resolution.onednn)
-        after = self.resolution
-        if release != after.onednn:
-            after = self._as_opened(changes.settled(changes.in_release(after, release)))
-        step = self._steps[self._at]
+        if release == self.resolution.onednn:
+            return self.resolution
+        return self._as_opened(changes.settled(changes.in_release(self.resolution, release)))
+
+    def use_source(self, source: LocalSource | None) -> None:
+        after, step = self.preview_source(source), self._steps[self._at]
         self.previous = self.resolution
         if (source, after) != (step.source, step.resolution):
-            rows = rows_for(replace(self.document.opened, onednn=release))
+            rows = rows_for(replace(self.document.opened, onednn=after.onednn))
             label = "the change of source"
             self._push(replace(step, label=label, resolution=after, source=source, rows=rows))
 

@@ -6,9 +6,11 @@ from functools import partial
 
 from onednn_config.editing import changes
 from onednn_config.editing.editor import Editor
+from onednn_config.editing.local_source import LocalSource
 from onednn_config.editing.marks import mark_of
 from onednn_config.editing.rows import ALL, ONE_OF, Row
 from onednn_config.exports.cause_chain import title
+from onednn_config.model import Resolution
 from onednn_config.resolve import absence
 
 
@@ -19,13 +21,17 @@ class Proposal:
     yes: str
     no: str
     act: Callable[[], object]
-    outcome: str
+    outcome: str = ""
     """What to say once it is done."""
 
 
 def _need(editor: Editor, row: Row) -> str:
     cause = editor.mark(row).causes[0]
     return f"{row.title} is on because {title(cause.by)} needs it: {cause.reason}."
+
+
+def _loss(after: Resolution, dropped: list[str]) -> str:
+    return f"oneDNN {after.onednn} has no {', '.join(dropped)}, which would go off."
 
 
 def to_choose(editor: Editor, row: Row) -> Proposal:
@@ -59,10 +65,20 @@ def to_switch_release(editor: Editor, row: Row) -> Proposal | None:
     if editor.source:
         lines.append(f"Your source is oneDNN {now}, so it would no longer be used.")
     if dropped:
-        lines.append(f"oneDNN {after.onednn} has no {', '.join(dropped)}, which would go off.")
+        lines.append(_loss(after, dropped))
     question = "\n".join((*lines, "", f"Switch to oneDNN {after.onednn}?"))
     act = partial(editor.set, row, True)
     return Proposal("Another release", question, "Switch", "Stay", act, outcome_of(row, True))
+
+
+def to_use_source(editor: Editor, source: LocalSource | None) -> Proposal | None:
+    """For a source whose release lacks something that was chosen. None if it has everything."""
+    after = editor.preview_source(source)
+    if not (dropped := editor.dropped_by(after)):
+        return None
+    question = f"{_loss(after, dropped)}\n\nUse it all the same?"
+    act = partial(editor.use_source, source)
+    return Proposal("Another release", question, "Use it", "Cancel", act)
 
 
 def for_flip(editor: Editor, row: Row) -> Proposal | None:
@@ -83,4 +99,7 @@ def for_turn(editor: Editor, row: Row, on: bool) -> Proposal | None:
 def outcome_of(row: Row, on: bool) -> str:
     if row.kind in ONE_OF:
         return f"{row.section}: {row.title}"
-    return f"{row.title} is {'on' if on else 'off'}"
+    if row.key == f"primitives:{ALL}" and not on:
+        return f"Only {', '.join(changes.LEAST_PRIMITIVES)} is chosen now"
+    name = f"{row.section}: all" if row.title == ALL else row.title
+    return f"{name} is {'on' if on else 'off'}"

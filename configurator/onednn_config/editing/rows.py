@@ -90,7 +90,7 @@ def _releases(opened: Selection) -> Iterator[Row]:
 
 
 def _primitives() -> Iterator[Row]:
-    yield _row("primitives", ALL, "turn it off to choose only some", "every primitive")
+    yield _row("primitives", ALL, "all that the release has", "every primitive")
     # The fused primitives are chosen as often as matmul, so they stand beside it.
     first = (catalog.PRIMITIVE["matmul"].group, catalog.PRIMITIVE["sdpa"].group)
     yield from _listed("primitives", sorted(catalog.PRIMITIVES, key=lambda p: p.group not in first))

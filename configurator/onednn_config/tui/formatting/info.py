@@ -23,7 +23,8 @@ _REMARKS = {
     "options": "Passed to oneDNN's CMake, and kept when you save.",
     "implementations": "The CPU kernels to keep, with their fallbacks. Kept when you save.",
     "gpu_implementations": "The GPU kernels to keep, with their fallbacks. Kept when you save.",
-    "primitives:all": "Off leaves only reorder, which nearly every program uses.",
+    "primitives:all": "Turn it off to choose only some. That leaves reorder, which nearly every "
+    "program uses.",
     "workload:inference": "Enough to run a trained model.",
     "workload:training": "Needed to compute gradients.",
     "dtypes:all": "Turn it off to choose only some. That leaves f32.",

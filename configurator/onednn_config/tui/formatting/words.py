@@ -44,4 +44,5 @@ def fitted(phrases: Sequence[str], width: int) -> str:
         rest = f" +{len(phrases) - count}" if count < len(phrases) else ""
         if len(text := ", ".join(phrases[:count]) + rest) <= width:
             return text
-    return shortened(phrases[0], max(width - len(rest), 4)) + rest
+    first, room = phrases[0], max(width - len(rest), 4)
+    return (shortened(first, room) if "/" in first else f"{first[: room - 1]}…") + rest

@@ -7,7 +7,7 @@ from rich.text import Text
 from textual import work
 from textual.app import ComposeResult
 
-from onednn_config.editing import Editor, browsing
+from onednn_config.editing import Editor, browsing, proposal
 from onednn_config.editing.documents import typed_path
 from onednn_config.editing.local_source import read_source
 from onednn_config.errors import Error
@@ -15,6 +15,7 @@ from onednn_config.tui import theme
 from onednn_config.tui.background import in_child
 from onednn_config.tui.formatting.status import error_text
 from onednn_config.tui.formatting.words import brief, plain, plain_lines
+from onednn_config.tui.screens.dialogs import Question
 from onednn_config.tui.screens.picking import Picker
 from onednn_config.tui.widgets.pane import Label
 
@@ -39,7 +40,10 @@ class Source(Picker[bool]):
             yield self._outcome
 
     def lines_for(self, query: str) -> Iterable[Text]:
-        self._offered = [_DOWNLOAD] * (not query) + browsing.source_offers(query)
+        self._offered = browsing.source_offers(query)
+        if not query:  # Enter alone takes the first, and so changes nothing.
+            path = self.editor.source_path
+            self._offered[:0] = [*[browsing.Offer(str(path), "in use")] * bool(path), _DOWNLOAD]
         return [
             Text.assemble(
                 f"{plain(offer.text or '(no source)'):22} ", (plain(offer.summary), theme.MUTED)
@@ -60,7 +64,13 @@ class Source(Picker[bool]):
         if path:
             self._outcome.show(Text(f"Reading {brief(path)}…", theme.MUTED), resizes=True)
         try:
-            self.editor.use_source(await in_child(read_source, path, self.editor.selection))
+            source = await in_child(read_source, path, self.editor.selection)
+            if offer := proposal.to_use_source(self.editor, source):
+                self._outcome.show(Text(), resizes=True)
+                question = Question(offer.title, offer.question, yes=offer.yes, no=offer.no)
+                if not await self.app.push_screen_wait(question):
+                    return
+            self.editor.use_source(source)
         except Error as error:
             # The lead says what to give, where the hint would name a flag.
             hint = "" if "--source" in error.hint else error.hint
