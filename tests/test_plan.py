@@ -306,6 +306,11 @@ def test_matmul_leaves_other_primitives_uncompiled(matmul):
     assert not [path for path in matmul.reasons if "/rnn/" in path or "jit_brgemm_conv" in path]
 
 
+def test_gemm_is_not_counted_as_what_every_library_needs(matmul):
+    of_gemm = {name for path, name in matmul.components.items() if "/gemm/" in path}
+    assert "shared gemm" in of_gemm and components.CORE not in of_gemm
+
+
 def test_the_plan_is_data_with_no_path_of_the_source(matmul, tree):
     data = json.loads(matmul.as_json())
     assert {path for unit in data["units"] for path in unit["sources"]} == data["reasons"].keys()

@@ -26,6 +26,7 @@ from onednn_config.plan.corrections import Corrections
 from onednn_config.plan.index import Index
 from onednn_config.plan.option_flags import OptionFlags
 from onednn_config.plan.plan import Link, Plan, Unit, is_header
+from onednn_config.plan.rewrites import blas
 from onednn_config.plan.rewrites.gpu import REGISTERS
 from onednn_config.plan.sources import Describer
 from onednn_config.plan.units import Group, Source
@@ -80,7 +81,10 @@ class Planner:
             if any(folder in path for folder in self._target.architecture.assembler_folders):
                 roots[path] = "it is part of the assembler, which every kernel generator calls"
         listed = {path: one.primitive or CORE for path, one in self._lists.items()}
-        self._owners = components.owners(self._index, roots, listed)
+        # The BLAS functions own what they call, as a primitive does. As part of the core they would
+        # have `size` count every GEMM kernel among the bytes that no selection can cut.
+        of_blas = dict.fromkeys(roots.keys() & {blas.SOURCE}, "blas")
+        self._owners = components.owners(self._index, roots.keys() - of_blas, listed | of_blas)
         self._passes = components.passes(self._index, roots, listed)
         if resolution.selection.exports == "all":
             exported = sorted(self._index.exported_sources() - roots.keys())
