@@ -97,6 +97,18 @@ def least_graph():
     return round((share * every - few) / (every - few), 3)
 
 
+def reference_blas_bytes(target):
+    """What the BLAS functions add to a library that holds no GEMM: the reference loops."""
+
+    def size(blas):
+        with tempfile.TemporaryDirectory() as scratch:
+            small = {"primitives": "eltwise", "workload": "inference", "target": target}
+            selection = api.select(**small, blas=blas)
+            return api.build(selection, Path(scratch, "onednn")).size_bytes
+
+    return size(blas=None) - size(blas=False)
+
+
 def texts_by_primitives():
     """The bytes of OpenCL text that each set of primitives needs, from the plan of each alone."""
 
@@ -130,6 +142,7 @@ def main():
         data["engines"]["gpu"] = earlier["engines"]["gpu"]
         if not args.keep_gpu:
             data["engines"]["gpu"], _ = measure("gpu", WHOLE["gpu"], tree, cpu_sections)
+    data["reference_blas_bytes"] = reference_blas_bytes(wholes["cpu"].target)
     lists = [one for each in wholes.values() for one in api.check(each).lists]
     classes = sorted(classes_of(tree.root, lists).items())
     data["classes"] = {name: [sorted(facts.names), facts.nests] for name, facts in classes}

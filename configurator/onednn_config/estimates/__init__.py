@@ -9,6 +9,7 @@ from onednn_config.estimates.measurements import Engine, Measurements
 from onednn_config.model import Resolution
 from onednn_config.plan import trim
 from onednn_config.plan.rewrites import gpu
+from onednn_config.plan.trim import gemm_use
 
 _GRAPHS_OWN = 1 << measurements.GRAPH | 1 << measurements.EXPORTS
 """Internal exports share inline code with the Graph API, and only so seem to need its start-up."""
@@ -31,8 +32,12 @@ def estimate(resolution: Resolution) -> Estimate | None:
         return None
     size = seconds = 0.0
     copies, graph = _copies(resolution), _graph_share(resolution, data)
-    for engine in (data.engines[name] for name in engines(resolution)):
-        held = _holders(resolution, engine, data)
+    for name in engines(resolution):
+        engine = data.engines[name]
+        kept = trim.kept_entries(engine.registered(resolution), resolution, lambda: data.classes)
+        held = _holders(resolution, engine, kept)
+        if name == "cpu" and not resolution.blas_stubs:
+            size += data.reference_blas_bytes * _share_without_kernels(kept.gemm)
         for piece in engine.pieces:
             if piece.holders & held and piece.holders != _GRAPHS_OWN:
                 share = copies.get(piece.kind, 1.0)
@@ -48,9 +53,13 @@ def estimate(resolution: Resolution) -> Estimate | None:
     return Estimate(round(size), seconds, at_most=values == {"OFF"})
 
 
-def _holders(resolution: Resolution, engine: Engine, data: Measurements) -> int:
+def _share_without_kernels(gemm: gemm_use.GemmKernels) -> float:
+    """Of the GEMM types. An implementation that calls GEMM brings its type's reference loop."""
+    return 1 - (len(gemm.whole) + gemm.has_compact_f32) / len(gemm_use.TYPES)
+
+
+def _holders(resolution: Resolution, engine: Engine, kept: trim.Kept) -> int:
     """A bit for each root and each implementation that the library would have."""
-    kept = trim.kept_entries(engine.registered(resolution), resolution, lambda: data.classes)
     holders = {
         entries[entry].holder
         for each, entries in engine.lists.items()

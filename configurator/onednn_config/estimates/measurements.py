@@ -70,6 +70,8 @@ class Measurements:
     """The share of the Graph API's code that stays beside the fewest primitives."""
     opencl_texts: list[tuple[list[str], int]]
     """The bytes that only these primitives need. One table names them all, so no piece shows it."""
+    reference_blas_bytes: int
+    """The BLAS functions on the reference loops alone, which no piece of a whole library shows."""
 
 
 def _engine(name: catalog.Engine, data: dict[str, Any]) -> Engine:
@@ -99,4 +101,5 @@ def load(target: str = "linux-x86_64") -> Measurements:
         {name: Facts(frozenset(names), nests) for name, (names, nests) in data["classes"].items()},
         data["least_graph"],
         data.get("opencl_texts", []),
+        data["reference_blas_bytes"],
     )
