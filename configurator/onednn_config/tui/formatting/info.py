@@ -33,6 +33,10 @@ _REMARKS = {
     "exports": "The symbols that programs can link to.",
     "gemm": "GEMM is the general matrix product, which the BLAS functions and some fallbacks use.",
     "cpu_isa": "A newer CPU runs these kernels too.",
+    **dict.fromkeys(
+        ("cpu_isa:sve128", "cpu_isa:sve256"),
+        "A CPU with wider vectors cannot run these kernels, and gets slower ones without SVE.",
+    ),
     "min_cpu_isa": "Kernels that only older CPUs would run are left out.",
     "blas:working": "They use the GEMM kernels that the primitives bring, or else a slow loop. "
     "Every primitive together brings them all.",
