@@ -28,7 +28,8 @@ PARTS = {
         ["\n" * 40, "# no (\n", "#[[ a)\n b ]]\n", 'f("a\n) b")\n', "g([=[ ) ]] ]=] \\))\n"],
     ),
     "toml": (
-        ["[a]\nnot-python = 1\n", 'args = [\n"-D",\n"DNNL_CPU_RUNTIME=TBB",\n]\n', "[b.define] # flags\n",
+        ["[a]\nnot-python = 1\n", 'args = [\n"-D",\n"DNNL_CPU_RUNTIME=TBB",\n]\n',
+         "[b.define] # flags\n",
          'DNNL_ENABLE_WORKLOAD = "INFERENCE"\n', 'x.DNNL_ENABLE_PRIMITIVE = ["LRN", "SUM"]\n'],
         ["\n", "# no\n", "k% = {a = 1}\n", 's% = """\nA=b c\n[d]\n"""\n',
          "'q%' = [\n[1, 2],\n]\n"],
