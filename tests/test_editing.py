@@ -12,7 +12,8 @@ import pytest
 
 from fake_source import fake_source
 from onednn_config import catalog, choices, presets, settings
-from onednn_config.cli import make_parser, selecting
+from onednn_config.cli import selecting
+from onednn_config.cli.parser import make_parser
 from onednn_config.editing import Document, Editor, Refused, browsing, proposal
 from onednn_config.editing.costs import forecast, toggle_cost
 from onednn_config.editing.documents import open_document

@@ -15,7 +15,8 @@ import pytest
 
 from fake_source import fake_source
 from onednn_config import exports, presets
-from onednn_config.cli import make_parser, selecting
+from onednn_config.cli import selecting
+from onednn_config.cli.parser import make_parser
 from onednn_config.exports import explaining
 from onednn_config.exports.cause_chain import chains_to
 from onednn_config.importers import import_files

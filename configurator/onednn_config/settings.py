@@ -59,7 +59,8 @@ _FALLBACKS = (
 SELECTING = (
     Setting(key="description", parse=typed.text, preset=("description",)),
     Setting(key="onednn", parse=typed.release, preset=("onednn",), flag="--onednn",
-            config_name="version", metavar="VERSION", help="the oneDNN release",
+            config_name="version", metavar="VERSION",
+            help=f"the oneDNN release (default: {catalog.DEFAULT_RELEASE})",
             other_words=catalog.RELEASES, section="oneDNN release", submenu="release"),
     Setting(key="target", parse=typed.one_of("target", target.CHOICES), preset=("target",),
             flag="--target", metavar="TARGET",
@@ -70,10 +71,11 @@ SELECTING = (
             help="forward passes only, or backward too",
             choices=catalog.WORKLOADS, section="Workload", submenu="workload"),
     Setting(key="primitives", preset=("primitives",), flag="--primitives", metavar="A,B",
-            many=True, help="replace the primitives",
+            many=True, help="build only these primitives, and what they need",
             choices=_MEMBERS, other_words=("all",), section="Primitives", submenu="primitives"),
     Setting(key="with", preset=("with",), flag="--with", metavar="A,B", many=True,
-            help="add primitives, graph or blas", choices=_MEMBERS),
+            help="add primitives, graph (the Graph API) or blas (dnnl_sgemm at full speed)",
+            choices=_MEMBERS),
     Setting(key="without", preset=("without",), flag="--without", metavar="A,B", many=True,
             help="leave out primitives, graph or blas", choices=_MEMBERS),
     Setting(key="dtypes", parse=typed.dtypes, preset=("dtypes",), flag="--dtypes", metavar="A,B",
@@ -86,7 +88,7 @@ SELECTING = (
             section="BLAS functions, such as dnnl_sgemm", submenu="apis"),
     Setting(key="exports", parse=typed.one_of("exports value", catalog.EXPORTS),
             preset=("exports",), flag="--exports", metavar="public|all",
-            help="all also keeps the internal symbols that upstream exports",
+            help="export the public API, or all, with oneDNN's internal symbols too",
             choices=catalog.EXPORTS, section="Exported symbols"),
     Setting(key="soname", parse=typed.file_name, preset=("soname",), flag="--soname",
             metavar="NAME", help="the shared library's name, which programs load it by",
@@ -94,12 +96,14 @@ SELECTING = (
                      _word("libdnnl.so.3.6", "as Debian 13 names it")),
             section="Library name", submenu="packaging"),
     Setting(key="stubs", parse=typed.stubs, preset=("stubs",), flag="--stubs", metavar="A,B",
-            many=True, help="APIs whose functions, if left out, are there and return unimplemented",
+            many=True,
+            help="APIs to keep as functions that return unimplemented, so that a program loads",
             choices=optional_apis.STUBBABLE, other_words=("none",),
             section="Stubs for APIs left out", submenu="apis"),
     Setting(key="cpu_isa", parse=typed.one_of("CPU ISA", _STEPS, "all", "none"),
             preset=("cpu", "isa"), flag="--cpu-isa", metavar="ISA",
-            help="sse41, avx2, avx512, amx; asimd, sve128, sve256, sve512; all; or none",
+            help="the newest CPU to build kernels for: sse41, avx2, avx512 or amx; on AArch64 "
+                 "asimd, sve128, sve256 or sve512; all; or none for no CPU engine",
             choices=(_word("all", "kernels for every CPU"), *_STEPS),
             other_words=("none",), section="Newest CPU to build kernels for", submenu="cpu"),
     Setting(key="min_cpu_isa", parse=typed.one_of("CPU ISA", _STEPS),
@@ -118,7 +122,7 @@ SELECTING = (
             choices=catalog.COMPUTE_LIBRARIES, section="Compute library", submenu="cpu"),
     Setting(key="threading", parse=typed.one_of("threading runtime", catalog.THREADING),
             preset=("cpu", "threading"), flag="--threading", metavar="RUNTIME",
-            help="openmp, sequential, threadpool or tbb",
+            help="how the CPU engine runs in parallel: openmp, sequential, threadpool or tbb",
             choices=catalog.THREADING, section="Threading", submenu="cpu"),
     Setting(key="openmp_runtime", parse=typed.openmp_runtime, preset=("cpu", "openmp_runtime"),
             flag="--openmp-runtime", metavar="NAME",
@@ -134,7 +138,8 @@ SELECTING = (
             choices=_FALLBACKS, section="Fallback of a trimmed primitive"),
     Setting(key="gpu_isa", parse=typed.gpu_isa, preset=("gpu", "isa"), flag="--gpu-isa",
             metavar="A,B", many=True,
-            help="xelp, xehp, xehpg, xehpc, xe2, xe3, xe3p, all, or none for no GPU engine",
+            help="the Intel GPUs to build for: xelp, xehp, xehpg, xehpc, xe2, xe3, xe3p; all; "
+                 "or none for no GPU engine",
             choices=(_word("all", "every GPU ISA of the release"), *catalog.GPU_ISAS),
             other_words=("none",), section="GPU ISAs", submenu="gpu"),
     Setting(key="gpu_runtime", parse=typed.one_of("GPU runtime", catalog.GPU_RUNTIMES),
@@ -155,11 +160,11 @@ SELECTING = (
 """What a Selection is made of, in the order of a preset."""
 
 PRESET = Setting(key="preset", parse=typed.text, flag="--preset", metavar="NAME|FILE",
-                 help="see `onednn-config presets`")
+                 help="start from a preset file, or one that `onednn-config presets` lists")
 LIKE = Setting(key="like", parse=typed.path, flag="--like", metavar="LIBRARY",
                help="take the release, name, threading and optional APIs from this oneDNN")
 SOURCE = Setting(key="source", parse=typed.path, flag="--source", metavar="DIR|ARCHIVE",
-                 help="use this oneDNN source instead")
+                 help="use this oneDNN source, and download none")
 
 JOBS = Setting(key="jobs", parse=typed.count, flag="--jobs", short_flags=("-j",), metavar="N",
                help="how many compilers run at once (default: by cores and memory)")

@@ -1,52 +1,16 @@
 """The command line: choose a command, run it, and turn errors into exit codes."""
 
-import argparse
 import errno
-import importlib
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from onednn_config import paths
 from onednn_config.cli import signals, terminal
+from onednn_config.cli.command_table import COMMANDS
+from onednn_config.cli.parser import make_parser
 from onednn_config.errors import CancelledError, Error, InputError, unknown_name
-
-COMMANDS = {
-    "menu": "choose in the TUI; the default with no arguments, or only --source",
-    "build": "compile and verify a trimmed oneDNN; the default with any selection flag",
-    "fit": "run a command, build the trimmed twin of its oneDNN, and run it again on that",
-    "export": "write a trimmed source tree that a project can vendor",
-    "resolve": "show what a selection turns on, or print it as flags for stock oneDNN",
-    "check": "check a selection against the source's registration macros",
-    "why": "explain a primitive, a define, a macro or a source file",
-    "presets": "list the shipped presets",
-    "diff": "compare two presets or built folders",
-    "import": "make a preset from logs, CMake flags, ONNX models, binaries or built folders",
-    "verify": "prove that a built library works",
-    "size": "show where a library's bytes go, or estimate them",
-    "cache": "show or clean the cache of sources and objects",
-    "completion": "print a shell completion script",
-}
-"""Each is a module in `commands` with `configure(parser)` and `run(args) -> int`."""
-
-
-def make_parser(loaded: Iterable[str] = COMMANDS) -> argparse.ArgumentParser:
-    """The parser. Only the `loaded` commands are imported, which keeps start-up quick."""
-    parser = argparse.ArgumentParser(
-        prog="onednn-config",
-        description="menuconfig for oneDNN. Try: onednn-config --preset inference-matmul",
-        allow_abbrev=False,
-    )
-    parser.add_argument("--version", action="store_true", help="print this tool's version")
-    commands = parser.add_subparsers(dest="command", metavar="COMMAND")
-    for name, summary in COMMANDS.items():
-        command = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
-        if name in loaded:
-            module = importlib.import_module(f"{__name__}.commands.{name}_command")
-            module.configure(command)
-            command.set_defaults(run=module.run)
-    return parser
 
 
 def _is_only_a_source(words: list[str]) -> bool:

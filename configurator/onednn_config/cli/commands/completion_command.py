@@ -4,8 +4,9 @@ import argparse
 from pathlib import Path
 
 from onednn_config import presets, settings
-from onednn_config.cli import make_parser, selecting
+from onednn_config.cli import selecting
 from onednn_config.cli.commands.resolve_command import FORMATS
+from onednn_config.cli.parser import make_parser
 from onednn_config.exports import explaining
 
 _FUNCTION = "_onednn_config_"

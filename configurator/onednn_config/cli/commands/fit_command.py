@@ -12,10 +12,10 @@ _BUILDING = [row for row in settings.BUILDING if row.key not in ("static", "lock
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.usage = "%(prog)s [selection] --out DIR -- COMMAND..."
-    parser.epilog = (
-        "The command runs twice: on its own oneDNN, and then on the new library. "
-        "A --preset is added to, and other flags override what was recorded."
+    parser.description = (
+        f"{parser.description}\n"
+        "The program runs twice: on its own oneDNN, and then on the new library.\n"
+        "What it used is added to --preset. Other flags override what it used."
     )
     parser.add_argument("words", nargs="+", metavar="COMMAND", help="the program and its arguments")
     parser.add_argument(
