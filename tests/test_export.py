@@ -187,13 +187,12 @@ FetchContent_MakeAvailable(onednn)"""
 
 @pytest.mark.compiles
 @pytest.mark.long
-def test_bazel_runs_a_program_on_it(tree, small, tmp_path):
+def test_bazel_runs_a_program_on_it(small, tmp_path):
     """With Debian's Bazel 4.2, and no network."""
     packages = "bazel-bootstrap", "bazel-rules-java", "bazel-skylib"
     subprocess.run([ROOT / "scripts/setup", "--dev", *packages], check=True)
-    shutil.copytree(small, (work := tmp_path / "work") / "third_party/onednn")
-    for name in (*SOFTMAX, "example_utils.hpp"):
-        shutil.copy(tree.root / "examples" / name, work)
+    work = shutil.copytree(ROOT / "examples/program", tmp_path / "work")
+    shutil.copytree(small, work / "third_party/onednn")
     # Debian's rules_cc is too new for its Bazel. In that Bazel's day it passed on to these.
     (rules := tmp_path / "rules_cc/cc").mkdir(parents=True)
     for file in (rules / "BUILD", rules.parent / "WORKSPACE"):
@@ -205,8 +204,5 @@ def test_bazel_runs_a_program_on_it(tree, small, tmp_path):
         'local_repository(name = "rules_java", path = "/usr/share/bazel/rules/java")\n'
         'local_repository(name = "bazel_skylib", path = "/usr/share/bazel/tools/skylib")\n'
     )
-    (work / "BUILD").write_text(
-        'cc_binary(name = "softmax", srcs = glob(["*pp"]), deps = ["//third_party/onednn:dnnl"])'
-    )
     command = ["bazel", "--batch", f"--output_user_root={tmp_path}/bazel", "run", "//:softmax"]
-    assert "Example passed" in subprocess.check_output(command, cwd=work, text=True)
+    assert subprocess.check_output(command, cwd=work, text=True) == "0.090 0.245 0.665\n"

@@ -141,4 +141,4 @@ def test_a_fetch_that_fails_leaves_no_driver_and_the_next_one_starts_afresh(tmp_
 
 def test_the_docs_show_the_recorded_picks():
     recorded = gpu_evidence._recorded()[catalog.DEFAULT_RELEASE]
-    assert untrimmed.table(recorded) in (ROOT / "docs/gpu.md").read_text()
+    assert untrimmed.table(recorded) in (ROOT / "docs/reference/gpu.md").read_text()

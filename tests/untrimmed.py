@@ -2,7 +2,8 @@
 
     python tests/untrimmed.py
 
-records what it picks in third_party/onednn/gpu_picks.json, and prints the table of docs/gpu.md.
+records what it picks in third_party/onednn/gpu_picks.json, and prints the table of
+docs/reference/gpu.md.
 """
 
 import json
@@ -85,7 +86,7 @@ def devices():
 
 
 def table(recorded):
-    """The forward cases, as docs/gpu.md shows them."""
+    """The forward cases, as docs/reference/gpu.md shows them."""
     shown = simulation.for_isas(dict.fromkeys(device.isa for device in devices()))
     rows = [["primitive", *(catalog.GPU_ISA[device.isa].title for device in shown)]]
     rows.append(["---"] * len(rows[0]))

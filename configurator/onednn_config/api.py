@@ -1,4 +1,4 @@
-"""The Python API: select, resolve, check, build and export. See docs/python.md."""
+"""The Python API: select, resolve, check, build and export. See docs/reference/python.md."""
 
 import threading
 from collections.abc import Callable, Mapping
