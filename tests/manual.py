@@ -67,7 +67,7 @@ def type_in(commands, folder, *search_first):
     path = os.pathsep.join(map(str, (*search_first, Path(sys.executable).parent)))
     variables = {
         "PATH": f"{path}:{os.environ['PATH']}",
-        "PYTHONUNBUFFERED": "1",
+        "PYTHONUNBUFFERED": "1",  # So that stdout and stderr interleave as on a terminal.
         "LC_ALL": "C.UTF-8",
     }
     printed = subprocess.check_output(

@@ -86,7 +86,7 @@ def test_several_presets_give_one_summary(cli, built, tmp_path):
         (("--presets", "full", "--presets", "FULL"), "would share a folder"),
         (("--presets", " , "), "names none"),
         (("--presets", "full", *MATMUL), "both given"),
-        (("--presets", "inference-matmul,inference-xe2", "--target", "windows"), "GPU"),
+        (("--presets", "inference-matmul,inference-xe2", "--target", "linux-aarch64"), "GPU"),
         ((*MATMUL, "--static", "--debug-symbols"), "only for a shared library"),
     ],
 )

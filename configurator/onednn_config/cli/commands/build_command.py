@@ -86,16 +86,12 @@ def _build_several(jobs: list[tuple[Selection, BuildOptions]]) -> int:
     """One after another, so that each finds the objects of those before it in the cache."""
     from onednn_config import pipeline
     from onednn_config.exports.summary import columns
-    from onednn_config.resolve import resolve
 
     names = [options.name for _, options in jobs]
     if twice := [name for name in names if names.count(name) > 1]:
         raise InputError(
             f"two presets are called {twice[0]}, and would share a folder", "Rename or drop one."
         )
-    # A selection that can never be built is told first, before anyone installs a compiler for it.
-    for selection, _ in jobs:
-        resolve(selection)
     for job in jobs:
         pipeline.require_possible(*job)
     rows, code = {}, 0
