@@ -18,7 +18,7 @@ from small_binaries import c_binary, caller
 
 CPU = Finding("cpu matmul", "ok", "right numbers")
 GPU = Finding("gpu matmul", "ok", "right numbers")
-SIMULATED = Finding("bmg matmul", "ok", "created")
+SIMULATED = Finding("bmg matmul", "ok", "created, as by the untrimmed library")
 BLAS = Finding("dnnl_sgemm", "ok", "right numbers")
 START = "onednn_verbose,v1,"
 AB = "src:f32::blocked:ab::f0 wei:f32::blocked:ab::f0 dst:f32::blocked:ab::f0"

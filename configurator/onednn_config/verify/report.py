@@ -40,7 +40,7 @@ class Verification:
             return "verified"
         if computed := [engine.upper() for engine in self.engines if self._has_computed(engine)]:
             return f"verified on the {computed[0]} only"
-        is_simulated = any(each.detail == CREATED for each in self.having(OK))
+        is_simulated = any(each.detail.startswith(CREATED) for each in self.having(OK))
         return "not verified, only simulated" if is_simulated else "not verified"
 
     def summary(self) -> str:
