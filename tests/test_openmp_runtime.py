@@ -9,6 +9,7 @@ import pytest
 
 from onednn_config import api, elf, like, manifest, process
 from onednn_config.toolchain import finding, openmp
+from onednn_config.verify import verify
 from selections import ELTWISE, MATMUL
 from small_binaries import c_binary, shaped_like_onednn
 
@@ -90,6 +91,14 @@ def test_gccs_code_runs_on_llvms_runtime_and_obeys_it(built, static):
     # With a runtime of its own, the library does not hear of the program's wish.
     usual = manifest.read(built(*MATMUL)).library
     assert subprocess.check_output([*counting, usual], env=env) == b"1\n"
+
+
+@pytest.mark.compiles
+def test_a_runtime_from_a_newer_system_does_not_fail_the_verification(built, tmp_path):
+    lacking = "void of_a_newer_libc(); void start() { of_a_newer_libc(); }"
+    newer = c_binary(tmp_path / LLVM, lacking, "-shared", f"-Wl,-soname,{LLVM},-z,now")
+    assert openmp.locate(LLVM, near=[tmp_path]) == newer
+    assert verify(built(*MATMUL, "--openmp-runtime", LLVM), (), [tmp_path]).is_verified
 
 
 @pytest.mark.compiles

@@ -2,6 +2,7 @@
 
 import ctypes
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -49,7 +50,10 @@ def load(job: Mapping[str, Any]) -> Local | Remote:
     """A job's `library`, through its `bridge` if it is for another machine."""
     if "openmp" in job and "bridge" not in job:
         # Its whole folder on the search path could bring another Python's libraries along.
-        _load(job["openmp"], ())
+        # A runtime from a newer system, such as a container's root, may not load on this one.
+        # The library then gets this machine's own, or fails to load and names the runtime.
+        with suppress(OSError):
+            _load(job["openmp"], ())
     return _load(job["library"], tuple(job.get("bridge", ())))
 
 
