@@ -60,7 +60,8 @@ def test_types_and_names_trim(tree):
     assert having("x8s8s32x", kept(tree, dtypes="f32")) == set()
     classes = kept(tree, primitives="conv", implementations={"conv": ["jit_1x1:sve_256"]})
     assert having("jit_sve_1x1_convolution_fwd.*sve_512", classes)
-    assert having("brgemm_conv", classes) == set()
+    # Without this wider kernel, a CPU with SVE-512 would go on to the kept one for SVE-256.
+    assert having("brgemm_conv", classes) == {"brgemm_convolution_fwd_t<sve_512>"}
 
 
 @pytest.mark.parametrize(
