@@ -60,7 +60,7 @@ def test_pieces_give_what_the_whole_gives(kind, tmp_path, monkeypatch):
         ("x = [", "a, ", "'-DDNNL_CPU_RUNTIME=TBB']"),
         ("f(", "a ", "-DDNNL_CPU_RUNTIME=TBB)"),
         ('f("', "a ", '" -DDNNL_CPU_RUNTIME=TBB)'),
-        ("not-python = 1\n", "[t%.a.a]\n", 'DNNL_CPU_RUNTIME = "TBB"'),
+        ("[a]\nnot-python = 1\n", "[t%.a.a]\n", 'DNNL_CPU_RUNTIME = "TBB"'),
     ],
 )
 def test_memory_follows_the_piece_and_not_the_file(tmp_path, monkeypatch, start, repeated, end):

@@ -150,7 +150,8 @@ def static_over(original, folder, c_code):
 @compiles
 def test_a_static_library_is_linked_whole_and_probed(matmul, tmp_path):
     folder = static_over(matmul, tmp_path / "a b", "int dnnl_sgemm(){return 0;}")
-    assert list(failures(folder)) == ["dnnl_sgemm"]
+    # The folder's lock is still that of the shared library.
+    assert list(failures(folder)) == ["dnnl_sgemm", "checksums"]
     with pytest.raises(FailedError, match=r"(?s)does not link.*lost"):
         verify(static_over(matmul, tmp_path / "open", "int lost(void); int f(){return lost();}"))
 

@@ -39,7 +39,7 @@ def finding(built: Manifest) -> Finding:
 def _unlike(lock: Lock, folder: Path, library: str) -> Iterator[str]:
     changed = lockfile.changed_files(folder, lock)
     if paths.checksum(folder / library) != lock.sha256:
-        changed = list(dict.fromkeys([f"{library} was changed", *changed]))
+        changed = list(dict.fromkeys([*changed, f"{library} was changed"]))
     yield from changed
     if library not in lock.files:
         yield f"the lock's [files] does not list {library}, so the lock is not whole"
