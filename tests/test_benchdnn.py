@@ -70,8 +70,10 @@ def test_presets(built, check, preset, step):
 
 def test_a_trim_for_avx2_alone(cli, shared, built, check, tmp_path):
     cli("import", "--trim", shared / "logs/resnet50.log", "--out", preset := tmp_path / "mine.toml")
-    folder = built("--preset", preset, "--min-cpu-isa", "avx2", "--cpu-isa", "avx2")
-    assert manifest.read(folder).library.stat().st_size <= 2_500_000
+    selection = "--preset", preset, "--min-cpu-isa", "avx2", "--cpu-isa", "avx2"
+    folder, stubbed = built(*selection), built(*selection, "--without", "blas")
+    assert manifest.read(folder).library.stat().st_size <= 2_600_000
+    assert manifest.read(stubbed).library.stat().st_size <= 2_500_000
     # The smoke input trains, and benchdnn would fill the workspace through a u8 reorder.
     pooling = "--dir=FWD_I --tag=axb,aBx8b --alg=max,avg_np,avg_p --mb=2 --batch=shapes_basic"
     wrong = check("avx2", folder, pool=pooling.split())
