@@ -24,7 +24,10 @@ _NAMES_OF_UNNAMED_MARKS = (
     rf"sources/(onednn-{_KEY}|\..+\.partial)|builds/{_KEY}|objects/(ccache|failed-groups)"
     r"|drivers/(wine|intel-opencl-icd)"
 )
-"""A mark holds its folder's name. But a source's holds its checksum, and older marks are empty."""
+"""Folders whose MARK file need not hold the folder's name, as other MARK files do.
+
+In an unpacked source, MARK holds the source's checksum. Older releases left MARK empty.
+"""
 
 
 def _starts(file: Path, beginning: bytes) -> bool:

@@ -49,9 +49,10 @@ def _load(library: str, bridge: tuple[str, ...]) -> Local | Remote:
 def load(job: Mapping[str, Any]) -> Local | Remote:
     """A job's `library`, through its `bridge` if it is for another machine."""
     if "openmp" in job and "bridge" not in job:
-        # Its whole folder on the search path could bring another Python's libraries along.
-        # A runtime from a newer system, such as a container's root, may not load on this one.
-        # The library then gets this machine's own, or fails to load and names the runtime.
+        # Load the OpenMP runtime by its path. Putting the runtime's folder on the search path
+        # could bring in another Python's libraries. A runtime from a newer system, such as a
+        # container's root, may not load here. oneDNN then gets this machine's runtime of the same
+        # name, or fails to load with an error that names the runtime.
         with suppress(OSError):
             _load(job["openmp"], ())
     return _load(job["library"], tuple(job.get("bridge", ())))

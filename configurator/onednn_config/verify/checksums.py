@@ -1,4 +1,4 @@
-"""Hold a built folder's files to the checksums in its lock, and its other names to the library."""
+"""Check a built folder's files against its lock, and that `libdnnl.so` leads to the library."""
 
 import filecmp
 from collections.abc import Iterator
