@@ -15,7 +15,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from onednn_config import catalog, source
+from onednn_config.upstream import catalog, source
 
 SHAPES = {"sdpa": "2 384 16 64", "mqa": "2 384 16 64", "gqa": "2 384 16 2 64"}
 """The examples' own shapes, with a smaller batch so that a run takes many samples."""

@@ -18,9 +18,11 @@ import time
 from functools import partial
 from pathlib import Path
 
-from onednn_config import api, paths, process, source
-from onednn_config.pipeline.configuring import cross_options
-from onednn_config.toolchain import finding
+from onednn_config import api
+from onednn_config.machine import compilers
+from onednn_config.plan.upstream_cmake import cross_options
+from onednn_config.upstream import source
+from onednn_config.util import paths, process
 
 
 def measure(commands, env):
@@ -37,7 +39,7 @@ def measure(commands, env):
 
 
 def with_cmake(tree, options, library, folder, jobs, env, resolution):
-    tools = finding.find(resolution)
+    tools = compilers.find(resolution)
     if cross := cross_options(resolution.target):
         env, options = (
             env | {name: tools.variables[name] for name in ("CC", "CXX")},

@@ -12,9 +12,10 @@ from pathlib import Path
 
 from measure_sizes import WHOLE, WHOLE_ARM
 
-from onednn_config import api, manifest
-from onednn_config.estimates import estimate
-from onednn_config.exports import command_line
+from onednn_config import api
+from onednn_config.selection import manifest
+from onednn_config.selection.formats import command_line
+from onednn_config.size.estimates import estimate
 
 
 def main():

@@ -13,7 +13,8 @@ import tempfile
 import time
 from pathlib import Path
 
-from onednn_config import catalog, paths, source
+from onednn_config.upstream import catalog, source
+from onednn_config.util import paths
 
 TOOL = (sys.executable, "-m", "onednn_config")
 

@@ -16,7 +16,7 @@ from subprocess import DEVNULL
 
 from import_log import measure
 
-from onednn_config.importers.streams import MAX_TEXT_BYTES
+from onednn_config.selection.importers.streams import MAX_TEXT_BYTES
 
 TARGET_MEMORY = 300
 FLAG = "-DDNNL_CPU_RUNTIME=TBB"

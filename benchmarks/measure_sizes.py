@@ -19,10 +19,14 @@ from pathlib import Path
 from sizes import entries, pieces
 from sizes.link_graph import LinkGraph
 
-from onednn_config import api, catalog, manifest, paths, pipeline, source
-from onednn_config.estimates import measurements
+from onednn_config import api
+from onednn_config.builder import pipeline
 from onednn_config.plan import opencl_texts
 from onednn_config.plan.trim import classes_of, shadowed
+from onednn_config.selection import manifest
+from onednn_config.size.estimates import measurements
+from onednn_config.upstream import catalog, source
+from onednn_config.util import paths
 
 WHOLE = {"cpu": api.select("full"), "gpu": api.select("full", cpu_isa="none", gpu_isa="xe2")}
 WHOLE_ARM = api.select("full", target="linux-aarch64")

@@ -21,16 +21,16 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from onednn_config.errors import Error
-from onednn_config.importers.verbose import problems
-from onednn_config.loading.capi import AbsentError, Api, RefusedError
-from onednn_config.loading.primitives import Engine
-from onednn_config.trials import describing
-from onednn_config.trials.blas_trial import KIND as BLAS
-from onednn_config.trials.blas_trial import BlasTrial
-from onednn_config.trials.notation import UnreadableError
-from onednn_config.trials.recipes import recipe_of
-from onednn_config.trials.trial import Trial
+from onednn_config.selection.importers.verbose import problems
+from onednn_config.util.errors import Error
+from onednn_config.verify.loader.capi import AbsentError, Api, RefusedError
+from onednn_config.verify.loader.primitives import Engine
+from onednn_config.verify.trials import descriptors
+from onednn_config.verify.trials.blas_trial import KIND as BLAS
+from onednn_config.verify.trials.blas_trial import BlasTrial
+from onednn_config.verify.trials.notation import UnreadableError
+from onednn_config.verify.trials.recipes import recipe_of
+from onednn_config.verify.trials.trial import Trial
 
 
 @dataclass
@@ -70,9 +70,9 @@ def creating(api, recipe):
     def once():
         api.creation_seconds = 0.0
         with Engine(api, "cpu") as engine:
-            primitive = describing.forward(engine, recipe)
+            primitive = descriptors.forward(engine, recipe)
             if recipe.backward:
-                primitive = describing.backward(engine, recipe, primitive)
+                primitive = descriptors.backward(engine, recipe, primitive)
             primitive.create()
         return api.creation_seconds
 

@@ -13,7 +13,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from onednn_config import catalog, source
+from onednn_config.upstream import catalog, source
 
 DRIVERS = "bnorm", "conv", "eltwise", "ip", "matmul", "pool", "reorder"
 """Not sum, whose creation runs a bf16 kernel that a pretending CPU may lack."""

@@ -16,7 +16,10 @@ from pathlib import Path
 
 from build_time import measure
 
-from onednn_config import api, lockfile, paths, source
+from onednn_config import api
+from onednn_config.selection import lock_file
+from onednn_config.upstream import source
+from onednn_config.util import paths
 
 sys.path.append(str(Path(__file__).parent.parent / "tests"))
 import servers
@@ -54,7 +57,7 @@ def main():
             walls.append(measure([[*command, "--out", machine / "out"]], os.environ | own)["wall"])
             log = next(machine.glob("builds/*/build.log"))
             served = re.findall("^ccache: .*", log.read_text(), re.M)[-1]
-            sha256 = lockfile.read(machine / "out").sha256
+            sha256 = lock_file.read(machine / "out").sha256
             print(f"{machine.name}: {walls[-1]:.1f} s; {served}; sha256 {sha256[:16]}")
             if not walls[1:]:
                 show_scaling(log.parent, walls[0])

@@ -9,9 +9,9 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from onednn_config import manifest
-from onednn_config.fit import comparing, origin, running
-from onednn_config.importers.verbose import problems
+from onednn_config.fit import comparison, origin, recorder
+from onednn_config.selection import manifest
+from onednn_config.selection.importers.verbose import problems
 
 
 def main():
@@ -25,12 +25,12 @@ def main():
         logs = {None: Path(scratch, "original.log"), twin: Path(scratch, "twin.log")}
         for turn in range(args.rounds):
             for preload, log in logs.items():
-                run = running.record(args.command, Path(scratch, f"{log.stem}{turn}"), preload)
+                run = recorder.record(args.command, Path(scratch, f"{log.stem}{turn}"), preload)
                 if run.status or (preload and origin.of(run).libraries != [twin]):
                     raise SystemExit(f"the command failed on the {log.stem}, or did not load it")
                 with log.open("ab") as joined:
                     joined.write(run.log.read_bytes())
-        old, new = (comparing.milliseconds(problems(log)) / args.rounds for log in logs.values())
+        old, new = (comparison.milliseconds(problems(log)) / args.rounds for log in logs.values())
     print(f"original {old:.1f} ms, twin {new:.1f} ms: {new / old:.3f} x")
 
 

@@ -16,7 +16,9 @@ from pathlib import Path
 
 from build_time import measure
 
-from onednn_config import api, catalog, process, source
+from onednn_config import api
+from onednn_config.upstream import catalog, source
+from onednn_config.util import process
 
 LINEAR_LAYERS = """\
 import hashlib, sys, torch

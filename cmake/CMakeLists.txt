@@ -20,7 +20,7 @@ add_custom_target(trimmed_onednn ALL
     --modify "PYTHONPATH=path_list_prepend:${project_root}/configurator"
     --modify "PATH=path_list_append:${ninja_folder}"
     --modify "PATH=path_list_append:${cmake_folder}"
-    "${Python_EXECUTABLE}" -m onednn_config.pipeline.backend "${stage}"
+    "${Python_EXECUTABLE}" -m onednn_config.builder.backend "${stage}"
   COMMENT "Building a trimmed oneDNN"
   USES_TERMINAL VERBATIM)
 

@@ -7,10 +7,11 @@ import asyncio
 import re
 from pathlib import Path
 
-from onednn_config import catalog, paths, source
-from onednn_config.editing import Editor
-from onednn_config.editing.documents import open_document
 from onednn_config.tui.app import MenuApp
+from onednn_config.tui.editing import Editor
+from onednn_config.tui.editing.documents import open_document
+from onednn_config.upstream import catalog, source
+from onednn_config.util import paths
 
 SIZE = (156, 38)
 KEYS = ("/", *"deconv", "enter", "space")

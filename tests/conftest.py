@@ -23,7 +23,7 @@ def shared():
 @pytest.fixture(scope="session")
 def tree():
     """The default release's source, from the user's cache."""
-    from onednn_config import catalog, source
+    from onednn_config.upstream import catalog, source
 
     return source.obtain(catalog.DEFAULT_RELEASE)
 

@@ -3,7 +3,7 @@
 import tempfile
 from pathlib import Path
 
-from onednn_config.source import debian
+from onednn_config.upstream.source import debian
 
 PROGRAMS = Path(__file__).parent / "programs"
 LIBRARIES = "usr/lib/x86_64-linux-gnu"

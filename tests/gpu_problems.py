@@ -4,14 +4,14 @@ import random
 from functools import partial
 from pathlib import Path
 
-from onednn_config.loading import gpus
-from onednn_config.loading.capi import Api, RefusedError
-from onednn_config.loading.child import Step
-from onednn_config.loading.primitives import Engine
-from onednn_config.model import Problem
-from onednn_config.trials import describing
-from onednn_config.trials.recipes import recipe_of
+from onednn_config.selection.model import Problem
 from onednn_config.verify import attention
+from onednn_config.verify.loader import gpus
+from onednn_config.verify.loader.capi import Api, RefusedError
+from onednn_config.verify.loader.child import Step
+from onednn_config.verify.loader.primitives import Engine
+from onednn_config.verify.trials import descriptors
+from onednn_config.verify.trials.recipes import recipe_of
 from replay_lines import Lines, line, md
 
 _MATMUL_TYPES = (
@@ -79,7 +79,7 @@ def steps(job):
 
 
 def _primitive(problem, engine):
-    primitive = describing.either(engine, recipe_of(problem))
+    primitive = descriptors.either(engine, recipe_of(problem))
     primitive.create()
     return primitive.implementation
 

@@ -7,11 +7,11 @@ import re
 from functools import partial
 from pathlib import Path
 
-from onednn_config.loading.capi import Api
-from onednn_config.loading.child import Step
-from onednn_config.loading.primitives import Engine
-from onednn_config.trials import describing
-from onednn_config.trials.notation import Spec
+from onednn_config.verify.loader.capi import Api
+from onednn_config.verify.loader.child import Step
+from onednn_config.verify.loader.primitives import Engine
+from onednn_config.verify.trials import descriptors
+from onednn_config.verify.trials.notation import Spec
 
 WIDTHS = {"s8": 1, "f16": 2, "s32": 4}
 
@@ -34,7 +34,7 @@ def axes(tag):
 def _named(engine, tag):
     """Upstream has a second reader of layouts, which goes by their spelling."""
     spec = Spec(dims=(3, 5, 2, 7, *[2] * 8)[: axes(tag)], tag=tag)
-    tagged, spelled = engine.tagged(spec.dims, "f32", tag), describing._spelled(engine, spec)
+    tagged, spelled = engine.tagged(spec.dims, "f32", tag), descriptors._spelled(engine, spec)
     return "ok" if tagged.layout == spelled.layout else "failed", "", ""
 
 

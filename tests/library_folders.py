@@ -4,9 +4,10 @@ import shutil
 import subprocess
 from types import SimpleNamespace
 
-from onednn_config import catalog, choices, manifest
-from onednn_config.model import Selection
-from onednn_config.resolve import resolve
+from onednn_config.selection import choices, manifest
+from onednn_config.selection.model import Selection
+from onednn_config.selection.resolver import resolve
+from onednn_config.upstream import catalog
 
 MATMUL = {"workload": "inference", "primitives": "matmul,reorder"}
 

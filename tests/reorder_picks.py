@@ -4,10 +4,10 @@ import subprocess
 
 from conftest import ROOT
 from onednn_config import api
-from onednn_config.loading import emulation
+from onednn_config.machine import compilers
+from onednn_config.machine.target import LINUX_AARCH64
 from onednn_config.plan.trim import shadowed
-from onednn_config.target import LINUX_AARCH64
-from onednn_config.toolchain import finding
+from onednn_config.verify.loader import emulation
 
 
 def _row(entry):
@@ -30,7 +30,7 @@ def picks(tree, include, library, work):
     lists = api.check(api.select("inference-matmul", target="linux-aarch64")).lists
     rows = sorted(_row(entry) for each in lists for entry in shadowed.among(each.entries))
     (work / "pairs.inc").write_text("".join(rows))
-    command = [*finding.compiler_for(LINUX_AARCH64), ROOT / "tests/programs/reorder_picks.cpp"]
+    command = [*compilers.compiler_for(LINUX_AARCH64), ROOT / "tests/programs/reorder_picks.cpp"]
     command += [f"-I{folder}" for folder in (work, include, tree.root / "src")]
     command += ["-fopenmp", library, f"-Wl,-rpath,{library.parent}", "-o", work / "picks"]
     subprocess.run(command, check=True)

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from types import SimpleNamespace
 
-from onednn_config import process
+from onednn_config.util import process
 
 
 def free_port():

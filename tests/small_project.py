@@ -4,13 +4,15 @@ import io
 from types import SimpleNamespace
 
 from onednn_config import api
-from onednn_config.pipeline import making
-from onednn_config.pipeline.compiling import Compiler
-from onednn_config.pipeline.journal import Journal
-from onednn_config.plan import planner, units
+from onednn_config.builder import making
+from onednn_config.builder.compiling import Compiler
+from onednn_config.machine import compilers, launcher
+from onednn_config.machine.toolchain import SMALL
+from onednn_config.plan import planner
 from onednn_config.plan.plan import Plan
-from onednn_config.source import Tree
-from onednn_config.toolchain import SMALL, finding, launcher
+from onednn_config.plan.unity import units
+from onednn_config.upstream.source import Tree
+from onednn_config.util.journal import Journal
 
 
 class Project:
@@ -46,7 +48,7 @@ class Project:
         request = SimpleNamespace(
             resolution=resolution,
             tree=Tree(self.root, "3.7.2", "", "folder"),
-            toolchain=finding.find(resolution),
+            toolchain=compilers.find(resolution),
             use_cache=use_cache,
             folder=folder,
         )

@@ -10,7 +10,7 @@ import pytest
 
 from benchdnn import DRIVERS, wrong_cases
 from conftest import ROOT
-from onednn_config import manifest
+from onednn_config.selection import manifest
 
 pytestmark = [pytest.mark.compiles, pytest.mark.long]
 

@@ -8,11 +8,12 @@ from pathlib import Path
 
 import pytest
 
-from onednn_config import api, manifest
-from onednn_config.importers import import_files
+from onednn_config import api
 from onednn_config.plan import rewrites
 from onednn_config.plan.trim import gemm_use, trim
 from onednn_config.plan.trim.classes import base_name
+from onednn_config.selection import manifest
+from onednn_config.selection.importers import import_files
 from selections import ELTWISE, MATMUL
 from small_binaries import caller
 

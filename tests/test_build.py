@@ -12,11 +12,13 @@ import pytest
 from elftools.elf.elffile import ELFFile
 
 from examples import compile_example, implementations, run_example
-from onednn_config import api, cache, manifest, process
-from onednn_config.model import BuildOptions
-from onednn_config.pipeline import making
-from onednn_config.pipeline.request import prepare, to_build
+from onednn_config import api
+from onednn_config.builder import making
+from onednn_config.builder.request import prepare, to_build
 from onednn_config.plan.planner import Planner
+from onednn_config.selection import manifest
+from onednn_config.selection.model import BuildOptions
+from onednn_config.util import cache, process
 
 pytestmark = pytest.mark.compiles
 MATMUL = ("--preset", "inference-matmul")

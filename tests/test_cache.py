@@ -6,8 +6,8 @@ import shutil
 import filelock
 import pytest
 
-from onednn_config import cache
-from onednn_config.errors import InputError
+from onednn_config.util import cache
+from onednn_config.util.errors import InputError
 
 KEY = "0123456789abcdef"
 THEIRS = (

@@ -3,11 +3,13 @@ import shutil
 
 import pytest
 
-from onednn_config import check, choices, paths
-from onednn_config.check import config_header, scanning
-from onednn_config.errors import FailedError
-from onednn_config.model import Selection
-from onednn_config.resolve import resolve
+from onednn_config import check
+from onednn_config.check import config_header, scanner
+from onednn_config.selection import choices
+from onednn_config.selection.model import Selection
+from onednn_config.selection.resolver import resolve
+from onednn_config.util import paths
+from onednn_config.util.errors import FailedError
 
 REGISTRATION = "src/common/impl_registration.hpp"
 MATMUL_LIST = "src/cpu/matmul/cpu_matmul_list.cpp"
@@ -115,7 +117,7 @@ def test_results_are_remembered_for_the_same_input_only(small_tree, cache, monke
     matmul = resolution(primitives="matmul")
     first = check.check_tree(matmul, small_tree)
     with monkeypatch.context() as patch:
-        patch.delattr(scanning, "scan")
+        patch.delattr(scanner, "scan")
         assert check.check_tree(matmul, small_tree) == first
     (remembered,) = (cache / "scans").iterdir()
     remembered.write_text('{"cut')

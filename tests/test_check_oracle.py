@@ -6,11 +6,14 @@ import subprocess
 
 import pytest
 
-from onednn_config import catalog, check, choices, cpp, paths
-from onednn_config.check import config_header, scanning
-from onednn_config.errors import InputError
-from onednn_config.model import Selection
-from onednn_config.resolve import resolve
+from onednn_config import check
+from onednn_config.check import config_header, scanner
+from onednn_config.selection import choices
+from onednn_config.selection.model import Selection
+from onednn_config.selection.resolver import resolve
+from onednn_config.upstream import catalog, cpp
+from onednn_config.util import paths
+from onednn_config.util.errors import InputError
 
 HEADERS = ("src/common/impl_registration.hpp", "src/cpu/platform.hpp")
 BATCH = 500
@@ -75,7 +78,7 @@ def test_random_selections_agree_with_gxx(tree, tmp_path, count):
         for resolution, by_gxx in zip(batch, macros_by_gxx(tree, batch, tmp_path), strict=True):
             assert resolution.macros == by_gxx, resolution.selection
             defines = {name: str(value) for name, value in resolution.defines.items()}
-            by_pcpp = scanning.scan(defines | {"DNNL_X64": "1"}, headers, {})
+            by_pcpp = scanner.scan(defines | {"DNNL_X64": "1"}, headers, {})
             assert (by_pcpp.macros, by_pcpp.errors) == (by_gxx, []), resolution.selection
 
 

@@ -8,7 +8,7 @@ import sysconfig
 
 import pytest
 
-from onednn_config import paths
+from onednn_config.util import paths
 
 TOOLS = os.environ | {"PATH": sysconfig.get_path("scripts") + os.pathsep + os.environ["PATH"]}
 REAL_TOOL = f'exec {shlex.quote(sys.executable)} -m onednn_config "$@"\n'

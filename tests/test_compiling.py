@@ -7,8 +7,8 @@ import subprocess
 import pytest
 
 from onednn_config import api
-from onednn_config.pipeline.compiling import Compiler
-from onednn_config.toolchain import launcher
+from onednn_config.builder.compiling import Compiler
+from onednn_config.machine import launcher
 
 A_B = ["src/a.cpp", "src/b.cpp"]
 

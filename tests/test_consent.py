@@ -11,10 +11,12 @@ import pytest
 
 from conftest import ROOT
 from library_folders import promise
-from onednn_config import api, consent, hooks, presets, tuning_flags
-from onednn_config.errors import InputError
-from onednn_config.model import BuildOptions
-from onednn_config.pipeline import ignore, request
+from onednn_config import api
+from onednn_config.builder import pip_backend, request
+from onednn_config.builder.pipeline import ignore
+from onednn_config.selection import consent, presets, tuning_flags
+from onednn_config.selection.model import BuildOptions
+from onednn_config.util.errors import InputError
 
 LOCK = (ROOT / "tests/data/format-1/lock.toml").read_text()
 TUNING = """
@@ -168,10 +170,12 @@ def test_what_the_error_says_to_type_works(cli, tree, tmp_path, wrapped):
 def test_pip_and_python(tree, tmp_path, wrapped):
     theirs, said = tmp_path / "theirs.toml", {"onednn.preset": str(tmp_path / "theirs.toml")}
     with pytest.raises(InputError, match="a file sets"):
-        hooks._prepare(hooks._split(said)[0])
+        pip_backend._prepare(pip_backend._split(said)[0])
     with pytest.raises(InputError, match="a file sets"):
         api.build(api.select(theirs), tmp_path / "out")
-    by_pip = hooks._prepare(hooks._split(said | {"onednn.option": f"ARCH_OPT_FLAGS={wrapped}"})[0])
+    by_pip = pip_backend._prepare(
+        pip_backend._split(said | {"onednn.option": f"ARCH_OPT_FLAGS={wrapped}"})[0]
+    )
     selection = api.select(theirs, options={"arch_opt_flags": wrapped})
     for asked in (by_pip, request.to_build(selection, BuildOptions(), ignore)):
         assert asked.resolution.cmake["ONEDNN_ARCH_OPT_FLAGS"] == wrapped

@@ -4,7 +4,7 @@ import random
 import re
 import subprocess
 
-from onednn_config import cpp
+from onednn_config.upstream import cpp
 
 KNOWN = {"ON": 1, "ZERO": 0, "UNSET": None}
 

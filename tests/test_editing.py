@@ -11,23 +11,24 @@ from pathlib import Path
 import pytest
 
 from fake_source import fake_source
-from onednn_config import catalog, choices, presets, settings
-from onednn_config.cli import selecting
+from onednn_config.cli import selection_flags
 from onednn_config.cli.parser import make_parser
-from onednn_config.editing import Document, Editor, Refused, browsing, proposal
-from onednn_config.editing.costs import forecast, toggle_cost
-from onednn_config.editing.documents import open_document
-from onednn_config.editing.facts import facts_of
-from onednn_config.editing.local_source import LocalSource, read_source
-from onednn_config.editing.relevance import is_shown
-from onednn_config.editing.rows import search
-from onednn_config.editing.submenus import SUBMENU, SUBMENUS
-from onednn_config.editing.values import value_of
-from onednn_config.errors import InputError
-from onednn_config.estimates import estimate
-from onednn_config.model import Selection
-from onednn_config.resolve import resolve
+from onednn_config.selection import choices, presets, settings
+from onednn_config.selection.model import Selection
+from onednn_config.selection.resolver import resolve
+from onednn_config.size.estimates import estimate
+from onednn_config.tui.editing import Document, Editor, Refused, proposal, suggestions
+from onednn_config.tui.editing.costs import forecast, toggle_cost
+from onednn_config.tui.editing.documents import open_document
+from onednn_config.tui.editing.facts import facts_of
+from onednn_config.tui.editing.local_source import LocalSource, read_source
+from onednn_config.tui.editing.relevance import is_shown
+from onednn_config.tui.editing.rows import search
+from onednn_config.tui.editing.submenus import SUBMENU, SUBMENUS
+from onednn_config.tui.editing.values import value_of
 from onednn_config.tui.formatting.info import row_text
+from onednn_config.upstream import catalog
+from onednn_config.util.errors import InputError
 from typed_selections import resolutions
 
 CARRYING = {
@@ -54,7 +55,7 @@ def toggle(editor, *keys):
 
 
 def test_editing_never_imports_textual():
-    code = "import sys, onednn_config.editing; sys.exit('textual' in sys.modules)"
+    code = "import sys, onednn_config.tui.editing; sys.exit('textual' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
 
 
@@ -218,7 +219,9 @@ def test_only_the_stubs_row_gives_blas_stubs(preset, tmp_path):
     for _ in range(40):
         with suppress(Refused):
             editor.toggle(chance.choice(chance.choice([blas, others])))
-        typed = selecting.selection_of(parser.parse_args(shlex.split(editor.command_line())[1:]))
+        typed = selection_flags.selection_of(
+            parser.parse_args(shlex.split(editor.command_line())[1:])
+        )
         editor.save(file)
         assert typed.blas is presets.load(file).blas is editor.selection.blas
         assert not editor.resolution.blas_stubs
@@ -356,10 +359,10 @@ def test_offers_follow_what_is_typed(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "logs").mkdir()
     (tmp_path / "logs/run.log").touch()
-    shipped = browsing.shipped_offers()
+    shipped = suggestions.shipped_offers()
 
     def offered(typed):
-        return [offer.text for offer in browsing.offers(typed, shipped)]
+        return [offer.text for offer in suggestions.offers(typed, shipped)]
 
     assert offered("inference")[0] == "inference"
     assert offered("logs") == ["logs/"]
@@ -374,13 +377,13 @@ def test_a_source_that_is_typed_whole_is_offered_first(tmp_path, monkeypatch):
     Path("dnn-builds").mkdir()
     Path("dnn.tar.gz").touch()
     Path("dnn.txt").touch()
-    assert [(offer.text, offer.summary) for offer in browsing.source_offers("dnn")] == [
+    assert [(offer.text, offer.summary) for offer in suggestions.source_offers("dnn")] == [
         ("dnn", "oneDNN 3.7.2"),
         ("dnn-builds/", ""),
         ("dnn-new", "oneDNN 3.13.1"),
         ("dnn.tar.gz", "an archive"),
     ]
-    assert [offer.text for offer in browsing.source_offers("dnn/")] == ["dnn"]
+    assert [offer.text for offer in suggestions.source_offers("dnn/")] == ["dnn"]
 
 
 @pytest.mark.parametrize("name", ["absent", "~nobody9/x", "a" * 5000, "a\0b", "."])
@@ -452,7 +455,7 @@ def test_any_edits_resolve_save_reload_and_undo(seed, tmp_path):
         for submenu in SUBMENUS:
             assert editor.shown(submenu) and value_of(editor, submenu)
         if (words := shlex.split(editor.command_line()))[0] != "printf":
-            typed = selecting.selection_of(parser.parse_args(words[1:]))
+            typed = selection_flags.selection_of(parser.parse_args(words[1:]))
             assert replace(typed, description="") == replace(editor.selection, description="")
         if step % 20 == 19:
             editor.save(file)

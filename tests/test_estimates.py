@@ -6,8 +6,10 @@ import random
 
 import pytest
 
-from onednn_config import api, catalog, presets
-from onednn_config.estimates import estimate, measurements
+from onednn_config import api
+from onednn_config.selection import presets
+from onednn_config.size.estimates import estimate, measurements
+from onednn_config.upstream import catalog
 
 CPU_PRIMITIVES = [p.name for p in catalog.PRIMITIVES if not p.graph_only]
 

@@ -9,9 +9,11 @@ import pytest
 
 from conftest import ROOT
 from exported import build_and_run, clang_options, configure, run_cmake
-from onednn_config import api, manifest, paths, presets
-from onednn_config.source.tree import folder_checksum
-from onednn_config.vendoring import origin
+from onednn_config import api
+from onednn_config.export import origin
+from onednn_config.selection import manifest, presets
+from onednn_config.upstream.source.tree import folder_checksum
+from onednn_config.util import paths
 
 SMALL = {"primitives": "softmax", "workload": "inference", "dtypes": "f32"}
 SOFTMAX = ["primitives/softmax.cpp"]

@@ -8,7 +8,8 @@ import pytest
 
 from benchdnn import wrong_cases
 from exported import build, build_and_run, clang_options, configure
-from onednn_config import api, manifest
+from onednn_config import api
+from onednn_config.selection import manifest
 
 pytestmark = [pytest.mark.compiles, pytest.mark.long]
 

@@ -14,14 +14,14 @@ from pathlib import Path
 import pytest
 
 from fake_source import fake_source
-from onednn_config import exports, presets
-from onednn_config.cli import selecting
+from onednn_config.cli import selection_flags
 from onednn_config.cli.parser import make_parser
-from onednn_config.exports import explaining
-from onednn_config.exports.cause_chain import chains_to
-from onednn_config.importers import import_files
-from onednn_config.presets import writing
-from onednn_config.resolve import resolve
+from onednn_config.selection import formats, presets
+from onednn_config.selection.formats import explanations
+from onednn_config.selection.formats.cause_chain import chains_to
+from onednn_config.selection.importers import import_files
+from onednn_config.selection.presets import writer
+from onednn_config.selection.resolver import resolve
 from typed_selections import AWKWARD, resolutions, resolved
 
 TOOLS = os.environ | {"PATH": sysconfig.get_path("scripts") + os.pathsep + os.environ["PATH"]}
@@ -56,15 +56,15 @@ def test_stock_onednn_makes_the_promised_header_in_a_used_folder(tree, tmp_path)
     template = (tree.root / "include/oneapi/dnnl/dnnl_config.h.in").read_text()
     (tmp_path / "source").symlink_to(tree.root)
     for format, resolution in steps:
-        (tmp_path / "options").write_text(exports.render(resolution, format))
+        (tmp_path / "options").write_text(formats.render(resolution, format))
         options = "-C options" if format == "cmake" else "$(cat options)"
         only_library = "-DDNNL_BUILD_TESTS=OFF -DDNNL_BUILD_EXAMPLES=OFF"
         shell(f"cmake -G Ninja -S source -B build {only_library} {options}", tmp_path)
         made = definitions((tmp_path / "build/include/oneapi/dnnl/dnnl_config.h").read_text())
         builds = {name: value for name, value in made.items() if name.startswith("BUILD_")}
-        assert builds == definitions(exports.render(resolution, "header"))
+        assert builds == definitions(formats.render(resolution, "header"))
         assert ("ONEDNN_BUILD_GRAPH" in made) == resolution.all_primitives
-        by_bazel = expand_template(template, exports.render(resolution, "bazel"))
+        by_bazel = expand_template(template, formats.render(resolution, "bazel"))
         assert "#cmakedefine" not in by_bazel
         # The substitutions carry no [options], and warn of that.
         options = {name.replace("ONEDNN", "DNNL") for name, _ in resolution.selection.options}
@@ -79,7 +79,7 @@ def test_stock_onednn_makes_the_promised_header_in_a_used_folder(tree, tmp_path)
 @pytest.mark.parametrize("format", ["cmake", "args"])
 def test_an_options_text_reaches_cmake_unchanged(tmp_path, format):
     options = {f"ONEDNN_T{index}": text for index, text in enumerate(AWKWARD)}
-    text = exports.render(
+    text = formats.render(
         resolved(options=options, description='\n")\nmessage(FATAL_ERROR'), format
     )
     (tmp_path / "options").write_text(text)
@@ -92,7 +92,7 @@ def test_an_options_text_reaches_cmake_unchanged(tmp_path, format):
 @pytest.mark.parametrize("format", ["cmake", "bazel"])
 def test_comment_lines_hold_the_whole_preset(tmp_path, format):
     for resolution in resolutions(seed=1, count=40):
-        lines = re.findall("^# onednn-config: (.*)$", exports.render(resolution, format), re.M)
+        lines = re.findall("^# onednn-config: (.*)$", formats.render(resolution, format), re.M)
         (file := tmp_path / "p.toml").write_text("\n".join(lines))
         assert presets.load(file) == resolution.selection
 
@@ -107,7 +107,7 @@ def test_what_stock_flags_cannot_carry_is_a_warning(cli):
 
 def test_json_has_the_documented_keys():
     resolution = resolved(primitives="sdpa", dtypes="bf16", gpu_isa="xe2", gemm="avx2")
-    data = json.loads(exports.render(resolution, "json"))
+    data = json.loads(formats.render(resolution, "json"))
     tables = {key: data.pop(key) for key in ("primitives", "defines", "macros", "cmake", "notes")}
     assert tables["defines"]["BUILD_XE2"] == 1 and tables["macros"]["REG_SDPA_P"] is True
     assert data == {
@@ -140,11 +140,12 @@ def test_text_shows_causes_and_notes(cli):
 
 def test_resolve_imports_nothing_heavy():
     script = (
-        "import sys; from onednn_config.cli import main; main(['resolve']); print(*sys.modules)"
+        "import sys; from onednn_config.cli.entry_point import main; "
+        "main(['resolve']); print(*sys.modules)"
     )
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     loaded = set(done.stdout.split())
-    assert "onednn_config.resolve" in loaded
+    assert "onednn_config.selection.resolver" in loaded
     assert not loaded & {"tomlkit", "rich", "textual", "pcpp", "filelock", "psutil", "shtab"}
 
 
@@ -169,18 +170,18 @@ def test_the_command_line_gives_the_same_selection_over_any_preset(typed_back):
     selections = [resolution.selection for resolution in resolutions(seed=2, count=120)]
     selections += map(presets.load, presets.shipped())
     for selection in selections:
-        writing.save(chance.choice(selections), mine := Path("mine.toml"))
+        writer.save(chance.choice(selections), mine := Path("mine.toml"))
         preset = chance.choice([None, mine, chance.choice([*presets.shipped().values()])])
-        command = exports.command_line(selection, preset=preset)
-        got = selecting.selection_of(typed_back(command))
+        command = formats.command_line(selection, preset=preset)
+        got = selection_flags.selection_of(typed_back(command))
         assert replace(got, description="") == replace(selection, description=""), command
         mine.unlink()
 
 
 def test_the_command_line_keeps_its_preset_even_where_another_is_nearer():
     selection, start = presets.load("inference-cnn"), presets.locate("inference-matmul")
-    assert exports.command_line(selection).startswith("onednn-config build --workload inference")
-    command = exports.command_line(selection, preset=start)
+    assert formats.command_line(selection).startswith("onednn-config build --workload inference")
+    command = formats.command_line(selection, preset=start)
     assert command.startswith("onednn-config build --preset inference-matmul --with conv")
 
 
@@ -188,11 +189,11 @@ def test_the_command_line_keeps_its_preset_even_where_another_is_nearer():
 @pytest.mark.parametrize("trims", [{}, {"matmul": ["ref:any"]}, {"softmax": ["ref:any"]}])
 def test_the_command_line_carries_its_file_source_and_jobs(typed_back, name, trims):
     source = fake_source(Path(f"{name} source"), "3.13.1")
-    writing.save(resolved(implementations={"matmul": ["ref:any"]}).selection, Path(name))
+    writer.save(resolved(implementations={"matmul": ["ref:any"]}).selection, Path(name))
     selection = resolved(onednn="3.13.1", gpu_isa="xe3p", implementations=trims).selection
-    command = exports.command_line(selection, preset=Path(name), source=source, jobs=3)
+    command = formats.command_line(selection, preset=Path(name), source=source, jobs=3)
     args = typed_back(command)
-    assert (selecting.selection_of(args), args.jobs) == (selection, 3)
+    assert (selection_flags.selection_of(args), args.jobs) == (selection, 3)
     assert args.source.samefile(source)
     assert "3.13.1" not in command
     assert (args.preset == "piped.toml") == ("softmax" in trims)
@@ -202,7 +203,7 @@ def test_the_command_line_does_without_a_preset_that_is_gone_or_broken(tmp_path)
     (tmp_path / "broken.toml").write_text("primitives = [")
     os.mkfifo(tmp_path / "pipe")
     for name in ("broken.toml", "gone.toml", "pipe"):
-        command = exports.command_line(resolved(cpu_isa="avx2").selection, preset=tmp_path / name)
+        command = formats.command_line(resolved(cpu_isa="avx2").selection, preset=tmp_path / name)
         assert command == "onednn-config build --cpu-isa avx2"
 
 
@@ -216,17 +217,17 @@ def test_the_command_line_does_without_a_preset_that_is_gone_or_broken(tmp_path)
 )
 def test_the_three_states_of_blas_are_told_apart(blas, state, why, flag):
     resolution = resolved(primitives="eltwise", blas=blas)
-    assert re.search(f"^BLAS +{state}$", exports.render(resolution, "text"), re.M)
-    assert exports.explain(resolution, "blas").startswith(why)
-    command = exports.command_line(resolution.selection)
+    assert re.search(f"^BLAS +{state}$", formats.render(resolution, "text"), re.M)
+    assert formats.explain(resolution, "blas").startswith(why)
+    command = formats.command_line(resolution.selection)
     assert command == f"onednn-config build --primitives eltwise{flag}"
 
 
 def test_every_define_and_macro_is_explained_with_its_value():
     for resolution in resolutions(seed=3, count=8):
-        assert {*resolution.defines, *resolution.macros} <= set(explaining.names())
-        for name in explaining.names():
-            first, *reasons = exports.explain(resolution, name).splitlines()
+        assert {*resolution.defines, *resolution.macros} <= set(explanations.names())
+        for name in explanations.names():
+            first, *reasons = formats.explain(resolution, name).splitlines()
             if name in resolution.defines:
                 assert first == f"{name} is {resolution.defines[name]}." and reasons
             elif name in resolution.macros:
@@ -275,7 +276,7 @@ def test_every_chain_starts_at_a_choice_and_none_is_shorter():
                 path = [link.cause.by for link in chain] + [name]
                 assert distance[path[0]] == 0 and len(set(path)) == len(path)
                 assert [link.name for link in chain] == path[1:]
-            assert exports.explain(resolution, name).startswith(f"{name} is in")
+            assert formats.explain(resolution, name).startswith(f"{name} is in")
 
 
 def test_why_suggests_the_nearest_name(cli):

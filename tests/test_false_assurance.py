@@ -7,12 +7,14 @@ from pathlib import Path
 import pytest
 
 from library_folders import MATMUL as SAID
-from onednn_config import api, lockfile, manifest
-from onednn_config.loading.child import Finding
-from onednn_config.model import Problem
-from onednn_config.replay import remedies
-from onednn_config.target import LINUX_AARCH64
-from onednn_config.verify import Verification, checksums
+from onednn_config import api
+from onednn_config.machine.target import LINUX_AARCH64
+from onednn_config.selection import lock_file, manifest
+from onednn_config.selection.model import Problem
+from onednn_config.verify import checksums
+from onednn_config.verify.loader.child import Finding
+from onednn_config.verify.replay import remedies
+from onednn_config.verify.verifier import Verification
 from selections import MATMUL
 from small_binaries import c_binary, caller
 
@@ -135,7 +137,7 @@ def test_the_name_that_linkers_take_must_lead_to_the_library(cli, folder, tmp_pa
 
 @pytest.mark.compiles
 def test_a_lock_that_lists_no_files_hides_no_change(cli, folder):
-    lock = folder / lockfile.LOCK_PATH
+    lock = folder / lock_file.LOCK_PATH
     lock.write_text(lock.read_text().partition("[files]")[0] + "[files]\n")
     with manifest.read(folder).library.open("ab") as library:
         library.write(b"\0")

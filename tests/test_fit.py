@@ -12,11 +12,12 @@ import pytest
 
 from library_folders import MATMUL as SAID
 from library_folders import copy_of, promise
-from onednn_config import api, manifest, presets
-from onednn_config.fit import running
-from onednn_config.fit.comparing import Fitted
-from onednn_config.model import Problem
+from onednn_config import api
+from onednn_config.fit import recorder
+from onednn_config.fit.comparison import Fitted
 from onednn_config.plan import stubs
+from onednn_config.selection import manifest, presets
+from onednn_config.selection.model import Problem
 from selections import MATMUL
 from small_binaries import NAME, c_binary, caller, shaped_like_onednn
 
@@ -213,7 +214,7 @@ def test_fit_checks_the_imports_of_a_program_that_is_found_through_path(cli, pro
 
 @pytest.mark.compiles
 def test_a_program_whose_file_cannot_be_found_is_named(program, tmp_path):
-    run = running.record(["bash", "-c", f"exec -a renamed {program}"], tmp_path / "run")
+    run = recorder.record(["bash", "-c", f"exec -a renamed {program}"], tmp_path / "run")
     assert (run.status, run.unlocated) == (0, ("renamed",))
 
 

@@ -9,7 +9,8 @@ import subprocess
 import pytest
 
 from debian_frameworks import LIBRARIES, PROGRAMS, python, unpacked
-from onednn_config import elf, manifest
+from onednn_config.machine import elf
+from onednn_config.selection import manifest
 
 pytestmark = [pytest.mark.compiles, pytest.mark.long]
 

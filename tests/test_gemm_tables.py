@@ -7,7 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from onednn_config import api, pipeline
+from onednn_config import api
+from onednn_config.builder import pipeline
 from onednn_config.plan.commands import TREE
 from onednn_config.plan.rewrites import core, gemm_tables
 from onednn_config.plan.rewrites.rewrite import Original

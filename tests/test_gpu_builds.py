@@ -14,18 +14,22 @@ import pytest
 import gpu_problems
 import untrimmed
 from exported import PARENT, SUBDIRECTORY
-from onednn_config import catalog, manifest, paths, presets, process, simulation
-from onednn_config.importers.verbose import problems
-from onednn_config.loading import child
-from onednn_config.loading.loadable import stock
-from onednn_config.verify import gpu_evidence, simulate
+from onednn_config.selection import manifest, presets
+from onednn_config.selection.importers.verbose import problems
+from onednn_config.upstream import catalog
+from onednn_config.util import paths, process
+from onednn_config.verify import gpu_evidence
+from onednn_config.verify.loader import child
+from onednn_config.verify.loader.loadable import stock
+from onednn_config.verify.simulation import simulators
+from onednn_config.verify.verifier import simulate
 
 pytestmark = [pytest.mark.compiles, pytest.mark.long]
 
 ISAS = [isa for isa in catalog.GPU_ISAS if isa.in_release(catalog.DEFAULT_RELEASE)]
-SIMULATED = simulation.for_isas(isa.name for isa in ISAS)
+SIMULATED = simulators.for_isas(isa.name for isa in ISAS)
 PRESETS = [n for n in presets.shipped() if presets.load(n).gpu_isa and not presets.load(n).onednn]
-(BMG,) = simulation.for_isas(["xe2"])
+(BMG,) = simulators.for_isas(["xe2"])
 XE2 = "--preset", "inference-xe2"
 
 
@@ -42,7 +46,7 @@ def seeded(tmp_path_factory):
 
 def kernels(library, device, some, attention=()):
     job = {**stock(library), "problems": [vars(each) for each in some], "attention": attention}
-    where = simulation.start(device).surroundings
+    where = simulators.start(device).surroundings
     return child.run("gpu_problems", job, patience=300, surroundings=where)
 
 
@@ -57,7 +61,7 @@ def assert_proved(folder):
     built, report = manifest.read(folder), simulate(folder)
     assert (report.ok, built.extra["notes"]) == (True, [])
     details = {finding.name: finding.detail for finding in report.findings}
-    for device in simulation.for_isas(built.resolution.gpu_isa):
+    for device in simulators.for_isas(built.resolution.gpu_isa):
         assert details[f"{device.name} matmul"] == "created, as by the untrimmed library"
 
 
@@ -77,7 +81,7 @@ def test_each_isa_alone(cli, built, isa):
     folder = built(*XE2, "--gpu-isa", isa.name)
     extra = manifest.read(folder).extra
     assert (extra["gpu_cores"], extra["notes"]) == ([isa.ngen_core], [])
-    if not simulation.for_isas([isa.name]):
+    if not simulators.for_isas([isa.name]):
         assert "its kernels are not proved" in cli("verify", folder).stdout
     other = "xelp" if isa.name == "xe2" else "bmg"
     report = cli("verify", folder, "--simulate", other, code=1).stdout

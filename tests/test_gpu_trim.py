@@ -9,15 +9,17 @@ import subprocess
 
 import pytest
 
-from onednn_config import api, pipeline, presets
-from onednn_config.importers import import_files
+from onednn_config import api
+from onednn_config.builder import pipeline
 from onednn_config.plan import opencl_texts, rewrites, trim
 from onednn_config.plan.commands import Command
 from onednn_config.plan.rewrites import gpu_catalog_rows, gpu_catalogs, gpu_models
 from onednn_config.plan.rewrites.rewrite import Original
 from onednn_config.plan.trim import gpu
 from onednn_config.plan.trim.classes import base_name
-from onednn_config.presets import writing
+from onednn_config.selection import presets
+from onednn_config.selection.importers import import_files
+from onednn_config.selection.presets import writer
 
 JIT = "src/gpu/intel/jit"
 ON_XE2 = {"gpu_isa": "xe2", "cpu_isa": "none", "workload": "inference"}
@@ -106,10 +108,10 @@ def test_a_gpu_log_trims_and_comes_back_from_its_preset(tmp_path):
     assert (selection.gpu_runtime, selection.dtypes) == ("sycl", ("f32", "f16"))
     assert selection.recorded("gpu") == {"matmul": ("jit:gemm:any",)}
     assert selection.recorded("cpu") == {"softmax": ("jit:avx2",)}
-    writing.save(selection, preset := tmp_path / "mine.toml")
+    writer.save(selection, preset := tmp_path / "mine.toml")
     assert presets.load(preset) == selection
     lifted = api.select(preset, untrim="matmul", gpu_isa="xe3")
-    writing.save(lifted, preset)
+    writer.save(lifted, preset)
     assert (presets.load(preset), lifted.gpu_implementations) == (lifted, ())
     assert import_files([preset, log], trim=True, gpu_isa="xe2").selection.recorded("gpu") == {}
 

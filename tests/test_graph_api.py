@@ -6,11 +6,11 @@ from pathlib import Path
 
 import pytest
 
-from onednn_config.errors import InputError
 from onednn_config.plan import rewrites
 from onednn_config.plan.rewrites import graph_api
 from onednn_config.plan.rewrites.graph_api import guards, patterns
-from onednn_config.source import Tree
+from onednn_config.upstream.source import Tree
+from onednn_config.util.errors import InputError
 from typed_selections import resolutions, resolved
 
 ATTENTION = {"primitives": "sdpa", "workload": "inference"}

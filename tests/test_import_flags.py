@@ -3,11 +3,12 @@ from dataclasses import replace
 
 import pytest
 
-from onednn_config import catalog, choices, exports, presets
-from onednn_config.errors import InputError
-from onednn_config.importers import import_files
-from onednn_config.model import Selection
-from onednn_config.resolve import resolve
+from onednn_config.selection import choices, formats, presets
+from onednn_config.selection.importers import import_files
+from onednn_config.selection.model import Selection
+from onednn_config.selection.resolver import resolve
+from onednn_config.upstream import catalog
+from onednn_config.util.errors import InputError
 
 
 @pytest.fixture
@@ -167,7 +168,7 @@ def test_scrambled_flags_are_read_or_refused(imported):
 
 def test_a_header_names_a_release_only_if_the_default_lacks_a_define(imported):
     for release, asked in (("3.4.2", None), ("3.9.2", None), ("3.12.3", catalog.RELEASES[-1])):
-        header = exports.render(resolve(Selection(onednn=release)), "header")
+        header = formats.render(resolve(Selection(onednn=release)), "header")
         assert imported(header).selection.onednn == asked
 
 
@@ -214,14 +215,14 @@ def test_exports_import_back(imported):
     for resolution in [*shipped, *made]:
         selection = resolution.selection
         for format in ("cmake", "bazel"):
-            result = imported(exports.render(resolution, format))
+            result = imported(formats.render(resolution, format))
             assert result.selection == selection, format
-        args = exports.render(resolution, "args")
+        args = formats.render(resolution, "args")
         back = resolve(imported(args, onednn=selection.onednn).selection)
         assert (back.defines, back.cmake) == (resolution.defines, resolution.cmake), args
         assert back.blas == back.has_cpu
         if resolution.has_cpu:  # A header does not say that the CPU engine is off.
-            header = exports.render(resolution, "header")
+            header = formats.render(resolution, "header")
             back = resolve(imported(header, onednn=selection.onednn).selection)
             assert back.defines == resolution.defines, selection
 
@@ -237,7 +238,7 @@ def test_exports_import_back(imported):
 )
 def test_edited_flags_win(imported, format, old, new):
     selection = Selection(primitives=("matmul",), dtypes=("f32",))
-    text = exports.render(resolve(selection), format)
+    text = formats.render(resolve(selection), format)
     result = imported(text.replace(old, new))
     assert result.selection == Selection(primitives=("matmul", "lrn", "reorder"), blas=True)
     assert any("edited after the export" in note for note in result.notes)
@@ -245,7 +246,7 @@ def test_edited_flags_win(imported, format, old, new):
 
 def test_broken_comments_leave_the_flags(imported):
     selection = Selection(primitives=("lrn",), dtypes=("f32",))
-    result = imported(exports.render(resolve(selection), "cmake").replace('"f32"]', ""))
+    result = imported(formats.render(resolve(selection), "cmake").replace('"f32"]', ""))
     assert result.selection == replace(selection, dtypes=None, blas=True)
     assert "ignored" in result.notes[0]
 
@@ -255,7 +256,7 @@ def test_a_merge_serves_each_input(imported):
     for _ in range(50):
         release = random_release(chance)
         parts = [random_resolution(chance, release) for _ in range(2)]
-        whole = resolve(imported(*(exports.render(part, "cmake") for part in parts)).selection)
+        whole = resolve(imported(*(formats.render(part, "cmake") for part in parts)).selection)
         for part in parts:
             assert part.primitives.keys() <= whole.primitives.keys()
             assert set(part.gpu_isa) <= set(whole.gpu_isa)

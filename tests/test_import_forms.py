@@ -8,11 +8,11 @@ import tomllib
 
 import pytest
 
-from onednn_config import presets
-from onednn_config.errors import InputError
-from onednn_config.importers import import_files
-from onednn_config.importers.flags import names
-from onednn_config.model import Selection
+from onednn_config.selection import presets
+from onednn_config.selection.importers import import_files
+from onednn_config.selection.importers.flags import names
+from onednn_config.selection.model import Selection
+from onednn_config.util.errors import InputError
 
 LRN = Selection(workload="inference", primitives=("lrn", "shuffle"), blas=True, threading="tbb")
 

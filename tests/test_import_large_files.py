@@ -8,9 +8,9 @@ from pathlib import Path
 
 import pytest
 
-from onednn_config.importers import import_files
-from onednn_config.importers.flags import pieces
-from onednn_config.presets import reading
+from onednn_config.selection.importers import import_files
+from onednn_config.selection.importers.flags import pieces
+from onednn_config.selection.presets import reader
 
 BENCHMARK = Path(__file__).parent.parent / "benchmarks/import_build_file.py"
 PARTS = {
@@ -65,7 +65,7 @@ def test_pieces_give_what_the_whole_gives(kind, tmp_path, monkeypatch):
 )
 def test_memory_follows_the_piece_and_not_the_file(tmp_path, monkeypatch, start, repeated, end):
     monkeypatch.setattr(pieces, "MAX_PIECE", 500)
-    monkeypatch.setattr(reading, "MAX_BYTES", 500)  # A smaller file is first tried as a preset.
+    monkeypatch.setattr(reader, "MAX_BYTES", 500)  # A smaller file is first tried as a preset.
     (file := tmp_path / "input").write_text(start + end)
     import_files([file])  # The parsers' modules are not counted.
     file.write_text(start + "".join(repeated.replace("%", str(i)) for i in range(5000)) + end)

@@ -6,11 +6,12 @@ from dataclasses import replace
 
 import pytest
 
-from onednn_config import catalog, presets
-from onednn_config.errors import InputError
-from onednn_config.importers import import_files, streams
-from onednn_config.importers.verbose import devices, distinct, lines, problems, scanning
-from onednn_config.resolve import resolve
+from onednn_config.selection import presets
+from onednn_config.selection.importers import import_files, streams
+from onednn_config.selection.importers.verbose import devices, distinct, lines, problems, scanner
+from onednn_config.selection.resolver import resolve
+from onednn_config.upstream import catalog
+from onednn_config.util.errors import InputError
 
 V1 = "onednn_verbose,v1,primitive,"
 F32 = "src:f32::blocked:ab::f0 dst:f32::blocked:ab::f0"
@@ -367,7 +368,7 @@ def test_problems(save):
 
 
 def test_limits_and_reordered_columns_are_refused(save, monkeypatch):
-    monkeypatch.setattr(scanning, "MAX_KINDS", 5)
+    monkeypatch.setattr(scanner, "MAX_KINDS", 5)
     monkeypatch.setattr(distinct, "MAX_PROBLEMS", 5)
     many = save("".join(line("lrn", f"jit{n}") for n in range(6)))
     swapped = save(V1 + "info,template:operation,primitive,engine,x\n" + line("lrn"), "b.log")

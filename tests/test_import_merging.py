@@ -4,9 +4,9 @@ import itertools
 
 import pytest
 
-from onednn_config import catalog
-from onednn_config.importers import import_files
-from onednn_config.resolve import resolve
+from onednn_config.selection.importers import import_files
+from onednn_config.selection.resolver import resolve
+from onednn_config.upstream import catalog
 from test_fit import c_binary, caller, shaped_like_onednn
 from test_import_logs import line
 

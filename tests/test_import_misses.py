@@ -5,8 +5,10 @@ from pathlib import Path
 
 import pytest
 
-from onednn_config import optional_apis, plan, presets
-from onednn_config.importers import import_files
+from onednn_config import plan
+from onednn_config.selection import presets
+from onednn_config.selection.importers import import_files
+from onednn_config.upstream import optional_apis
 
 START = "onednn_verbose,info,onednn-config: "
 

@@ -3,10 +3,10 @@ import sys
 
 import pytest
 
-from onednn_config import catalog
-from onednn_config.errors import InputError
-from onednn_config.importers import import_files, onnx_operators
-from onednn_config.resolve import resolve
+from onednn_config.selection.importers import import_files, onnx_operators
+from onednn_config.selection.resolver import resolve
+from onednn_config.upstream import catalog
+from onednn_config.util.errors import InputError
 
 onnx = pytest.importorskip("onnx")
 helper = onnx.helper

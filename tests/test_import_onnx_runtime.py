@@ -8,9 +8,9 @@ from collections import defaultdict
 import pytest
 
 from debian_frameworks import PROGRAMS, python, unpacked
-from onednn_config.errors import InputError
-from onednn_config.importers import import_files, onnx_operators
-from onednn_config.resolve import resolve
+from onednn_config.selection.importers import import_files, onnx_operators
+from onednn_config.selection.resolver import resolve
+from onednn_config.util.errors import InputError
 
 onnx = pytest.importorskip("onnx")
 pytestmark = pytest.mark.long

@@ -6,13 +6,13 @@ from types import SimpleNamespace
 
 import pytest
 
-from onednn_config import manifest, presets
-from onednn_config.editing.documents import open_document
-from onednn_config.errors import InputError
-from onednn_config.importers import import_files
-from onednn_config.model import Selection
-from onednn_config.presets import writing
-from onednn_config.resolve import resolve
+from onednn_config.selection import manifest, presets
+from onednn_config.selection.importers import import_files
+from onednn_config.selection.model import Selection
+from onednn_config.selection.presets import writer
+from onednn_config.selection.resolver import resolve
+from onednn_config.tui.editing.documents import open_document
+from onednn_config.util.errors import InputError
 from test_import_flags import random_release, random_resolution
 
 SMALL = Selection(primitives=("lrn",), dtypes=("f32",), implementations=(("lrn", ("jit:avx2",)),))
@@ -31,7 +31,7 @@ def test_every_way_back_is_exact(tmp_path):
         file = built_with(resolution, tmp_path / "built")
         copy, preset = tmp_path / "copy.txt", tmp_path / "preset.toml"
         copy.write_bytes(b"\xef\xbb\xbf" + file.read_bytes().replace(b"\n", b"\r\n"))
-        preset.write_text(writing.dumps(resolution.selection))
+        preset.write_text(writer.dumps(resolution.selection))
         for path in (tmp_path / "built", file, copy, preset):
             assert import_files([path]).selection == resolution.selection
             assert presets.load(path) == resolution.selection
@@ -46,7 +46,7 @@ def test_the_first_format_still_opens():
 
 def test_commands(cli, tmp_path):
     file = built_with(resolve(SMALL), tmp_path / "mine")
-    wanted = writing.dumps(SMALL)
+    wanted = writer.dumps(SMALL)
     for preset in ("mine", file, "/dev/stdin"):
         done = cli(
             "resolve", "--preset", preset, "--format=toml", cwd=tmp_path, input=file.read_text()
@@ -64,7 +64,7 @@ def test_a_manifest_is_never_saved_over(tmp_path):
     document = open_document(str(tmp_path / "mine"))
     assert (document.opened, document.name, document.path) == (SMALL, "mine", None)
     with pytest.raises(InputError, match="left alone"):
-        writing.save(SMALL, file)
+        writer.save(SMALL, file)
 
 
 def test_damaged_files_are_not_taken_for_flags(tmp_path):

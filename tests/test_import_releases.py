@@ -5,11 +5,11 @@ import re
 
 import pytest
 
-from onednn_config import catalog, optional_apis
-from onednn_config.importers import import_files, option_releases
-from onednn_config.importers.verbose import scan, vocabulary
-from onednn_config.importers.verbose.vocabulary import Word
-from onednn_config.source import options
+from onednn_config.selection.importers import import_files, option_releases
+from onednn_config.selection.importers.verbose import scan, vocabulary
+from onednn_config.selection.importers.verbose.vocabulary import Word
+from onednn_config.upstream import catalog, optional_apis
+from onednn_config.upstream.source import options
 from test_import_logs import F32, V1, partition
 
 NEWEST = catalog.RELEASES[-1]

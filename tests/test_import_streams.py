@@ -10,9 +10,9 @@ from itertools import pairwise
 
 import pytest
 
-from onednn_config.errors import InputError
-from onednn_config.importers import import_files, streams
-from onednn_config.importers.verbose import problems
+from onednn_config.selection.importers import import_files, streams
+from onednn_config.selection.importers.verbose import problems
+from onednn_config.util.errors import InputError
 from test_import_logs import V1, device, line
 
 LOG = line("lrn") * 40 + line("matmul", "gemm:jit")

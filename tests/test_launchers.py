@@ -8,8 +8,9 @@ import subprocess
 import pytest
 
 import servers
-from onednn_config import api, paths
-from onednn_config.toolchain import launcher
+from onednn_config import api
+from onednn_config.machine import launcher
+from onednn_config.util import paths
 
 pytestmark = pytest.mark.skipif(not shutil.which("ccache"), reason="needs ccache")
 

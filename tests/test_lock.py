@@ -10,22 +10,25 @@ from dataclasses import replace
 import pytest
 
 from conftest import ROOT
-from onednn_config import api, catalog, hooks, lockfile, presets
-from onednn_config.lockfile import LOCK_PATH
-from onednn_config.model import Selection
+from onednn_config import api
+from onednn_config.builder import pip_backend
+from onednn_config.selection import lock_file, presets
+from onednn_config.selection.lock_file import LOCK_PATH
+from onednn_config.selection.model import Selection
+from onednn_config.upstream import catalog
 
 FORMAT_1 = ROOT / "tests/data/format-1/lock.toml"
 MATMUL = ("--preset", "inference-matmul")
 
 
 def test_format_1_opens_whole():
-    lock = lockfile.read(FORMAT_1)
+    lock = lock_file.read(FORMAT_1)
     assert lock.pinned == replace(
         api.select("inference-matmul"), description=lock.selection.description
     )
     assert (lock.target, lock.static) == ("linux-x86_64", False)
     assert lock.files["lib/libdnnl.so.3"] == lock.sha256
-    written, stored = map(tomllib.loads, (lockfile.as_text(lock), FORMAT_1.read_text()))
+    written, stored = map(tomllib.loads, (lock_file.as_text(lock), FORMAT_1.read_text()))
     # A setting that is newer than the file is written too, with its default.
     assert written.pop("selection") == stored.pop("selection") | {"openmp_runtime": "auto"}
     assert written == stored
@@ -36,11 +39,11 @@ def test_a_selection_comes_back_with_nothing_inherited(tmp_path, name):
     rng = random.Random(name)
     odd = "".join(rng.choices("a\"\\'\n\x1b\x7f[]#é😀", k=20))
     selection = api.select(name, description=odd, implementations={"matmul": ["brg_matmul:avx2"]})
-    lock = lockfile.read(FORMAT_1)
+    lock = lock_file.read(FORMAT_1)
     conditions = {**lock.conditions, "environment": {"CXXFLAGS": odd}}
     lock = replace(lock, selection=selection, conditions=conditions)
-    (tmp_path / "a.toml").write_text(text := lockfile.as_text(lock))
-    assert lockfile.read(tmp_path / "a.toml") == lock
+    (tmp_path / "a.toml").write_text(text := lock_file.as_text(lock))
+    assert lock_file.read(tmp_path / "a.toml") == lock
     assert tomllib.loads(text)["selection"].keys() >= vars(Selection()).keys() - {
         "onednn",
         "target",
@@ -50,15 +53,15 @@ def test_a_selection_comes_back_with_nothing_inherited(tmp_path, name):
 def test_the_release_and_target_hold_when_the_defaults_move(monkeypatch):
     monkeypatch.setattr(catalog, "DEFAULT_RELEASE", "3.13.4")
     monkeypatch.setattr("platform.machine", lambda: "aarch64")
-    pinned = lockfile.read(FORMAT_1).pinned
+    pinned = lock_file.read(FORMAT_1).pinned
     assert (pinned.onednn, pinned.target) == ("3.7.2", "linux-x86_64")
 
 
 def test_as_windows_saves_it_and_as_a_preset(cli, tmp_path):
     text = "\ufeff\n" + FORMAT_1.read_text()
     (file := tmp_path / "a.toml").write_text(text, newline="\r\n")
-    assert lockfile.read(file) == lockfile.read(FORMAT_1)
-    assert api.select(file) == lockfile.read(file).pinned
+    assert lock_file.read(file) == lock_file.read(FORMAT_1)
+    assert api.select(file) == lock_file.read(file).pinned
     assert tomllib.loads(cli("import", file).stdout)["primitives"] == ["matmul", "reorder"]
     assert "It is a lock file" in cli("import", file, "--out", file, code=2).stderr
 
@@ -86,9 +89,9 @@ def test_a_lock_beside_a_preset_is_refused(cli):
 
 
 def test_pip_takes_a_lock(monkeypatch):
-    monkeypatch.setattr(hooks.request, "to_build", lambda *given: given[:2])
-    selection, options = hooks._prepare(hooks._split({"onednn.lock": str(FORMAT_1)})[0])
-    assert (selection, options.lock) == (lockfile.read(FORMAT_1).pinned, FORMAT_1)
+    monkeypatch.setattr(pip_backend.request, "to_build", lambda *given: given[:2])
+    selection, options = pip_backend._prepare(pip_backend._split({"onednn.lock": str(FORMAT_1)})[0])
+    assert (selection, options.lock) == (lock_file.read(FORMAT_1).pinned, FORMAT_1)
 
 
 def library(folder):
@@ -101,7 +104,7 @@ def test_a_lock_brings_its_flags_and_gives_the_same_bytes_elsewhere(cli, built, 
     cli(*MATMUL, "--out", tmp_path / "a", env=os.environ | {"LDFLAGS": "-Wl,--hash-style=sysv"})
     assert library(tmp_path / "a") != library(built(*MATMUL))
     lock = shutil.copy(tmp_path / "a" / LOCK_PATH, tmp_path / "kept.toml")
-    assert lockfile.read(lock).sha256 == hashlib.sha256(library(tmp_path / "a")).hexdigest()
+    assert lock_file.read(lock).sha256 == hashlib.sha256(library(tmp_path / "a")).hexdigest()
     shutil.copytree(tree.root, tmp_path / "cache/sources" / tree.root.name)
     store = tree.root.parent.parent / "objects/ccache"
     elsewhere = {"ONEDNN_CONFIG_CACHE": str(tmp_path / "cache"), "CCACHE_DIR": str(store)}

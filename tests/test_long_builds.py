@@ -11,7 +11,9 @@ import pytest
 
 from conftest import ROOT
 from examples import compile_example, implementations, run_example
-from onednn_config import api, catalog, manifest, presets
+from onednn_config import api
+from onednn_config.selection import manifest, presets
+from onednn_config.upstream import catalog
 
 pytestmark = [pytest.mark.compiles, pytest.mark.long]
 

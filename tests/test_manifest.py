@@ -5,10 +5,11 @@ from pathlib import Path
 import pytest
 
 from library_folders import MATMUL, promise
-from onednn_config import catalog, choices, manifest, presets
-from onednn_config.errors import InputError
-from onednn_config.model import Selection
-from onednn_config.resolve import resolve
+from onednn_config.selection import choices, manifest, presets
+from onednn_config.selection.model import Selection
+from onednn_config.selection.resolver import resolve
+from onednn_config.upstream import catalog
+from onednn_config.util.errors import InputError
 
 FORMAT_1 = Path(__file__).parent / "data/format-1"
 

@@ -9,9 +9,9 @@ import pytest
 import debian_frameworks
 import manual
 from manual import PAGES, ROOT, Step
-from onednn_config import settings
 from onednn_config.cli.command_table import COMMANDS, GROUPS
 from onednn_config.cli.parser import make_parser
+from onednn_config.selection import settings
 
 GUIDES = sorted(ROOT.glob("docs/guides/*.md"))
 

@@ -6,10 +6,11 @@ import re
 import pytest
 
 from examples import compile_example, run_example
-from onednn_config import api, manifest, presets
-from onednn_config.importers import import_files
+from onednn_config import api
 from onednn_config.plan import trim
-from onednn_config.presets import writing
+from onednn_config.selection import manifest, presets
+from onednn_config.selection.importers import import_files
+from onednn_config.selection.presets import writer
 
 
 @pytest.fixture(scope="module")
@@ -44,7 +45,7 @@ def test_a_minimum_above_the_top_is_refused(cli):
 @pytest.mark.parametrize("key", ["min_isa", "Min-ISA"])
 def test_a_preset_keeps_its_spelling(tmp_path, key):
     (preset := tmp_path / "mine.toml").write_text(f'[cpu]\n{key} = "avx2"\n')
-    writing.save(api.select(preset, min_cpu_isa="avx512"), preset)
+    writer.save(api.select(preset, min_cpu_isa="avx512"), preset)
     assert preset.read_text() == f'[cpu]\n{key} = "avx512"\n'
     assert presets.load(preset).min_cpu_isa == "avx512"
 

@@ -8,10 +8,11 @@ from pathlib import Path
 
 import pytest
 
-from onednn_config import api, manifest, presets
-from onednn_config.importers import import_files
+from onednn_config import api
 from onednn_config.plan import misses
 from onednn_config.plan.trim import Losses
+from onednn_config.selection import manifest, presets
+from onednn_config.selection.importers import import_files
 from selections import TRIMMED_MATMUL
 
 PROGRAM = Path(__file__).parent / "programs/misses.cpp"

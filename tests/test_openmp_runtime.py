@@ -7,9 +7,11 @@ import sys
 
 import pytest
 
-from onednn_config import api, elf, like, manifest, process
-from onednn_config.toolchain import finding, openmp
-from onednn_config.verify import verify
+from onednn_config import api
+from onednn_config.machine import compilers, elf, openmp
+from onednn_config.selection import like, manifest
+from onednn_config.util import process
+from onednn_config.verify.verifier import verify
 from selections import ELTWISE, MATMUL
 from small_binaries import c_binary, shaped_like_onednn
 
@@ -43,7 +45,7 @@ def with_intels(tmp_path):
 def test_like_takes_the_runtime_and_knows_where_it_is(with_intels, tmp_path):
     resolution = api.resolve(api.select("inference-matmul", like=with_intels))
     assert resolution.openmp_runtime == "libiomp5.so"
-    found = finding.find(resolution, near=like.runtime_folders(with_intels))
+    found = compilers.find(resolution, near=like.runtime_folders(with_intels))
     assert found.openmp_library == str(tmp_path / "libs/libiomp5.so")
 
 

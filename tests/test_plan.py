@@ -7,14 +7,17 @@ import subprocess
 
 import pytest
 
-from onednn_config import api, pipeline
-from onednn_config import toolchain as roles
-from onednn_config.plan import components, explaining, repair, scan, units
+from onednn_config import api
+from onednn_config.builder import pipeline
+from onednn_config.machine import toolchain as roles
+from onednn_config.machine.target import LINUX_X86_64
+from onednn_config.plan import explanations, repair
 from onednn_config.plan.commands import Command
-from onednn_config.plan.config_views import Views
-from onednn_config.plan.index import Index
-from onednn_config.plan.sources import Describer
-from onednn_config.target import LINUX_X86_64
+from onednn_config.plan.scan import components, scanner
+from onednn_config.plan.scan.index import Index
+from onednn_config.plan.unity import units
+from onednn_config.plan.unity.config_views import Views
+from onednn_config.plan.unity.sources import Describer
 
 FILES = {
     "src/a.hpp": "struct a_t {\n    void run();\n};\n",
@@ -64,7 +67,7 @@ def test_code_for_another_target_needs_nothing(index):
     ],
 )
 def test_names_of_definitions(code, path):
-    assert [item.path for item in scan.read(code).items] == [tuple(path.split())]
+    assert [item.path for item in scanner.read(code).items] == [tuple(path.split())]
 
 
 @pytest.mark.parametrize(
@@ -91,7 +94,7 @@ def test_a_source_sees_only_the_choices_that_it_reads(index):
 
 def source(path, text="", **fields):
     settings = units.Settings((), roles.FAST, "", ())
-    defaults = {"component": "c", "cell": (), "size": 1, "words": scan.words_in(text)}
+    defaults = {"component": "c", "cell": (), "size": 1, "words": scanner.words_in(text)}
     return units.Source(path=path, settings=settings, text=text, **defaults | fields)
 
 
@@ -234,7 +237,7 @@ def test_a_group_means_what_its_sources_mean_alone(tmp_path, case):
 
 def test_a_namespace_that_both_branches_of_an_experiment_open_is_opened_once():
     text = "#ifdef ON\nnamespace a {\n#else\nnamespace a {\n#endif\n}\nint after();\n"
-    assert [item.scope for item in scan.read(text, defined=frozenset({"ON"})).items] == [()]
+    assert [item.scope for item in scanner.read(text, defined=frozenset({"ON"})).items] == [()]
 
 
 NEEDED = {
@@ -363,14 +366,14 @@ def test_every_unit_of_a_library_sees_the_same_engine_class(matmul):
 
 
 def test_why_follows_the_chain_to_a_list(matmul, tree):
-    assert "list for matmul" in explaining.explain(matmul, tree.root, "jit_brgemm_kernel.cpp")
-    assert "is not compiled" in explaining.explain(matmul, tree.root, "src/cpu/rnn/ref_rnn.cpp")
+    assert "list for matmul" in explanations.explain(matmul, tree.root, "jit_brgemm_kernel.cpp")
+    assert "is not compiled" in explanations.explain(matmul, tree.root, "src/cpu/rnn/ref_rnn.cpp")
     with pytest.raises(api.InputError, match=r"ref_rnn\.cpp"):
-        explaining.explain(matmul, tree.root, "ref_rnnn.cpp")
+        explanations.explain(matmul, tree.root, "ref_rnnn.cpp")
 
 
 def test_dot_draws_the_components(matmul):
-    graph = explaining.dot(matmul)
+    graph = explanations.dot(matmul)
     assert '"libdnnl" -> "matmul";' in graph
     assert '"matmul" -> "shared brgemm";' in graph
     assert "convolution" not in graph

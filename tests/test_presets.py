@@ -2,11 +2,11 @@
 
 import pytest
 
-from onednn_config import presets
-from onednn_config.errors import InputError
-from onednn_config.model import Selection
-from onednn_config.presets import reading
-from onednn_config.resolve import resolve
+from onednn_config.selection import presets
+from onednn_config.selection.model import Selection
+from onednn_config.selection.presets import reader
+from onednn_config.selection.resolver import resolve
+from onednn_config.util.errors import InputError
 
 GPU_INFERENCE = """convolution deconvolution matmul inner_product sdpa softmax layer_normalization
     pooling eltwise binary reduction concat reorder"""
@@ -120,7 +120,7 @@ def test_files_as_people_save_them_read_the_same(tmp_path, text):
         ("[options]\nDNNL_VERBOSE = true\nONEDNN_VERBOSE = false", ["given twice"]),
         ('[implementations]\nconv = ["a"]\nconvolution = ["b"]', ["given twice"]),
         pytest.param("a = " + "[" * 5000, ["nested too deeply"], id="deep"),
-        pytest.param("#" * (reading.MAX_BYTES + 1), ["the limit"], id="large"),
+        pytest.param("#" * (reader.MAX_BYTES + 1), ["the limit"], id="large"),
     ],
 )
 def test_a_bad_preset_exits_2_with_cause_and_fix(cli, tmp_path, text, words):
@@ -139,7 +139,7 @@ def test_a_missing_or_unreadable_preset_exits_2(cli, tmp_path):
 
 
 def test_a_long_loop_and_a_deep_chain_are_refused(cli, tmp_path):
-    for length, cause in ((3, "loop"), (reading.MAX_EXTENDS + 5, "nested more than")):
+    for length, cause in ((3, "loop"), (reader.MAX_EXTENDS + 5, "nested more than")):
         for index in range(length):
             (tmp_path / f"{index}.toml").write_text(f'extends = "{(index + 1) % length}.toml"')
         assert cause in cli("resolve", "--preset", tmp_path / "0.toml", code=2).stderr

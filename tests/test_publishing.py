@@ -14,10 +14,11 @@ from pathlib import Path
 import pytest
 
 from conftest import ROOT
-from onednn_config import lockfile, paths
-from onednn_config.errors import InputError
-from onednn_config.pipeline import inventory, publishing
-from onednn_config.target import LINUX_X86_64
+from onednn_config.export import inventory, output_folder
+from onednn_config.machine.target import LINUX_X86_64
+from onednn_config.selection import lock_file
+from onednn_config.util import paths
+from onednn_config.util.errors import InputError
 
 LIBRARY, PC = "lib/libdnnl.so.3", "lib/pkgconfig/dnnl.pc"
 FIRST = {LIBRARY: "1", "lib/libdnnl.so": "script", PC: "a\nb\n", "include/old/a.h": "a"}
@@ -40,7 +41,7 @@ def publish(out, files):
     with zipfile.ZipFile(wheel := out.parent / "a.whl", "w") as archive:
         for name, text in files.items():
             archive.writestr(f"onednn_config/onednn/{name}", text)
-    publishing.publish_folder(wheel, out, LIBRARY, LINUX_X86_64)
+    output_folder.publish_folder(wheel, out, LIBRARY, LINUX_X86_64)
 
 
 @pytest.fixture
@@ -91,11 +92,11 @@ def test_other_line_ends_a_deleted_file_and_a_copied_link_are_no_edits(out, rebu
 
 
 def test_a_folder_from_before_the_checksums_is_judged_by_its_lock(out, rebuilt):
-    lock = lockfile.read(ROOT / "tests/data/format-1/lock.toml")
+    lock = lock_file.read(ROOT / "tests/data/format-1/lock.toml")
     lock = replace(lock, files={name: paths.checksum(out / name) for name in (LIBRARY, PC)})
     (out / inventory.CHECKSUMS).unlink()
-    listed = [*FIRST, str(lockfile.LOCK_PATH), "lib/debug/.build-id/ab/cd.debug"]
-    write(out, {lockfile.LOCK_PATH: lockfile.as_text(lock), inventory.NAMES: "\n".join(listed)})
+    listed = [*FIRST, str(lock_file.LOCK_PATH), "lib/debug/.build-id/ab/cd.debug"]
+    write(out, {lock_file.LOCK_PATH: lock_file.as_text(lock), inventory.NAMES: "\n".join(listed)})
     write(out, {PC: "mine"})
     with pytest.raises(InputError, match=r"dnnl\.pc was edited"):
         publish(out, SECOND)

@@ -7,12 +7,13 @@ import numpy as np
 import pytest
 
 from library_folders import altered, promise
-from onednn_config import catalog
-from onednn_config.importers.verbose import problems
-from onednn_config.replay import replay, verdicts
-from onednn_config.trials import notation, references, samples
-from onednn_config.trials.recipes import recipe_of
+from onednn_config.selection.importers.verbose import problems
+from onednn_config.upstream import catalog
 from onednn_config.verify.cases import CASES
+from onednn_config.verify.replay import verdicts
+from onednn_config.verify.replay.replayer import replay
+from onednn_config.verify.trials import notation, references, samples
+from onednn_config.verify.trials.recipes import recipe_of
 from replay_lines import Lines, line, md
 
 compiles = pytest.mark.compiles

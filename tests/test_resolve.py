@@ -7,10 +7,12 @@ from dataclasses import replace
 
 import pytest
 
-from onednn_config import api, catalog, choices
-from onednn_config.errors import InputError
-from onednn_config.model import Selection
-from onednn_config.resolve import resolve
+from onednn_config import api
+from onednn_config.selection import choices
+from onednn_config.selection.model import Selection
+from onednn_config.selection.resolver import resolve
+from onednn_config.upstream import catalog
+from onednn_config.util.errors import InputError
 from typed_selections import any_selection, resolutions, resolved
 
 

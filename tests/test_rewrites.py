@@ -6,10 +6,10 @@ import subprocess
 import pytest
 
 from onednn_config import api
-from onednn_config.loading import child
-from onednn_config.loading.loadable import stock
 from onednn_config.plan import rewrites
-from onednn_config.source import Tree, options, pins
+from onednn_config.upstream.source import Tree, options, pins
+from onednn_config.verify.loader import child
+from onednn_config.verify.loader.loadable import stock
 
 JIT = "src/gpu/intel/jit"
 GEMM = f"{JIT}/gemm/gen_gemm_kernel.cpp"

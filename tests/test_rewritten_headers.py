@@ -7,8 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from onednn_config import api, pipeline
-from onednn_config.pipeline import overlay
+from onednn_config import api
+from onednn_config.builder import overlay, pipeline
 from onednn_config.plan.commands import TREE
 
 MESSAGES = r"""

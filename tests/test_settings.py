@@ -5,9 +5,11 @@ import inspect
 
 import pytest
 
-from onednn_config import api, hooks, settings
-from onednn_config.editing.rows import rows_for
-from onednn_config.model import BuildOptions, Selection
+from onednn_config import api
+from onednn_config.builder import pip_backend
+from onednn_config.selection import settings
+from onednn_config.selection.model import BuildOptions, Selection
+from onednn_config.tui.editing.rows import rows_for
 
 ONE_WORD = [row for row in settings.SELECTING if row.flag and row.parse and row.choices]
 
@@ -37,19 +39,21 @@ def test_every_front_end_gives_the_same_selection(cli, tmp_path, monkeypatch, ro
     flags = row.flag, word, *(f"--{key}={value}" for key, value in needs.items())
     (tmp_path / "b.toml").write_text(cli("resolve", *flags, "--format", "toml").stdout)
     assert api.select(tmp_path / "a.toml") == api.select(tmp_path / "b.toml") == wanted
-    monkeypatch.setattr(hooks.request, "to_build", lambda *given: given[:2])
+    monkeypatch.setattr(pip_backend.request, "to_build", lambda *given: given[:2])
     config = {row.config_key: word} | {f"onednn.{key}": value for key, value in needs.items()}
-    assert hooks._prepare(hooks._split(config)[0]) == (wanted, BuildOptions())
+    assert pip_backend._prepare(pip_backend._split(config)[0]) == (wanted, BuildOptions())
 
 
 def test_config_settings_that_say_how_to_build(monkeypatch):
-    monkeypatch.setattr(hooks.request, "to_build", lambda *given: given[:2])
+    monkeypatch.setattr(pip_backend.request, "to_build", lambda *given: given[:2])
     how = {"onednn.jobs": "3", "onednn.cache": "No", "build-dir": "x"}
-    assert hooks._split(how) == ({}, {"build-dir": "x"})
-    ours, others = hooks._split(how | {"onednn.option": ["VERBOSE=OFF", "dnnl_blas_vendor=NONE"]})
+    assert pip_backend._split(how) == ({}, {"build-dir": "x"})
+    ours, others = pip_backend._split(
+        how | {"onednn.option": ["VERBOSE=OFF", "dnnl_blas_vendor=NONE"]}
+    )
     assert others == {"build-dir": "x", "wheel.cmake": "true"}
-    selection, options = hooks._prepare(ours)
+    selection, options = pip_backend._prepare(ours)
     assert dict(selection.options) == {"ONEDNN_VERBOSE": "OFF", "ONEDNN_BLAS_VENDOR": "NONE"}
     assert options == BuildOptions(jobs=3, use_cache=False)
     with pytest.raises(api.InputError, match=r"Did you mean 'onednn\.preset'"):
-        hooks._split({"onednn.presets": "full"})
+        pip_backend._split({"onednn.presets": "full"})

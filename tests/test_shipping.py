@@ -11,12 +11,14 @@ import pytest
 from cyclonedx.schema import SchemaVersion
 from cyclonedx.validation.json import JsonStrictValidator
 
-from onednn_config import amounts, api, cache, manifest
-from onednn_config.model import BuildOptions
-from onednn_config.pipeline import portability
-from onednn_config.pipeline.request import prepare
-from onednn_config.pipeline.sbom import SBOM_PATH, package_url
-from onednn_config.source import pins
+from onednn_config import api
+from onednn_config.builder import portability
+from onednn_config.builder.request import prepare
+from onednn_config.builder.sbom import SBOM_PATH, package_url
+from onednn_config.selection import manifest
+from onednn_config.selection.model import BuildOptions
+from onednn_config.upstream.source import pins
+from onednn_config.util import amounts, cache
 
 MATMUL = ("--preset", "inference-matmul")
 

@@ -12,8 +12,9 @@ import pytest
 
 import servers
 from conftest import ROOT
-from onednn_config import lockfile, manifest, process
-from onednn_config.pipeline.sbom import SBOM_PATH
+from onednn_config.builder.sbom import SBOM_PATH
+from onednn_config.selection import lock_file, manifest
+from onednn_config.util import process
 
 pytestmark = [pytest.mark.compiles, pytest.mark.long]
 
@@ -148,7 +149,7 @@ def test_a_manylinux_wheel_that_auditwheel_accepts(cli, old_glibc, tmp_path):
     assert "libstdc++ (linked in)" in parts
     # A folder gets the wheel's bytes, and the lock brings the flag.
     cli("build", "--lock", inside, "--out", tmp_path / "folder", env=old_glibc)
-    assert lockfile.read(tmp_path / "folder").sha256 == lockfile.read(inside).sha256
+    assert lock_file.read(tmp_path / "folder").sha256 == lock_file.read(inside).sha256
 
 
 def test_a_wheel_that_needs_a_new_libstdcxx_keeps_the_plain_tag(cli, old_glibc, tmp_path):

@@ -8,13 +8,15 @@ import pytest
 import untrimmed
 from conftest import ROOT
 from library_folders import promise
-from onednn_config import cache, catalog, manifest, paths, simulation
-from onednn_config.errors import InputError
-from onednn_config.loading import child, gpus
-from onednn_config.loading.child import Finding
-from onednn_config.simulation import driver
-from onednn_config.source import debian
-from onednn_config.verify import gpu_evidence, simulating
+from onednn_config.selection import manifest
+from onednn_config.upstream import catalog
+from onednn_config.upstream.source import debian
+from onednn_config.util import cache, paths
+from onednn_config.util.errors import InputError
+from onednn_config.verify import gpu_evidence, simulated_gpus
+from onednn_config.verify.loader import child, gpus
+from onednn_config.verify.loader.child import Finding
+from onednn_config.verify.simulation import driver, simulators
 
 NEW, OLD = "26.27.039122", "22.43.24595"
 
@@ -26,18 +28,18 @@ def simulated(tmp_path, monkeypatch):
     def run(said, named=None, version=NEW, **selection):
         def start(device):
             if device.name not in said:
-                raise simulation.UnavailableError("no driver")
-            return simulation.Simulator(device, version, child.Surroundings())
+                raise simulators.UnavailableError("no driver")
+            return simulators.Simulator(device, version, child.Surroundings())
 
         def probe(simulator):
             return said[simulator.device.name]
 
-        monkeypatch.setattr(simulation, "start", start)
+        monkeypatch.setattr(simulators, "start", start)
         built = manifest.read(promise(tmp_path, **{"gpu_isa": "xehpg", **selection}))
         if named:
-            found = simulating.on_named(built, simulation.chosen(named, ()).device, probe)
+            found = simulated_gpus.on_named(built, simulators.chosen(named, ()).device, probe)
         else:
-            found = simulating.on_all(built, probe)
+            found = simulated_gpus.on_all(built, probe)
         return {finding.name: finding.status for finding in found}
 
     return run

@@ -7,8 +7,8 @@ from html.parser import HTMLParser
 import pytest
 
 from library_folders import promise
-from onednn_config import manifest
-from onednn_config.sizes.treemap import Box, tile
+from onednn_config.selection import manifest
+from onednn_config.size.treemap import Box, tile
 
 AWKWARD = '<script>"x" & [bold]'
 EXTRA = {

@@ -5,8 +5,8 @@ import re
 import subprocess
 from types import SimpleNamespace
 
-from onednn_config import manifest, presets
-from onednn_config.resolve import resolve
+from onednn_config.selection import manifest, presets
+from onednn_config.selection.resolver import resolve
 
 
 def built_folder(folder, preset, size):

@@ -14,10 +14,11 @@ from pathlib import Path
 
 import pytest
 
-from onednn_config import catalog, paths, source
-from onednn_config.errors import InputError
-from onednn_config.model import Selection
-from onednn_config.source import debian, download, pins, unpacking
+from onednn_config.selection.model import Selection
+from onednn_config.upstream import catalog, source
+from onednn_config.upstream.source import archives, debian, download, pins
+from onednn_config.util import paths
+from onednn_config.util.errors import InputError
 
 FILES = {
     "CMakeLists.txt": b'set(PROJECT_VERSION "3.9.1")\n',
@@ -92,7 +93,7 @@ def test_an_archive_is_unpacked_once_and_again_only_if_its_copy_is_damaged(tmp_p
     archive = write_tar(tmp_path / "a.tgz")
     tree = source.obtain("3.7.2", archive)
     with monkeypatch.context() as patch:
-        patch.delattr(unpacking, "unpack")
+        patch.delattr(archives, "unpack")
         assert source.obtain("3.7.2", archive) == tree
     shutil.rmtree(tree.root / "src")
     assert (source.obtain("3.7.2", archive).root / "src/cpu/platform.hpp").is_file()
@@ -138,7 +139,7 @@ def test_an_archive_that_leaves_its_folder_is_refused(tmp_path, cache, way):
 
 @pytest.mark.parametrize("limit", ["MAX_BYTES", "MAX_MEMBERS", "MAX_DEPTH"])
 def test_an_archive_past_a_limit_is_refused(tmp_path, cache, monkeypatch, limit):
-    monkeypatch.setattr(unpacking, limit, 3)
+    monkeypatch.setattr(archives, limit, 3)
     with pytest.raises(InputError, match="too large"):
         source.obtain("3.7.2", write_tar(tmp_path / "a.tgz"))
     assert visible(cache) == []
@@ -248,7 +249,7 @@ def test_a_bad_download_is_not_kept(upstream, cache, monkeypatch, fault, cause):
 def test_a_killed_download_leaves_nothing_in_the_way(upstream, cache):
     upstream.may_finish.clear()
     program = (
-        "from onednn_config.source import obtain, pins\n"
+        "from onednn_config.upstream.source import obtain, pins\n"
         f"pins.load = lambda: {{'3.9.1': (pins.{upstream.pin!r},)}}\n"
         "obtain('3.9.1')"
     )

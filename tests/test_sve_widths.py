@@ -7,13 +7,14 @@ from pathlib import Path
 
 import pytest
 
-from onednn_config import api, manifest
+from onednn_config import api
 from onednn_config.check import Entry
-from onednn_config.loading import emulation
+from onednn_config.machine.target import LINUX_AARCH64
 from onednn_config.plan import rewrites
 from onednn_config.plan.trim import families, ladder, trim
-from onednn_config.source import Tree
-from onednn_config.target import LINUX_AARCH64
+from onednn_config.selection import manifest
+from onednn_config.upstream.source import Tree
+from onednn_config.verify.loader import emulation
 from selections import ELTWISE
 
 PROGRAM = Path(__file__).parent / "programs/guarded_eltwise.cpp"

@@ -11,11 +11,12 @@ import pytest
 
 import reorder_picks
 from conftest import ROOT
-from onednn_config import manifest, process
-from onednn_config.estimates import estimate
-from onednn_config.loading import emulation
-from onednn_config.target import LINUX_AARCH64, WINDOWS_X86_64
-from onednn_config.toolchain import finding
+from onednn_config.machine import compilers
+from onednn_config.machine.target import LINUX_AARCH64, WINDOWS_X86_64
+from onednn_config.selection import manifest
+from onednn_config.size.estimates import estimate
+from onednn_config.util import process
+from onednn_config.verify.loader import emulation
 
 pytestmark = [pytest.mark.compiles, pytest.mark.long]
 
@@ -43,7 +44,7 @@ def tools():
 
 
 def build_with_cmake(target, work, *options):
-    compiler = finding.compiler_for(target)[0]
+    compiler = compilers.compiler_for(target)[0]
     env = os.environ | {"PATH": process.search_path(), "CXX": compiler}
     env["CC"] = compiler.replace("g++", "gcc")
     system = f"-DCMAKE_SYSTEM_NAME={target.system}"

@@ -7,17 +7,21 @@ import subprocess
 
 import pytest
 
-from onednn_config import api, editing, manifest, paths, target
-from onednn_config.errors import InputError
-from onednn_config.importers import import_files
-from onednn_config.loading import child, emulation
-from onednn_config.loading.emulation import Machine
+from onednn_config import api
+from onednn_config.machine import target
 from onednn_config.plan import trim
 from onednn_config.plan.commands import Command
-from onednn_config.plan.index import Index
-from onednn_config.plan.sources import Describer
-from onednn_config.replay import verdicts
-from onednn_config.verify import verify
+from onednn_config.plan.scan.index import Index
+from onednn_config.plan.unity.sources import Describer
+from onednn_config.selection import manifest
+from onednn_config.selection.importers import import_files
+from onednn_config.tui import editing
+from onednn_config.util import paths
+from onednn_config.util.errors import InputError
+from onednn_config.verify.loader import child, emulation
+from onednn_config.verify.loader.emulation import Machine
+from onednn_config.verify.replay import verdicts
+from onednn_config.verify.verifier import verify
 
 ARM = "--target", "linux-aarch64"
 
@@ -164,7 +168,7 @@ def test_missing_tools_are_named_with_their_packages(cli, monkeypatch, tmp_path,
 def bridged(tmp_path_factory):
     """This machine, reached as an emulated one is."""
     program = tmp_path_factory.mktemp("bridge") / "bridge"
-    subprocess.run(["gcc", paths.PACKAGE_DIR / "loading/bridge.c", "-o", program], check=True)
+    subprocess.run(["gcc", paths.PACKAGE_DIR / "verify/loader/bridge.c", "-o", program], check=True)
     return Machine(emulator=("env",), bridge=str(program))
 
 
@@ -178,7 +182,7 @@ def test_the_bridge_finds_what_a_direct_run_finds(built, bridged, monkeypatch):
 
 
 def steps(job):
-    from onednn_config.loading.capi import load
+    from onednn_config.verify.loader.capi import load
 
     there = load(job)
 

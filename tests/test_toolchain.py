@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from onednn_config import api
-from onednn_config.toolchain import finding, linkers
+from onednn_config.machine import compilers, linkers
 
 NAMES = [linker.name for linker in linkers.LINKERS]
 
@@ -21,7 +21,7 @@ def find(monkeypatch):
                 if not shutil.which(f"ld.{linker}"):
                     pytest.skip(f"needs ld.{linker}")
             monkeypatch.setenv(name, value)
-        return finding.find(api.resolve(api.select("inference-matmul")))
+        return compilers.find(api.resolve(api.select("inference-matmul")))
 
     return with_variables
 
@@ -77,7 +77,7 @@ int main() { return made().kept; }
 
 @pytest.mark.parametrize("role", ["mixed", "small", "table"])
 def test_a_bit_field_outlives_a_call_that_sets_its_neighbours(tmp_path, role):
-    tools = finding.find(api.resolve(api.select()))
+    tools = compilers.find(api.resolve(api.select()))
     command = tools.compile_command((*tools.compiler, "-O3"), role)
     subprocess.run([*command, "-xc++", "-"], input=BIT_FIELDS, text=True, cwd=tmp_path, check=True)
     assert subprocess.run([tmp_path / "a.out"]).returncode == 42

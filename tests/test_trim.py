@@ -4,12 +4,15 @@ import re
 
 import pytest
 
-from onednn_config import catalog, check, choices, paths
+from onednn_config import check
 from onednn_config.check import Entry, ImplList
-from onednn_config.model import Selection
 from onednn_config.plan.trim import classes, dtypes, families, trim
-from onednn_config.plan.trim.keeping import Keeper
-from onednn_config.resolve import resolve
+from onednn_config.plan.trim.keeper import Keeper
+from onednn_config.selection import choices
+from onednn_config.selection.model import Selection
+from onednn_config.selection.resolver import resolve
+from onednn_config.upstream import catalog
+from onednn_config.util import paths
 
 CNN = {
     "convolution": ["jit:avx2", "jit_1x1:avx2"],

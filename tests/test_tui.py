@@ -13,14 +13,15 @@ from textual import events
 
 from fake_source import fake_source
 from menu_user import LARGE, SMALL, builder, count_primitives, menu
-from onednn_config import paths, presets
-from onednn_config.editing.local_source import LocalSource
-from onednn_config.editing.submenus import SUBMENUS
-from onednn_config.errors import Error, FailedError
-from onednn_config.resolve import resolve
+from onednn_config.selection import presets
+from onednn_config.selection.resolver import resolve
 from onednn_config.tui import theme
 from onednn_config.tui.background import in_child
+from onednn_config.tui.editing.local_source import LocalSource
+from onednn_config.tui.editing.submenus import SUBMENUS
 from onednn_config.tui.services import Services
+from onednn_config.util import paths
+from onednn_config.util.errors import Error, FailedError
 
 
 @pytest.fixture(autouse=True)
@@ -452,7 +453,7 @@ async def test_a_build_fails_is_cancelled_and_ends_with_the_app():
 
 @pytest.mark.compiles
 async def test_a_real_build(built, tmp_path):
-    from onednn_config.verify import verify
+    from onednn_config.verify.verifier import verify
 
     built("--preset", "inference-matmul")  # Warms the object cache, which this build then uses.
     async with menu(size=LARGE, build=Services().build) as user:

@@ -14,12 +14,13 @@ from syrupy.extensions.single_file import SingleFileSnapshotExtension, WriteMode
 
 from fake_source import fake_source
 from menu_user import LARGE, SMALL, builder, menu
-from onednn_config import catalog, process
-from onednn_config.editing.submenus import SUBMENUS
-from onednn_config.editing.verdict import Verdict
-from onednn_config.errors import FailedError, InputError
-from onednn_config.tui.screens import building
+from onednn_config.tui.editing.submenus import SUBMENUS
+from onednn_config.tui.editing.verdict import Verdict
+from onednn_config.tui.screens import build_screen
 from onednn_config.tui.widgets import dashboard
+from onednn_config.upstream import catalog
+from onednn_config.util import process
+from onednn_config.util.errors import FailedError, InputError
 
 
 class Screens(SingleFileSnapshotExtension):
@@ -34,8 +35,8 @@ def on_any_machine(tmp_path, monkeypatch):
     monkeypatch.setattr(process, "cores", lambda: 4)
     monkeypatch.setattr(platform, "system", lambda: "Linux")
     monkeypatch.setattr(platform, "machine", lambda: "x86_64")
-    monkeypatch.setattr(building, "time", SimpleNamespace(monotonic=lambda: 0))
-    monkeypatch.setattr(building, "_SECONDS_BETWEEN_POLLS", 0.01)
+    monkeypatch.setattr(build_screen, "time", SimpleNamespace(monotonic=lambda: 0))
+    monkeypatch.setattr(build_screen, "_SECONDS_BETWEEN_POLLS", 0.01)
     monkeypatch.setattr(dashboard, "_SECONDS_BEFORE_CHECK", 0)
 
 

@@ -9,7 +9,8 @@ import time
 
 import pytest
 
-from onednn_config import paths, presets
+from onednn_config.selection import presets
+from onednn_config.util import paths
 
 
 @pytest.fixture

@@ -6,13 +6,15 @@ import sys
 import pytest
 
 from library_folders import MATMUL, altered, copy_of, promise
-from onednn_config import catalog, manifest
-from onednn_config import verify as verification
-from onednn_config.errors import FailedError
-from onednn_config.loading.headers import Headers
-from onednn_config.loading.loadable import link_flags
-from onednn_config.verify import gpu_evidence, verify
+from onednn_config.selection import manifest
+from onednn_config.upstream import catalog
+from onednn_config.util.errors import FailedError
+from onednn_config.verify import gpu_evidence
+from onednn_config.verify import verifier as verification
 from onednn_config.verify.cases import CASES
+from onednn_config.verify.loader.headers import Headers
+from onednn_config.verify.loader.loadable import link_flags
+from onednn_config.verify.verifier import verify
 
 compiles = pytest.mark.compiles
 

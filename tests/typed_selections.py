@@ -2,10 +2,11 @@
 
 import random
 
-from onednn_config import catalog, choices
-from onednn_config.errors import InputError
-from onednn_config.model import Selection
-from onednn_config.resolve import resolve
+from onednn_config.selection import choices
+from onednn_config.selection.model import Selection
+from onednn_config.selection.resolver import resolve
+from onednn_config.upstream import catalog
+from onednn_config.util.errors import InputError
 
 AWKWARD = [
     "plain",

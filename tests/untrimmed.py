@@ -12,12 +12,13 @@ import sys
 import tempfile
 from pathlib import Path
 
-from onednn_config import catalog, paths, process, simulation, source
-from onednn_config.loading import child
-from onednn_config.loading.loadable import stock
-from onednn_config.simulation import driver
+from onednn_config.upstream import catalog, source
+from onednn_config.util import paths, process
 from onednn_config.verify import gpu_evidence
+from onednn_config.verify.loader import child
+from onednn_config.verify.loader.loadable import stock
 from onednn_config.verify.promise import Promise
+from onednn_config.verify.simulation import driver, simulators
 
 OPTIONS = {
     "ONEDNN_CPU_RUNTIME": "NONE",
@@ -74,7 +75,7 @@ def picks(device):
     """The implementation that it picks for each case of a verification."""
     promise = promise_for(device, catalog.PRIMITIVE)
     job = {**stock(gpu_library()), "part": "gpu", "promise": promise, "computes": False}
-    where = simulation.start(device).surroundings
+    where = simulators.start(device).surroundings
     findings = child.run("onednn_config.verify.probe", job, patience=300, surroundings=where)
     assert [each for each in findings if each.status != "ok"] == []
     return {f.name.removeprefix("gpu "): f.implementation for f in findings if f.implementation}
@@ -82,12 +83,12 @@ def picks(device):
 
 def devices():
     known = (isa.name for isa in catalog.GPU_ISAS if isa.in_release(catalog.DEFAULT_RELEASE))
-    return [device for isa in known for device in simulation.DEVICES if device.isa == isa]
+    return [device for isa in known for device in simulators.DEVICES if device.isa == isa]
 
 
 def table(recorded):
     """The forward cases, as docs/reference/gpu.md shows them."""
-    shown = simulation.for_isas(dict.fromkeys(device.isa for device in devices()))
+    shown = simulators.for_isas(dict.fromkeys(device.isa for device in devices()))
     rows = [["primitive", *(catalog.GPU_ISA[device.isa].title for device in shown)]]
     rows.append(["---"] * len(rows[0]))
     for case in recorded[shown[0].name]:

@@ -6,8 +6,10 @@ import tempfile
 from dataclasses import replace
 from pathlib import Path
 
-from onednn_config import api, catalog, pipeline
+from onednn_config import api
+from onednn_config.builder import pipeline
 from onednn_config.plan.commands import TREE
+from onednn_config.upstream import catalog
 from sizes.link_graph import symbols
 
 _CREATES = re.compile(r".*::primitive_desc_t::create<(.*::pd_t)>\(.*\)|(.*::pd_t)::create\(.*\)")

@@ -5,8 +5,8 @@ import subprocess
 from bisect import bisect_right
 from collections import defaultdict
 
-from onednn_config.pipeline import linking
-from onednn_config.toolchain import linkers
+from onednn_config.builder import linking
+from onednn_config.machine import linkers
 
 GOLD = linkers.identify("GNU gold ")
 

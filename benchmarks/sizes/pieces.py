@@ -4,8 +4,8 @@ import re
 from collections import Counter, defaultdict
 from pathlib import Path
 
-from onednn_config import paths
-from onednn_config.estimates import measurements
+from onednn_config.size.estimates import measurements
+from onednn_config.util import paths
 from sizes.link_graph import symbols
 
 _GEMM_ISA = {"avx512": "avx512", "avx2": "avx2", "avx": "avx2", "sse41": "sse41"}

@@ -1,5 +1,5 @@
 import sys
 
-from onednn_config.cli import main
+from onednn_config.cli.entry_point import main
 
 sys.exit(main())

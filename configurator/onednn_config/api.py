@@ -5,14 +5,16 @@ from collections.abc import Callable, Mapping
 from os import PathLike
 from pathlib import Path
 
-from onednn_config import choices, consent, pipeline, presets, vendoring
-from onednn_config import source as sources
+from onednn_config.builder import pipeline
+from onednn_config.builder.pipeline import Built
 from onednn_config.check import Report, check_tree
-from onednn_config.errors import Error, FailedError, InputError
-from onednn_config.model import Progress, Resolution, Selection
-from onednn_config.pipeline import Built
-from onednn_config.resolve import resolve
-from onednn_config.vendoring import Exported
+from onednn_config.export import exporter
+from onednn_config.export.exporter import Exported
+from onednn_config.selection import choices, consent, presets
+from onednn_config.selection.model import Progress, Resolution, Selection
+from onednn_config.selection.resolver import resolve
+from onednn_config.upstream import source as sources
+from onednn_config.util.errors import Error, FailedError, InputError
 
 __all__ = [
     "Built",
@@ -47,7 +49,7 @@ def select(
     else:
         base = presets.load(preset if isinstance(preset, str) else Path(preset))
     if like is not None:
-        from onednn_config.like import apply
+        from onednn_config.selection.like import apply
 
         base = apply(base, Path(like))
     if isinstance(options := settings.get("options"), Mapping):
@@ -96,4 +98,4 @@ def export(
 ) -> Exported:
     """Write a trimmed source tree into the folder `out`."""
     options = pipeline.BuildOptions(source=_path(source), out=Path(out))
-    return vendoring.export(selection, options, forget_source=forget_source)
+    return exporter.export(selection, options, forget_source=forget_source)

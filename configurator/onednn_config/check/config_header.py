@@ -2,8 +2,8 @@
 
 import re
 
-from onednn_config.model import Resolution
-from onednn_config.toolchain import GCC
+from onednn_config.machine.toolchain import GCC
+from onednn_config.selection.model import Resolution
 
 TEMPLATE = "include/oneapi/dnnl/dnnl_config.h.in"
 _FALSE = {"", "0", "OFF", "NO", "N", "FALSE"}

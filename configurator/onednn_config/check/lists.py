@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from onednn_config import catalog
+from onednn_config.upstream import catalog
 
 _LIST_FILE = re.compile(r"[cg]pu_(?!impl_)(\w+)_list\.cpp|cpu_(concat|sum|reorder(?=_))\w*\.cpp")
 _KEY_OR_ENTRY = re.compile(

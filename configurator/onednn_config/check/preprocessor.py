@@ -6,7 +6,7 @@ from typing import Any
 
 import pcpp
 
-from onednn_config import cpp
+from onednn_config.upstream import cpp
 
 MAX_TOKENS = 5_000_000
 """Tokens scanned in one file. Macros that double at each level would otherwise never end."""

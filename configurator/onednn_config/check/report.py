@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from onednn_config import catalog
 from onednn_config.check.lists import ImplList
-from onednn_config.errors import FailedError
+from onednn_config.upstream import catalog
+from onednn_config.util.errors import FailedError
 
 
 @dataclass(frozen=True)

@@ -4,9 +4,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from onednn_config import elf
-from onednn_config.errors import InputError
-from onednn_config.fit.running import Run
+from onednn_config.fit.recorder import Run
+from onednn_config.machine import elf
+from onednn_config.util.errors import InputError
 
 
 @dataclass(frozen=True)

@@ -8,9 +8,9 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from onednn_config import paths
 from onednn_config.plan.plan import Unit
-from onednn_config.plan.units import Group
+from onednn_config.plan.unity.units import Group
+from onednn_config.util import paths
 
 _BLAMED = re.compile(r"^(.+\.cpp):\d+(?::\d+: (?:(?:fatal )?error| +required from)|[,:]$)", re.M)
 """A source that the compiler names as the place of an error, or on the way to one."""

@@ -3,7 +3,7 @@
 import re
 from difflib import SequenceMatcher
 
-from onednn_config import cpp
+from onednn_config.upstream import cpp
 
 _ENDS_A_BRANCH = re.compile(r"\s*#\s*(else|elif|endif)\b")
 """After such a line the count is lost: the branch, and any `#line` in it, may have been skipped."""

@@ -6,10 +6,10 @@ them. Those would still cost compile time and start-up code.
 
 import re
 
-from onednn_config import cpp
 from onednn_config.check import ImplList
-from onednn_config.plan import scan
-from onednn_config.plan.index import Index
+from onednn_config.plan.scan import scanner
+from onednn_config.plan.scan.index import Index
+from onednn_config.upstream import cpp
 
 _USING = re.compile(r"using\s+namespace\s+(dnnl(?:::\w+)+)\s*;")
 _DECLARES_PD = re.compile(r"DECLARE_\w+_PD_[Tt]")
@@ -22,7 +22,7 @@ The map of reorders is not among them: for a missing key, it goes on to try a wi
 
 
 def class_names(impl_list: ImplList) -> set[str]:
-    return {scan.without_templates(e.cls).split("::")[-1].strip() for e in impl_list.entries}
+    return {scanner.without_templates(e.cls).split("::")[-1].strip() for e in impl_list.entries}
 
 
 def _without_empty_keys(impl_list: ImplList) -> str:

@@ -12,10 +12,10 @@ import json
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from onednn_config import catalog
-from onednn_config.model import TRIM_OF, Resolution
+from onednn_config.machine.target import SLOW_WORDS
 from onednn_config.plan.trim import Losses
-from onednn_config.target import SLOW_WORDS
+from onednn_config.selection.model import TRIM_OF, Resolution
+from onednn_config.upstream import catalog
 
 SOURCE = "misses.cpp"
 LEFT_OUT = 'extern "C" dnnl_status_t onednn_config_left_out(const char *, const char *);'

@@ -10,8 +10,8 @@ import re
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
-from onednn_config import cpp
 from onednn_config.plan.commands import Command
+from onednn_config.upstream import cpp
 
 _LIST = "_kernel_list.cpp"
 _ROW = re.compile(r'^.*?(\{ ?"([^"]+)", (\w+_(?:kernel|header)) ?\},)', re.M)

@@ -5,11 +5,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cache
 
-from onednn_config import cpp
 from onednn_config.check import ImplList
-from onednn_config.model import Resolution
+from onednn_config.machine.toolchain import TABLE
 from onednn_config.plan import (
-    components,
     line_numbers,
     list_texts,
     misses,
@@ -18,20 +16,22 @@ from onednn_config.plan import (
     rewrites,
     stubs,
     trim,
-    units,
 )
 from onednn_config.plan.commands import GENERATED, Command, Upstream
-from onednn_config.plan.components import CORE
 from onednn_config.plan.corrections import Corrections
-from onednn_config.plan.index import Index
-from onednn_config.plan.option_flags import OptionFlags
 from onednn_config.plan.plan import Link, Plan, Unit, is_header
 from onednn_config.plan.rewrites import blas
 from onednn_config.plan.rewrites.gpu import REGISTERS
-from onednn_config.plan.sources import Describer
-from onednn_config.plan.units import Group, Source
-from onednn_config.source import Tree
-from onednn_config.toolchain import TABLE
+from onednn_config.plan.scan import components
+from onednn_config.plan.scan.components import CORE
+from onednn_config.plan.scan.index import Index
+from onednn_config.plan.unity import units
+from onednn_config.plan.unity.option_flags import OptionFlags
+from onednn_config.plan.unity.sources import Describer
+from onednn_config.plan.unity.units import Group, Source
+from onednn_config.selection.model import Resolution
+from onednn_config.upstream import cpp
+from onednn_config.upstream.source import Tree
 
 
 class Planner:

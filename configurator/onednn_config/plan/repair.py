@@ -6,8 +6,8 @@ needed. The linker then names the symbols, and this module matches them to scann
 
 from collections.abc import Iterable
 
-from onednn_config.plan import scan
-from onednn_config.plan.index import Index
+from onednn_config.plan.scan import scanner
+from onednn_config.plan.scan.index import Index
 
 _QUALIFIERS = ("vtable for ", "typeinfo for ", "VTT for ", "non-virtual thunk to ")
 
@@ -19,7 +19,7 @@ def symbol_path(symbol: str) -> tuple[str, ...]:
     """
     for qualifier in _QUALIFIERS:
         symbol = symbol.removeprefix(qualifier)
-    name = scan.without_templates(symbol).partition("(")[0].partition("[abi:")[0]
+    name = scanner.without_templates(symbol).partition("(")[0].partition("[abi:")[0]
     before, operator, _ = name.partition("operator")
     return tuple(f"{before}{operator}".split()[-1].split("::"))
 
@@ -30,7 +30,7 @@ def may_be_in_tree(symbol: str) -> bool:
     return path[0].startswith("dnnl") or (len(path) > 1 and path[0] not in ("std", "tbb"))
 
 
-def _closeness(wanted: tuple[str, ...], item: scan.Item) -> int:
+def _closeness(wanted: tuple[str, ...], item: scanner.Item) -> int:
     """How likely `item` is to define `wanted`: 0 if unrelated, and higher for a longer match."""
     if item.is_static:
         return 0

@@ -7,9 +7,9 @@ a function, even one that it never calls.
 import re
 from pathlib import Path
 
-from onednn_config import cpp, optional_apis
-from onednn_config.model import Resolution
 from onednn_config.plan import misses
+from onednn_config.selection.model import Resolution
+from onednn_config.upstream import cpp, optional_apis
 
 SOURCE = "stubs.cpp"
 _FUNCTION = re.compile(r"\bDNNL_API\s+(dnnl_\w+)\s*\(")

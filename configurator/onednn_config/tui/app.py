@@ -12,9 +12,9 @@ from textual.binding import Binding, BindingType
 from textual.screen import Screen
 from textual.theme import Theme
 
-from onednn_config.editing import Editor
 from onednn_config.tui import theme
 from onednn_config.tui.build_run import stop_builds
+from onednn_config.tui.editing import Editor
 from onednn_config.tui.screens.main import MainScreen
 from onednn_config.tui.services import Services
 

@@ -10,8 +10,8 @@ from collections.abc import Callable
 from contextlib import redirect_stdout
 from typing import TypeVar, cast
 
-from onednn_config import process
-from onednn_config.errors import Error
+from onednn_config.util import process
+from onednn_config.util.errors import Error
 
 _T = TypeVar("_T")
 

@@ -5,13 +5,13 @@ from collections import deque
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from onednn_config.errors import Error
-from onednn_config.model import Progress, Selection
+from onednn_config.selection.model import Progress, Selection
 from onednn_config.tui.services import Builder
+from onednn_config.util.errors import Error
 
 if TYPE_CHECKING:
-    from onednn_config.pipeline import BuildOptions, Built
-    from onednn_config.vendoring import Exported
+    from onednn_config.builder.pipeline import BuildOptions, Built
+    from onednn_config.export.exporter import Exported
 
 MAX_LOG_LINES = 5000
 """What the screen keeps. The build's log file has everything."""

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from onednn_config.editing import verdict
-from onednn_config.editing.costs import Estimate, Estimator
-from onednn_config.model import Progress, Resolution, Selection
+from onednn_config.selection.model import Progress, Resolution, Selection
 from onednn_config.tui.background import in_child
+from onednn_config.tui.editing import verdict
+from onednn_config.tui.editing.costs import Estimate, Estimator
 
 if TYPE_CHECKING:
-    from onednn_config.pipeline import BuildOptions, Built
-    from onednn_config.vendoring import Exported
+    from onednn_config.builder.pipeline import BuildOptions, Built
+    from onednn_config.export.exporter import Exported
 
 Builder = Callable[
     [Selection, "BuildOptions", Callable[[Progress], None], threading.Event], "Built | Exported"
@@ -29,7 +29,7 @@ async def _fetch(release: str, given: Path | None) -> None:
 
 
 def _estimate(resolution: Resolution) -> Estimate | None:
-    from onednn_config.estimates import estimate
+    from onednn_config.size.estimates import estimate
 
     return estimate(resolution)
 
@@ -40,7 +40,7 @@ def _build(
     report: Callable[[Progress], None],
     cancel: threading.Event,
 ) -> "Built":
-    from onednn_config.pipeline import build
+    from onednn_config.builder.pipeline import build
 
     return build(selection, options, report, cancel)
 
@@ -51,7 +51,7 @@ def _export(
     report: Callable[[Progress], None],
     cancel: threading.Event,
 ) -> "Exported":
-    from onednn_config.vendoring import export
+    from onednn_config.export.exporter import export
 
     return export(selection, options, report, cancel)
 

@@ -6,13 +6,13 @@ from collections.abc import Iterable, Mapping
 
 import numpy as np
 
-from onednn_config.loading import gpus
-from onednn_config.loading.capi import Api, dims_array
-from onednn_config.loading.child import FAILED, Outcome
-from onednn_config.loading.primitives import Engine
-from onednn_config.trials import references
-from onednn_config.trials.trial import disagreement
+from onednn_config.verify.loader import gpus
+from onednn_config.verify.loader.capi import Api, dims_array
+from onednn_config.verify.loader.child import FAILED, Outcome
+from onednn_config.verify.loader.primitives import Engine
 from onednn_config.verify.promise import OK, TOLERANCE, judged
+from onednn_config.verify.trials import references
+from onednn_config.verify.trials.trial import disagreement
 
 _OPERATIONS = (
     ("matmul", ("query", "key"), "scores"),

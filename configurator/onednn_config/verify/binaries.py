@@ -3,12 +3,13 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from onednn_config import api_functions, catalog, elf, optional_apis
-from onednn_config import binaries as files
-from onednn_config.errors import InputError
-from onednn_config.loading.child import FAILED, NOTED, Finding
-from onednn_config.manifest import Manifest
-from onednn_config.model import Resolution
+from onednn_config.machine import binaries as files
+from onednn_config.machine import elf
+from onednn_config.selection.manifest import Manifest
+from onednn_config.selection.model import Resolution
+from onednn_config.upstream import api_functions, catalog, optional_apis
+from onednn_config.util.errors import InputError
+from onednn_config.verify.loader.child import FAILED, NOTED, Finding
 from onednn_config.verify.promise import OK
 
 _MAX_NAMED = 200

@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from functools import partial
 
-from onednn_config.loading.capi import Api
-from onednn_config.loading.child import Outcome, Step
-from onednn_config.model import Problem
-from onednn_config.trials.blas_trial import FUNCTIONS, KIND, BlasTrial
+from onednn_config.selection.model import Problem
+from onednn_config.verify.loader.capi import Api
+from onednn_config.verify.loader.child import Outcome, Step
 from onednn_config.verify.primitive_steps import expect_unimplemented
 from onednn_config.verify.promise import TOLERANCE, Promise, judged
+from onednn_config.verify.trials.blas_trial import FUNCTIONS, KIND, BlasTrial
 
 
 def steps(api: Api, promise: Promise) -> Iterator[Step]:

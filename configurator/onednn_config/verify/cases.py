@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from onednn_config.trials import notation
-from onednn_config.trials.notation import Dims, Spec
-from onednn_config.trials.recipes import EPSILON, Recipe
+from onednn_config.verify.trials import notation
+from onednn_config.verify.trials.notation import Dims, Spec
+from onednn_config.verify.trials.recipes import EPSILON, Recipe
 
 
 @dataclass(frozen=True)

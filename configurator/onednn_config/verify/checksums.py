@@ -4,11 +4,12 @@ import filecmp
 from collections.abc import Iterator
 from pathlib import Path
 
-from onednn_config import lockfile, paths
-from onednn_config.errors import InputError
-from onednn_config.loading.child import FAILED, Finding
-from onednn_config.lockfile import Lock
-from onednn_config.manifest import Manifest
+from onednn_config.selection import lock_file
+from onednn_config.selection.lock_file import Lock
+from onednn_config.selection.manifest import Manifest
+from onednn_config.util import paths
+from onednn_config.util.errors import InputError
+from onednn_config.verify.loader.child import FAILED, Finding
 from onednn_config.verify.promise import NOT_RUN, OK
 
 _NAME = "checksums"
@@ -20,9 +21,9 @@ def finding(built: Manifest) -> Finding:
     folder = built.carrier.resolve().parent.parent if built.carrier else built.folder
     name = built.resolution.library_path(built.static)
     is_at_home = (folder / name).resolve() == built.library.resolve()
-    has_lock = is_at_home and (folder / lockfile.LOCK_PATH).is_file()
+    has_lock = is_at_home and (folder / lock_file.LOCK_PATH).is_file()
     try:
-        lock = lockfile.read(folder) if has_lock else None
+        lock = lock_file.read(folder) if has_lock else None
     except InputError as error:
         return Finding(_NAME, FAILED, error.cause)
     faults = list(_unlike(lock, folder, name)) if lock else []
@@ -37,7 +38,7 @@ def finding(built: Manifest) -> Finding:
 
 
 def _unlike(lock: Lock, folder: Path, library: str) -> Iterator[str]:
-    changed = lockfile.changed_files(folder, lock)
+    changed = lock_file.changed_files(folder, lock)
     if paths.checksum(folder / library) != lock.sha256:
         changed = list(dict.fromkeys([*changed, f"{library} was changed"]))
     yield from changed

@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
 
-from onednn_config import catalog, paths
-from onednn_config.loading.child import FAILED, NOTED, Finding
-from onednn_config.manifest import Manifest
-from onednn_config.model import Resolution
+from onednn_config.selection.manifest import Manifest
+from onednn_config.selection.model import Resolution
+from onednn_config.upstream import catalog
+from onednn_config.util import paths
+from onednn_config.verify.loader.child import FAILED, NOTED, Finding
 from onednn_config.verify.promise import NOT_RUN, OK
 
 PICKS = "third_party/onednn/gpu_picks.json"

@@ -3,14 +3,14 @@
 from collections.abc import Callable, Iterator
 from functools import partial
 
-from onednn_config import catalog
-from onednn_config.loading.capi import Api, RefusedError
-from onednn_config.loading.child import FAILED, Outcome, Step
-from onednn_config.loading.primitives import Engine
-from onednn_config.trials import describing
-from onednn_config.trials.trial import Trial
+from onednn_config.upstream import catalog
 from onednn_config.verify.cases import CASES, Case
+from onednn_config.verify.loader.capi import Api, RefusedError
+from onednn_config.verify.loader.child import FAILED, Outcome, Step
+from onednn_config.verify.loader.primitives import Engine
 from onednn_config.verify.promise import CREATED, OK, OUT, TOLERANCE, Promise, judged
+from onednn_config.verify.trials import descriptors
+from onednn_config.verify.trials.trial import Trial
 
 
 def steps(
@@ -59,7 +59,7 @@ def all_refused(api: Api) -> Outcome:
 
 def _create(api: Api, kind: str, case: Case, direction: str = "forward_inference") -> Outcome:
     with Engine(api, kind) as engine:
-        primitive = describing.either(engine, case.recipe(direction, free=True))
+        primitive = descriptors.either(engine, case.recipe(direction, free=True))
         try:
             primitive.create()
         except RefusedError as error:

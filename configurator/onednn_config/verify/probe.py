@@ -6,11 +6,11 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from onednn_config import optional_apis
-from onednn_config.loading import gpus
-from onednn_config.loading.capi import Api
-from onednn_config.loading.child import FAILED, NOTED, Outcome, Step
+from onednn_config.upstream import optional_apis
 from onednn_config.verify import attention, blas, primitive_steps
+from onednn_config.verify.loader import gpus
+from onednn_config.verify.loader.capi import Api
+from onednn_config.verify.loader.child import FAILED, NOTED, Outcome, Step
 from onednn_config.verify.promise import GPU_DEVICE, GPU_JIT, NOT_RUN, OK, Promise
 
 
@@ -84,7 +84,7 @@ def _identity(api: Api, promise: Promise) -> Outcome:
 
 
 def _stubs(api: Api, library: Path, name: str) -> Outcome:
-    from onednn_config import binaries
+    from onednn_config.machine import binaries
 
     (prefixes,) = (each.prefixes for each in optional_apis.STUBBABLE if each.name == name)
     with binaries.opened(library) as binary:

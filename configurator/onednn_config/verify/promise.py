@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from onednn_config.loading.child import FAILED, Outcome
+from onednn_config.verify.loader.child import FAILED, Outcome
 
 OK = "ok"
 OUT = "out"

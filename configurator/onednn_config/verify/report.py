@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from onednn_config.errors import FailedError
-from onednn_config.loading.child import FAILED, Finding
+from onednn_config.util.errors import FailedError
+from onednn_config.verify.loader.child import FAILED, Finding
 from onednn_config.verify.promise import CREATED, GPU_DEVICE, NOT_RUN, OK, OUT, RIGHT_NUMBERS
 
 

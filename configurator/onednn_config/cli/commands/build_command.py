@@ -5,34 +5,34 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from onednn_config import settings
-from onednn_config.amounts import duration, megabytes
-from onednn_config.cli import selecting
-from onednn_config.errors import FailedError, InputError
-from onednn_config.model import BuildOptions, Selection
+from onednn_config.cli import selection_flags
+from onednn_config.selection import settings
+from onednn_config.selection.model import BuildOptions, Selection
+from onednn_config.util.amounts import duration, megabytes
+from onednn_config.util.errors import FailedError, InputError
 
 if TYPE_CHECKING:
-    from onednn_config.pipeline import Built
+    from onednn_config.builder.pipeline import Built
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    selecting.add_arguments(parser)
-    selecting.add_several(parser)
+    selection_flags.add_arguments(parser)
+    selection_flags.add_several(parser)
     parser.add_argument("--out", type=Path, metavar="DIR", help="default: dist/<preset>")
     parser.add_argument("--wheel", action="store_true", help="make a wheel, not a folder")
-    selecting.add_flags(parser, settings.BUILDING)
+    selection_flags.add_flags(parser, settings.BUILDING)
 
 
 def run(args: argparse.Namespace) -> int:
     if args.lock:
         if args.preset or args.presets:
             raise InputError("a lock holds its own selection", "Give --lock or a preset, not both.")
-        from onednn_config import lockfile
+        from onednn_config.selection import lock_file
 
-        lockfile.read(args.lock)  # So that a fault is not told as a preset's.
-        file = args.lock / lockfile.LOCK_PATH if args.lock.is_dir() else args.lock
+        lock_file.read(args.lock)  # So that a fault is not told as a preset's.
+        file = args.lock / lock_file.LOCK_PATH if args.lock.is_dir() else args.lock
         args.preset = str(file.absolute())
-    jobs = [_job(each) for each in selecting.for_each_preset(args)]
+    jobs = [_job(each) for each in selection_flags.for_each_preset(args)]
     code = 0
     if args.presets:
         code = _build_several(jobs)
@@ -56,25 +56,25 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _job(args: argparse.Namespace) -> tuple[Selection, BuildOptions]:
-    from onednn_config import like
+    from onednn_config.selection import like
 
     options = BuildOptions(
         runtime_folders=like.runtime_folders(args.like) if args.like else (),
         source=args.source,
         out=args.out,
-        name=selecting.preset_name(args),
+        name=selection_flags.preset_name(args),
         wheel=args.wheel,
         **{row.key: getattr(args, row.key) for row in settings.BUILDING},
     )
     if args.presets and args.out:
         options = replace(options, out=args.out / options.name)
-    return selecting.selection_of(args), options
+    return selection_flags.selection_of(args), options
 
 
 def _build(selection: Selection, options: BuildOptions) -> "Built":
-    from onednn_config import pipeline
+    from onednn_config.builder import pipeline
     from onednn_config.cli.progress import showing_progress
-    from onednn_config.resolve import resolve
+    from onednn_config.selection.resolver import resolve
 
     for note in resolve(selection).notes:
         print(f"note: {note}", file=sys.stderr)
@@ -84,8 +84,8 @@ def _build(selection: Selection, options: BuildOptions) -> "Built":
 
 def _build_several(jobs: list[tuple[Selection, BuildOptions]]) -> int:
     """One after another, so that each finds the objects of those before it in the cache."""
-    from onednn_config import pipeline
-    from onednn_config.exports.summary import columns
+    from onednn_config.builder import pipeline
+    from onednn_config.selection.formats.summary import columns
 
     names = [options.name for _, options in jobs]
     if twice := [name for name in names if names.count(name) > 1]:

@@ -3,17 +3,18 @@
 import argparse
 import sys
 
-from onednn_config import amounts, cache, paths, settings
-from onednn_config.amounts import megabytes
-from onednn_config.cli import selecting
-from onednn_config.errors import InputError
-from onednn_config.exports.summary import columns
+from onednn_config.cli import selection_flags
+from onednn_config.selection import settings
+from onednn_config.selection.formats.summary import columns
+from onednn_config.util import amounts, cache, paths
+from onednn_config.util.amounts import megabytes
+from onednn_config.util.errors import InputError
 
 
 def _add_key_arguments(parser: argparse.ArgumentParser) -> None:
-    selecting.add_arguments(parser)
-    selecting.add_several(parser)
-    selecting.add_flags(parser, [settings.DEBUG_SYMBOLS])
+    selection_flags.add_arguments(parser)
+    selection_flags.add_several(parser)
+    selection_flags.add_flags(parser, [settings.DEBUG_SYMBOLS])
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -34,7 +35,7 @@ def run(args: argparse.Namespace) -> int:
     folder = paths.cache_dir()
     if args.action != "clean" and (args.max_size, args.max_age) != (None, None):
         raise InputError("--max-size and --max-age are for `cache clean`", "Leave them out.")
-    if args.action != "key" and selecting.any_given(args, _add_key_arguments):
+    if args.action != "key" and selection_flags.any_given(args, _add_key_arguments):
         raise InputError("a selection is for `cache key`", "Leave it out.")
     if args.action == "dir":
         print(folder)
@@ -44,12 +45,14 @@ def run(args: argparse.Namespace) -> int:
         rows = {name: f"{megabytes(size):>12}" for name, size in sizes.items()}
         print(folder, *columns(rows, indent="  "), sep="\n")
     elif args.action == "key":
-        from onednn_config.pipeline import cache_key
+        from onednn_config.builder import cache_key
 
-        selections = [selecting.selection_of(each) for each in selecting.for_each_preset(args)]
+        selections = [
+            selection_flags.selection_of(each) for each in selection_flags.for_each_preset(args)
+        ]
         print(cache_key.of(selections, args.source, args.debug_symbols))
     elif args.action == "fetch-driver":
-        from onednn_config.simulation import driver
+        from onednn_config.verify.simulation import driver
 
         print(f"Intel's OpenCL driver {driver.fetch()} is in {folder}. GPU builds now use it.")
     else:
@@ -58,14 +61,14 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _clean(args: argparse.Namespace) -> int:
-    from onednn_config import pruning
-    from onednn_config.source import store
+    from onednn_config.upstream.source import store
+    from onednn_config.util import cache_limits
 
     for tree in (changed := store.changed()):
         print(f"note: {tree} is kept, since it was changed after it was unpacked.", file=sys.stderr)
     if (args.max_size, args.max_age) == (None, None):
         return cache.clean(changed)
-    return pruning.prune(
+    return cache_limits.prune(
         None if args.max_size is None else amounts.read_size("--max-size", args.max_size),
         None if args.max_age is None else amounts.read_age("--max-age", args.max_age),
         changed,

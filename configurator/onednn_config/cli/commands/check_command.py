@@ -5,21 +5,22 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
-from onednn_config.cli import selecting
+from onednn_config.cli import selection_flags
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    selecting.add_arguments(parser)
+    selection_flags.add_arguments(parser)
     parser.add_argument(
         "--header", type=Path, metavar="FILE", help="check one impl_registration.hpp, with no tree"
     )
 
 
 def run(args: argparse.Namespace) -> int:
-    from onednn_config import check, source
-    from onednn_config.resolve import resolve
+    from onednn_config import check
+    from onednn_config.selection.resolver import resolve
+    from onednn_config.upstream import source
 
-    selection = selecting.selection_of(args)
+    selection = selection_flags.selection_of(args)
     if args.header:
         release = selection.onednn or check.release_of_header(args.header)
         report = check.check_header(resolve(replace(selection, onednn=release)), args.header)

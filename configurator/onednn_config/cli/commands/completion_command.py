@@ -3,11 +3,11 @@
 import argparse
 from pathlib import Path
 
-from onednn_config import presets, settings
-from onednn_config.cli import selecting
+from onednn_config.cli import selection_flags
 from onednn_config.cli.commands.resolve_command import FORMATS
 from onednn_config.cli.parser import make_parser
-from onednn_config.exports import explaining
+from onednn_config.selection import presets, settings
+from onednn_config.selection.formats import explanations
 
 _FUNCTION = "_onednn_config_"
 
@@ -46,7 +46,7 @@ def _teach(parser: argparse.ArgumentParser, command: str = "") -> None:
     preset_arguments = {"diff": ("old", "new"), "presets": ("files",)}.get(
         command, ("preset", "presets")
     )
-    single = _single() | ({"name": explaining.names()} if command == "why" else {})
+    single = _single() | ({"name": explanations.names()} if command == "why" else {})
     for action in parser._actions:
         function = "preset" if action.dest in preset_arguments else action.dest
         if isinstance(action, argparse._SubParsersAction):
@@ -64,7 +64,7 @@ def run(args: argparse.Namespace) -> int:
     import shtab
 
     parser = make_parser()
-    selecting.add_arguments(parser)  # With no command, the selection flags mean `build`.
+    selection_flags.add_arguments(parser)  # With no command, the selection flags mean `build`.
     _teach(parser)
     print(shtab.complete(parser, args.shell, preamble=_functions(args.shell)))
     return 0

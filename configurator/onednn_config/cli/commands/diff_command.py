@@ -2,11 +2,11 @@
 
 import argparse
 
-from onednn_config import presets
-from onednn_config.errors import InputError
-from onednn_config.exports.comparing import compare
-from onednn_config.model import Resolution
-from onednn_config.resolve import resolve
+from onednn_config.selection import presets
+from onednn_config.selection.formats.differences import compare
+from onednn_config.selection.model import Resolution
+from onednn_config.selection.resolver import resolve
+from onednn_config.util.errors import InputError
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -25,7 +25,7 @@ def _side(name: str) -> tuple[Resolution, dict[str, str]]:
             return resolve(selection), {}
         except InputError as error:
             raise InputError(f"{name}: {error.cause}", error.hint) from error
-    from onednn_config import manifest
+    from onednn_config.selection import manifest
 
     built = manifest.read(path)
     facts = {

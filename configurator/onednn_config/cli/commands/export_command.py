@@ -4,14 +4,14 @@ import argparse
 import sys
 from pathlib import Path
 
-from onednn_config.cli import selecting
-from onednn_config.errors import FailedError, InputError
+from onednn_config.cli import selection_flags
+from onednn_config.util.errors import FailedError, InputError
 
 _MAX_SHOWN = 20
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    selecting.add_arguments(parser)
+    selection_flags.add_arguments(parser)
     parser.add_argument(
         "--out",
         type=Path,
@@ -29,25 +29,25 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from onednn_config import vendoring
-    from onednn_config.amounts import megabytes
-    from onednn_config.model import BuildOptions
-    from onednn_config.resolve import resolve
+    from onednn_config.export import exporter
+    from onednn_config.selection.model import BuildOptions
+    from onednn_config.selection.resolver import resolve
+    from onednn_config.util.amounts import megabytes
 
-    out: Path = args.out or Path("dist", f"{selecting.preset_name(args)}-source")
-    if (out / vendoring.PRESET).is_file():
-        args.preset = args.preset or str(out.absolute() / vendoring.PRESET)
+    out: Path = args.out or Path("dist", f"{selection_flags.preset_name(args)}-source")
+    if (out / exporter.PRESET).is_file():
+        args.preset = args.preset or str(out.absolute() / exporter.PRESET)
     elif args.check:
-        raise InputError(f"{out} has no {vendoring.PRESET}", "Give --out an exported folder.")
-    selection = selecting.selection_of(args)
+        raise InputError(f"{out} has no {exporter.PRESET}", "Give --out an exported folder.")
+    selection = selection_flags.selection_of(args)
     if args.check:
-        found = vendoring.differences(selection, out, args.source, args.forget_source)
+        found = exporter.differences(selection, out, args.source, args.forget_source)
         more = [f"and {len(found) - _MAX_SHOWN} more"] if found[_MAX_SHOWN:] else []
         verdict = "is out of date: export it again" if found else "matches its preset"
         print("\n".join([*found[:_MAX_SHOWN], *more, f"{out} {verdict}"]))
         return FailedError.exit_code if found else 0
     options = BuildOptions(source=args.source, out=out)
-    done = vendoring.export(selection, options, forget_source=args.forget_source)
+    done = exporter.export(selection, options, forget_source=args.forget_source)
     for note in (*resolve(selection).notes, *done.notes):
         print(f"note: {note}", file=sys.stderr)
     print(f"{out}: {done.files} files, {megabytes(done.size_bytes)}")

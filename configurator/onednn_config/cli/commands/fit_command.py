@@ -4,9 +4,9 @@ import argparse
 import sys
 from pathlib import Path
 
-from onednn_config import settings
-from onednn_config.cli import selecting
-from onednn_config.errors import FailedError, InputError
+from onednn_config.cli import selection_flags
+from onednn_config.selection import settings
+from onednn_config.util.errors import FailedError, InputError
 
 _BUILDING = [row for row in settings.BUILDING if row.key not in ("static", "lock")]
 
@@ -21,19 +21,23 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--out", type=Path, required=True, metavar="DIR", help="for the library and its preset.toml"
     )
-    selecting.add_arguments(parser)
-    selecting.add_flags(parser, _BUILDING)
+    selection_flags.add_arguments(parser)
+    selection_flags.add_flags(parser, _BUILDING)
 
 
 def run(args: argparse.Namespace) -> int:
-    from onednn_config import consent, fit, pipeline, presets, source, target
+    from onednn_config.builder import pipeline
     from onednn_config.cli.progress import showing_progress
-    from onednn_config.model import BuildOptions, Selection
-    from onednn_config.pipeline import publishing
-    from onednn_config.toolchain.finding import require_linux
+    from onednn_config.export import output_folder
+    from onednn_config.fit import fitter
+    from onednn_config.machine import target
+    from onednn_config.machine.compilers import require_linux
+    from onednn_config.selection import consent, presets
+    from onednn_config.selection.model import BuildOptions, Selection
+    from onednn_config.upstream import source
 
     def override(selection: Selection) -> Selection:
-        selection = selecting.overridden(selection, args)
+        selection = selection_flags.overridden(selection, args)
         return source.with_release(selection, args.source, args.onednn or selection.onednn)
 
     def build(selection: Selection, options: BuildOptions) -> pipeline.Built:
@@ -44,17 +48,17 @@ def run(args: argparse.Namespace) -> int:
     if args.like:
         raise InputError("fit finds the program's library itself", "Leave out --like.")
     # A mistyped flag or a refused option should not wait for the first run.
-    if not (wanted := target.named(selecting.overridden(Selection(), args).target)).is_native:
+    if not (wanted := target.named(selection_flags.overridden(Selection(), args).target)).is_native:
         raise InputError(
             f"fit runs the program here, so it cannot build for {wanted.title}",
             "Record a log on the device, and give it to `import --trim`.",
         )
     earlier = None if args.preset is None else presets.load(args.preset)
-    publishing.require_replaceable(args.out)
-    saved = args.out / publishing.PRESET
+    output_folder.require_replaceable(args.out)
+    saved = args.out / output_folder.PRESET
     base = earlier or (presets.load(saved) if saved.is_file() else Selection())
-    consent.require(selecting.overridden(base, args).options)
-    fitted = fit.fit(
+    consent.require(selection_flags.overridden(base, args).options)
+    fitted = fitter.fit(
         args.words,
         BuildOptions(
             source=args.source, out=args.out, **{row.key: vars(args)[row.key] for row in _BUILDING}

@@ -5,10 +5,10 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
-from onednn_config import settings
-from onednn_config.cli import selecting
-from onednn_config.errors import InputError
-from onednn_config.model import Selection
+from onednn_config.cli import selection_flags
+from onednn_config.selection import settings
+from onednn_config.selection.model import Selection
+from onednn_config.util.errors import InputError
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -24,12 +24,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--out", type=Path, metavar="FILE", help="write the preset here instead of to stdout"
     )
     group = parser.add_argument_group("selection", "flags that replace what the files say")
-    selecting.add_flags(group, settings.SELECTING)
+    selection_flags.add_flags(group, settings.SELECTING)
 
 
 def _is_preset(file: Path) -> bool:
     """Such an input may be widened in place, since the result holds all that it says."""
-    from onednn_config import presets
+    from onednn_config.selection import presets
 
     try:
         return file.suffix.lower() == ".toml" and presets.load(file) != Selection()
@@ -38,7 +38,7 @@ def _is_preset(file: Path) -> bool:
 
 
 def run(args: argparse.Namespace) -> int:
-    from onednn_config.importers import import_files, streams
+    from onednn_config.selection.importers import import_files, streams
 
     out: Path | None = None if args.out == streams.STDIN else args.out
     if (
@@ -48,19 +48,21 @@ def run(args: argparse.Namespace) -> int:
         and not _is_preset(out)
     ):
         raise InputError(f"--out {out} would replace an input", "Give the preset another name.")
-    imported = import_files(args.files, trim=args.trim, **selecting.flags_of(args))
-    from onednn_config.presets import writing  # Only now, to reuse the memory that reading freed.
+    imported = import_files(args.files, trim=args.trim, **selection_flags.flags_of(args))
+    from onednn_config.selection.presets import (
+        writer,  # Only now, to reuse the memory that reading freed.
+    )
 
     if imported.selection.implementations:
-        from onednn_config.estimates import costly
+        from onednn_config.size.estimates import costly
 
         more = costly.notes(imported.selection, imported.runs)
         imported = replace(imported, notes=(*imported.notes, *more))
     for note in imported.notes:
         print(f"note: {note}", file=sys.stderr)
     if out:
-        writing.save(imported.selection, out, imported.comments, imported.notes)
+        writer.save(imported.selection, out, imported.comments, imported.notes)
         print(f"Wrote {out}.", file=sys.stderr)
     else:
-        sys.stdout.write(writing.dumps(imported.selection, imported.comments, imported.notes))
+        sys.stdout.write(writer.dumps(imported.selection, imported.comments, imported.notes))
     return 0

@@ -4,24 +4,24 @@ import argparse
 import gc
 import sys
 
-from onednn_config import settings
-from onednn_config.cli import selecting
-from onednn_config.errors import InputError
+from onednn_config.cli import selection_flags
+from onednn_config.selection import settings
+from onednn_config.util.errors import InputError
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    selecting.add_arguments(parser)
-    selecting.add_flags(parser, [settings.JOBS])
+    selection_flags.add_arguments(parser)
+    selection_flags.add_flags(parser, [settings.JOBS])
 
 
 def run(args: argparse.Namespace) -> int:
-    from onednn_config import presets
-    from onednn_config.editing import Document, Editor
-    from onednn_config.editing.local_source import read_source
+    from onednn_config.selection import presets
+    from onednn_config.tui.editing import Document, Editor
+    from onednn_config.tui.editing.local_source import read_source
     from onednn_config.tui.job_count import read_jobs
 
     preset = None if args.preset is None else presets.locate(args.preset)
-    document = Document.of(selecting.selection_of(args), preset)
+    document = Document.of(selection_flags.selection_of(args), preset)
     source = read_source(args.source and args.source.expanduser(), document.opened)
     editor = Editor(document, source, None if args.jobs is None else read_jobs(str(args.jobs)))
     if not (sys.stdin.isatty() and sys.stdout.isatty()):

@@ -2,9 +2,9 @@
 
 import argparse
 
-from onednn_config import presets
-from onednn_config.exports.summary import columns
-from onednn_config.presets import reading
+from onednn_config.selection import presets
+from onednn_config.selection.formats.summary import columns
+from onednn_config.selection.presets import reader
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -17,7 +17,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     if args.files is not None:
-        lines = [str(file.absolute()) for file, _ in reading.chain(args.files)]
+        lines = [str(file.absolute()) for file, _ in reader.chain(args.files)]
     else:
         shipped = presets.shipped()
         lines = columns({name: presets.load(file).description for name, file in shipped.items()})

@@ -3,17 +3,17 @@
 import argparse
 import sys
 
-from onednn_config import consent, exports
-from onednn_config.cli import selecting
-from onednn_config.errors import unknown_name
-from onednn_config.resolve import resolve
+from onednn_config.cli import selection_flags
+from onednn_config.selection import consent, formats
+from onednn_config.selection.resolver import resolve
+from onednn_config.util.errors import unknown_name
 
-FORMATS = exports.FORMATS | {"dot": "the build's components, for Graphviz; needs the source"}
+FORMATS = formats.FORMATS | {"dot": "the build's components, for Graphviz; needs the source"}
 _READ_BY_CMAKE = ("cmake", "args")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    selecting.add_arguments(parser)
+    selection_flags.add_arguments(parser)
     parser.add_argument(
         "--format",
         default="text",
@@ -25,13 +25,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     if args.format not in FORMATS:
         raise unknown_name("format", args.format, FORMATS)
-    selection = selecting.selection_of(args)
+    selection = selection_flags.selection_of(args)
     resolution = resolve(selection)
     if args.format == "dot":
-        from onednn_config import pipeline
-        from onednn_config.plan import explaining
+        from onednn_config.builder import pipeline
+        from onednn_config.plan import explanations
 
-        sys.stdout.write(explaining.dot(pipeline.plan(selection, args.source)[0]))
+        sys.stdout.write(explanations.dot(pipeline.plan(selection, args.source)[0]))
         return 0
     if args.format in _READ_BY_CMAKE:
         consent.require(selection.options)
@@ -40,7 +40,7 @@ def run(args: argparse.Namespace) -> int:
             f"warning: {name} could name a program or a path. A build takes it only from --option.",
             file=sys.stderr,
         )
-    for warning in exports.warnings(resolution, args.format):
+    for warning in formats.warnings(resolution, args.format):
         print(f"warning: {warning}", file=sys.stderr)
-    sys.stdout.write(exports.render(resolution, args.format))
+    sys.stdout.write(formats.render(resolution, args.format))
     return 0

@@ -6,10 +6,10 @@ import shutil
 import sys
 from pathlib import Path
 
-from onednn_config import amounts, paths
-from onednn_config.cli import selecting
-from onednn_config.errors import FailedError, InputError
-from onednn_config.model import Selection
+from onednn_config.cli import selection_flags
+from onednn_config.selection.model import Selection
+from onednn_config.util import amounts, paths
+from onednn_config.util.errors import FailedError, InputError
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -28,7 +28,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--out", type=Path, metavar="FILE", help="write here instead of to stdout")
     parser.add_argument("--max", metavar="MB", help="exit 1 if the library is larger than this")
-    selecting.add_arguments(parser)
+    selection_flags.add_arguments(parser)
 
 
 def run(args: argparse.Namespace) -> int:
@@ -52,41 +52,41 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _say_what_is_costly(selection: Selection) -> None:
-    from onednn_config.estimates import costly
+    from onednn_config.size.estimates import costly
 
     for note in costly.notes(selection):
         print(f"note: {note}", file=sys.stderr)
 
 
 def _measured(args: argparse.Namespace, form: str) -> tuple[str, int]:
-    from onednn_config import manifest, sizes
-    from onednn_config.sizes import treemap
+    from onednn_config.selection import manifest
+    from onednn_config.size import breakdowns, treemap
 
-    if selecting.any_given(args, selecting.add_arguments):
+    if selection_flags.any_given(args, selection_flags.add_arguments):
         raise InputError(
             "a built folder and a selection are both given",
             "Give the folder to measure it, or the selection to estimate it.",
         )
-    found = sizes.breakdown(args.folder)
+    found = breakdowns.breakdown(args.folder)
     built = manifest.read(args.folder)
     _say_what_is_costly(built.selection)
     size = built.library.stat().st_size
     if form == "text":
         # Stdout is always UTF-8, so stderr tells what the terminal can show.
         block = "█" if args.out or sys.stderr.encoding.lower() == "utf-8" else "#"
-        return sizes.as_bars(found, min(shutil.get_terminal_size().columns, 100), block), size
-    return sizes.as_json(found) if form == "json" else treemap.as_html(found), size
+        return breakdowns.as_bars(found, min(shutil.get_terminal_size().columns, 100), block), size
+    return breakdowns.as_json(found) if form == "json" else treemap.as_html(found), size
 
 
 def _estimated(args: argparse.Namespace, form: str) -> tuple[str, int]:
-    from onednn_config.estimates import estimate
-    from onednn_config.resolve import resolve
+    from onednn_config.selection.resolver import resolve
+    from onednn_config.size.estimates import estimate
 
     if form == "html":
         raise InputError(
             "a treemap needs a built library", "Build the selection, then give its folder."
         )
-    resolution = resolve(selecting.selection_of(args))
+    resolution = resolve(selection_flags.selection_of(args))
     guess = estimate(resolution)
     if guess is None:
         raise InputError(

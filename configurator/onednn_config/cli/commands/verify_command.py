@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from onednn_config.errors import FailedError, InputError
+from onednn_config.util.errors import FailedError, InputError
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -48,8 +48,9 @@ def run(args: argparse.Namespace) -> int:
             args.folder = paths.pop()
     folder = args.folder or _installed()
 
-    from onednn_config.replay import Replay, replay
-    from onednn_config.verify import Verification, simulate, verify
+    from onednn_config.verify.replay.replayer import Replay, replay
+    from onednn_config.verify.report import Verification
+    from onednn_config.verify.verifier import simulate, verify
 
     results: list[Verification | Replay] = []
     if args.binaries or (args.replay is None and args.simulate is None):
@@ -64,7 +65,7 @@ def run(args: argparse.Namespace) -> int:
 
 def _installed() -> Path:
     import onednn_config
-    from onednn_config.errors import Error
+    from onednn_config.util.errors import Error
 
     try:
         return onednn_config.library_path().parent.parent

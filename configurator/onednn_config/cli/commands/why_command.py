@@ -2,9 +2,9 @@
 
 import argparse
 
-from onednn_config import exports
-from onednn_config.cli import selecting
-from onednn_config.resolve import resolve
+from onednn_config.cli import selection_flags
+from onednn_config.selection import formats
+from onednn_config.selection.resolver import resolve
 
 _SOURCE_SUFFIXES = (".cpp", ".hpp", ".c", ".h", ".cl")
 
@@ -15,18 +15,18 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="NAME",
         help="a primitive, graph, blas, an ISA, a BUILD_* define, a REG_* macro or a source file",
     )
-    selecting.add_arguments(parser)
+    selection_flags.add_arguments(parser)
 
 
 def run(args: argparse.Namespace) -> int:
-    selection = selecting.selection_of(args)
+    selection = selection_flags.selection_of(args)
     resolution = resolve(selection)
     if "/" in args.name or args.name.lower().endswith(_SOURCE_SUFFIXES):
-        from onednn_config import pipeline
-        from onednn_config.plan import explaining
+        from onednn_config.builder import pipeline
+        from onednn_config.plan import explanations
 
-        answer = explaining.explain(*pipeline.plan(selection, args.source), args.name)
+        answer = explanations.explain(*pipeline.plan(selection, args.source), args.name)
     else:
-        answer = exports.explain(resolution, args.name)
+        answer = formats.explain(resolution, args.name)
     print(answer.rstrip("\n"))
     return 0

@@ -3,12 +3,12 @@
 import re
 from functools import partial
 
-from onednn_config import catalog
-from onednn_config.catalog import OLDEST
-from onednn_config.model import Resolution
 from onednn_config.plan import misses
 from onednn_config.plan.rewrites.rewrite import Original, Rewrite, has_x86_kernels
 from onednn_config.plan.trim.gemm_use import BF16, F32, INT8, GemmKernels
+from onednn_config.selection.model import Resolution
+from onednn_config.upstream import catalog
+from onednn_config.upstream.catalog import OLDEST
 
 SOURCE = "src/common/gemm.cpp"
 _BLAS_FUNCTION = re.compile(r"^(\w[^\n;(]*\bdnnl_\w*gemm\w*\([^{};]*\))\s*\{(.*?^\})", re.M | re.S)

@@ -2,9 +2,9 @@
 
 import re
 
-from onednn_config.catalog import OLDEST
-from onednn_config.plan.rewrites import gemm_tables, packing
+from onednn_config.plan.rewrites import gemm_tables, packed_data
 from onednn_config.plan.rewrites.rewrite import Original, Rewrite, has_x86_kernels
+from onednn_config.upstream.catalog import OLDEST
 
 _SAME_ZERO = {"f16": "bf16", "s32": "f32"} | dict.fromkeys(
     ("s8", "f8_e5m2", "f8_e4m3", "e8m0", "f4_e2m1", "f4_e3m0"), "u8"
@@ -81,7 +81,7 @@ def _layout_table(file: Original) -> dict[str, str] | None:
     after, switches = re.subn(r"switch \(tag\) \{(?=\s*case a:)", r"int start = -1; \g<0>", after)
     after, ends = re.subn(r"(?<=#undef C\n)\n", _FILLS_LAYOUT, after)
     line = before.count("\n") + 1
-    own = f"{packing.byte_array('layout_table', bytes(table))}{_COUNTED_LIST}#line {line}\n"
+    own = f"{packed_data.byte_array('layout_table', bytes(table))}{_COUNTED_LIST}#line {line}\n"
     return {file.path: before + own + head + after} if count and switches == ends == 1 else None
 
 

@@ -7,8 +7,8 @@ for it.
 
 import re
 
-from onednn_config.catalog import OLDEST
 from onednn_config.plan.rewrites.rewrite import Original, Rewrite, has_x86_kernels
+from onednn_config.upstream.catalog import OLDEST
 
 _BEFORE_BACKWARD = {
     "src/cpu/x64/injectors/jit_uni_eltwise_injector.cpp": (

@@ -14,9 +14,9 @@ from collections.abc import Iterator, Mapping
 from itertools import accumulate
 from typing import NamedTuple
 
-from onednn_config import cpp
-from onednn_config.plan.rewrites import packing
+from onednn_config.plan.rewrites import packed_data
 from onednn_config.plan.rewrites.rewrite import Original
+from onednn_config.upstream import cpp
 
 SUFFIX = "_autogen.cpp"
 _RUN = re.compile(r"(?:(?<=[;{}]\n)|(?<=\n\n))(?: +\w+\(.*\);\n+){4,}")
@@ -158,7 +158,7 @@ def _played(run: str, calls: Mapping[str, Call | None], places: Mapping[Call, in
     ]
     # No index is 0, so the indices make a C string. The linker stores equal strings once, however
     # many generators have them.
-    data = packing.varints(indices)
+    data = packed_data.varints(indices)
     pieces = (data[at : at + 24] for at in range(0, len(data), 24))
     text = "\n".join('"' + "".join(f"\\{byte:o}" for byte in piece) + '"' for piece in pieces)
     cases = "".join(f"case {number}: {each} break;\n" for each, number in own.items())
@@ -176,11 +176,13 @@ def _interpreter(calls: list[Call], signature: str) -> str:
     """
     forms = {form: place for place, form in enumerate(dict.fromkeys(call.form for call in calls))}
     rows = [
-        packing.varints([forms[call.form], *(2 * abs(n) + (n < 0) for n in call.numbers)])
+        packed_data.varints([forms[call.form], *(2 * abs(n) + (n < 0) for n in call.numbers)])
         for call in calls
     ]
     starts = ",\n".join(map(str, accumulate(map(len, rows), initial=0)))
-    tables = packing.byte_array("gemm_calls", b"".join(rows)) + packing.varint_reader("gemm_varint")
+    tables = packed_data.byte_array("gemm_calls", b"".join(rows)) + packed_data.varint_reader(
+        "gemm_varint"
+    )
     tables += f"static const unsigned gemm_call_starts[] = {{\n{starts}\n}};"
     cases = "\n".join(f"case {place}: {form}; break;" for form, place in forms.items())
     parts = {"TABLES": tables, "PLAY": signature, "MOST": str(_MOST_NUMBERS), "CASES": cases}

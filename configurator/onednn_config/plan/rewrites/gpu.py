@@ -2,10 +2,10 @@
 
 import re
 
-from onednn_config import catalog
-from onednn_config.model import Resolution
 from onednn_config.plan.rewrites import gpu_catalog_rows, gpu_catalogs, gpu_models
 from onednn_config.plan.rewrites.rewrite import Original, Rewrite
+from onednn_config.selection.model import Resolution
+from onednn_config.upstream import catalog
 
 _TRIAL = re.compile(r"(?<!auto )kernel = binary_format_kernel_t<\s*HW::([^\W_]+)\w*>[^;]*;")
 _MODEL = re.compile(r"^ *\{\w*gbr_kind_t::(xehp[cg])_\w+, &get_\w*model_\w+\(\)\},?$", re.M)

@@ -13,8 +13,9 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from onednn_config import catalog, paths
-from onednn_config.model import Resolution
+from onednn_config.selection.model import Resolution
+from onednn_config.upstream import catalog
+from onednn_config.util import paths
 
 _TAGS_OF = {
     **{"gen9": "9C", "gen11": "BC", "xelp": "C", "xehp": "DC", "xehpg": "E"},

@@ -12,7 +12,7 @@ from collections.abc import Iterator, Sequence
 from itertools import accumulate, zip_longest
 from pathlib import Path
 
-from onednn_config.plan.rewrites import packing
+from onednn_config.plan.rewrites import packed_data
 from onednn_config.plan.rewrites.gpu_catalog_rows import Reach, reach_of
 from onednn_config.plan.rewrites.rewrite import Original
 
@@ -104,9 +104,11 @@ def _packed(name: str, rows: Sequence[str]) -> str:
     listed = ",\n".join(map(repr, numbers))
     return (
         f"static const double {name}_numbers[] = {{\n{listed}\n}};\n"
-        + packing.byte_array(f"{name}_strings", b"".join(encoded))
-        + packing.byte_array(f"{name}_cells", packing.varints(map(index.__getitem__, leaves)))
-        + packing.varint_reader(f"{name}_varint")
+        + packed_data.byte_array(f"{name}_strings", b"".join(encoded))
+        + packed_data.byte_array(
+            f"{name}_cells", packed_data.varints(map(index.__getitem__, leaves))
+        )
+        + packed_data.varint_reader(f"{name}_varint")
         + _READER.replace("NAME", name).replace("SHAPE", shape)
     )
 

@@ -15,7 +15,7 @@ import re
 import struct
 from collections.abc import Iterator
 
-from onednn_config.plan.rewrites import packing
+from onednn_config.plan.rewrites import packed_data
 from onednn_config.plan.rewrites.rewrite import Original
 
 _WORD = re.compile(r"0x([0-9a-f]{16})\b")
@@ -92,9 +92,9 @@ def _pieces(data: bytes) -> Iterator[bytes]:
         except IndexError:
             at += 1
         else:
-            yield packing.varints([at - start]) + data[start:at] + tree
+            yield packed_data.varints([at - start]) + data[start:at] + tree
             start = at = end
-    yield packing.varints([at - start]) + data[start:]
+    yield packed_data.varints([at - start]) + data[start:]
 
 
 def change(file: Original) -> dict[str, str] | None:
@@ -108,7 +108,7 @@ def change(file: Original) -> dict[str, str] | None:
         return None
     signature, name = found.groups()
     data = struct.pack(f"<{len(words)}Q", *(int(word, 16) for word in words))
-    own = packing.byte_array(f"{name}_packed", b"".join(_pieces(data)))
-    own += packing.varint_reader(f"{name}_varint")
+    own = packed_data.byte_array(f"{name}_packed", b"".join(_pieces(data)))
+    own += packed_data.varint_reader(f"{name}_varint")
     own += _READER.replace("NAME", name).replace("SIGNATURE", signature)
     return {file.path: file.text[: found.start()] + own + file.text[found.end() :]}

@@ -11,9 +11,9 @@ value of `--cpu-isa`. No choice changes, because `mayiuse` is held to the same l
 
 import re
 
-from onednn_config.catalog import OLDEST
-from onednn_config.model import Resolution
 from onednn_config.plan.rewrites.rewrite import Original, Rewrite
+from onednn_config.selection.model import Resolution
+from onednn_config.upstream.catalog import OLDEST
 
 _FACTORY = re.compile(r"^status_t brgemm_kernel_create\(.*?^\}", re.M | re.S)
 _CONDITIONS = {

@@ -6,8 +6,8 @@ Upstream's macro expands to all the code that formats and prints the line, at ev
 
 import re
 
-from onednn_config.catalog import OLDEST
 from onednn_config.plan.rewrites.rewrite import Original, Rewrite
+from onednn_config.upstream.catalog import OLDEST
 
 _PRINTS = re.compile(r"^#define VFORMAT\(stamp, (flagkind, )?apitype, logtype, logsubtype,", re.M)
 _LOGS = re.compile(

@@ -4,9 +4,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from onednn_config import catalog
-from onednn_config.catalog import Version
-from onednn_config.model import Resolution
+from onednn_config.selection.model import Resolution
+from onednn_config.upstream import catalog
+from onednn_config.upstream.catalog import Version
 
 
 @dataclass(frozen=True)

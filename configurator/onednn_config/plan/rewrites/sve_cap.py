@@ -8,10 +8,10 @@ than the ceiling gets no SVE kernel at all.
 
 import re
 
-from onednn_config.catalog import OLDEST
-from onednn_config.model import Resolution
 from onednn_config.plan import misses
 from onednn_config.plan.rewrites.rewrite import Original, Rewrite
+from onednn_config.selection.model import Resolution
+from onednn_config.upstream.catalog import OLDEST
 
 _MASK = re.compile(r"^cpu_isa_t get_max_cpu_isa_mask\(bool soft\) \{(.*?)^\}", re.M | re.S)
 _CAPPED = """\

@@ -10,8 +10,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from onednn_config import cpp
 from onednn_config.check import ImplList
+from onednn_config.upstream import cpp
 
 _INCLUDE = re.compile(r'^#\s*include\s+"(cpu/(?![^"]*xbyak)[^"]+\.hpp)"', re.MULTILINE)
 _STRUCT = re.compile(r"^(?:struct|class) (\w+)([^;{]*)\{(.*?)^\};", re.MULTILINE | re.DOTALL)

@@ -8,9 +8,9 @@ import re
 from collections.abc import Collection, Iterator
 from functools import cache
 
-from onednn_config import catalog
 from onednn_config.check import Entry
 from onednn_config.plan.trim.classes import base_name, template_words
+from onednn_config.upstream import catalog
 
 _TYPES = {dtype.name for dtype in catalog.DTYPES}
 _NOT_F32 = _TYPES - {"f32"}

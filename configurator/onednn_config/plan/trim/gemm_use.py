@@ -10,8 +10,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from onednn_config.check import Entry
-from onednn_config.model import Resolution
 from onednn_config.plan.trim.classes import base_name
+from onednn_config.selection.model import Resolution
 
 F32, BF16, INT8 = TYPES = "f32", "bf16", "int8"
 

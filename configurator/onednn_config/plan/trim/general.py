@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterable
 
 from onednn_config.check import Entry
-from onednn_config.model import Resolution
+from onednn_config.selection.model import Resolution
 
 _F32 = r"<(data_type::)?f32>"
 _GENERAL = {

@@ -7,10 +7,10 @@ families, because one GPU class serves many ISAs and data types.
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import PurePosixPath
 
-from onednn_config import catalog
 from onednn_config.check import Entry, ImplList
-from onednn_config.model import Resolution
 from onednn_config.plan.trim.classes import Facts, base_name
+from onednn_config.selection.model import Resolution
+from onednn_config.upstream import catalog
 
 GEMM = "gemm"
 """The owner of an internal list, which is no primitive's own.

@@ -2,9 +2,9 @@
 
 from rich.text import Text
 
-from onednn_config.editing import Editor
-from onednn_config.editing.verdict import Verdict
 from onednn_config.tui import theme
+from onednn_config.tui.editing import Editor
+from onednn_config.tui.editing.verdict import Verdict
 from onednn_config.tui.formatting import status
 from onednn_config.tui.formatting.words import plain_lines
 

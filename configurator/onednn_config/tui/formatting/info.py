@@ -5,18 +5,18 @@ from itertools import groupby
 
 from rich.text import Text
 
-from onednn_config import catalog
-from onednn_config.editing import Editor, Row, Submenu
-from onednn_config.editing.changes import can_be_chosen
-from onednn_config.editing.facts import Facts, facts_of
-from onednn_config.editing.rows import ALL, TYPED
-from onednn_config.editing.values import typed_value, value_of
-from onednn_config.exports import cause_chain
-from onednn_config.model import Cause, Resolution
-from onednn_config.resolve import absence
+from onednn_config.selection.formats import cause_chain
+from onednn_config.selection.model import Cause, Resolution
+from onednn_config.selection.resolver import absence
 from onednn_config.tui import theme
+from onednn_config.tui.editing import Editor, Row, Submenu
+from onednn_config.tui.editing.changes import can_be_chosen
+from onednn_config.tui.editing.facts import Facts, facts_of
+from onednn_config.tui.editing.rows import ALL, TYPED
+from onednn_config.tui.editing.values import typed_value, value_of
 from onednn_config.tui.formatting.rows import COLOURS, standing
 from onednn_config.tui.formatting.words import plain, size_change
+from onednn_config.upstream import catalog
 
 _NOTHING_NEW = "the same choices as the release before it"
 _REMARKS = {

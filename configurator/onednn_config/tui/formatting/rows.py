@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 from rich.text import Text
 
-from onednn_config import catalog
-from onednn_config.editing import Mark, Row
-from onednn_config.editing.relevance import is_dropped
-from onednn_config.editing.rows import CARRIED, ONE_OF, TYPED
-from onednn_config.exports.cause_chain import title
+from onednn_config.selection.formats.cause_chain import title
 from onednn_config.tui import theme
+from onednn_config.tui.editing import Mark, Row
+from onednn_config.tui.editing.relevance import is_dropped
+from onednn_config.tui.editing.rows import CARRIED, ONE_OF, TYPED
 from onednn_config.tui.formatting.words import fitted, plain, size_change
+from onednn_config.upstream import catalog
 
 SYMBOLS = {"off": "[ ]", "chosen": "[*]", "forced": "-*-", "implied": "[+]", "missing": "[ ]"}
 COLOURS = {

@@ -2,15 +2,15 @@
 
 from rich.text import Text
 
-from onednn_config import process
-from onednn_config.amounts import duration, megabytes
-from onednn_config.editing import Editor, Refused, Row
-from onednn_config.editing.costs import Forecast
-from onednn_config.editing.verdict import Verdict
-from onednn_config.errors import Error
 from onednn_config.tui import theme
+from onednn_config.tui.editing import Editor, Refused, Row
+from onednn_config.tui.editing.costs import Forecast
+from onednn_config.tui.editing.verdict import Verdict
 from onednn_config.tui.formatting.rows import COLOURS
 from onednn_config.tui.formatting.words import brief, plain, shortened, some
+from onednn_config.util import process
+from onednn_config.util.amounts import duration, megabytes
+from onednn_config.util.errors import Error
 
 _ROOM_FOR_OUR_NAME = 100
 _VERDICTS = {

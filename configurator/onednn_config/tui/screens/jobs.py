@@ -3,12 +3,12 @@
 from textual.app import ComposeResult
 from textual.widgets import Input
 
-from onednn_config.editing import Editor
-from onednn_config.errors import Error
+from onednn_config.tui.editing import Editor
 from onednn_config.tui.formatting.status import error_text
 from onednn_config.tui.job_count import read_jobs
 from onednn_config.tui.screens.dialogs import Dialog
 from onednn_config.tui.widgets.pane import Label
+from onednn_config.util.errors import Error
 
 
 class Jobs(Dialog[bool]):

@@ -10,17 +10,17 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.screen import Screen
 
-from onednn_config.editing import Editor, Refused, Row, proposal
-from onednn_config.editing.rows import CARRIED, ONE_OF, TYPED
-from onednn_config.editing.values import source_name
-from onednn_config.errors import Error
 from onednn_config.tui import theme
+from onednn_config.tui.editing import Editor, Refused, Row, proposal
+from onednn_config.tui.editing.rows import CARRIED, ONE_OF, TYPED
+from onednn_config.tui.editing.values import source_name
 from onednn_config.tui.formatting import status
 from onednn_config.tui.formatting.words import brief, plain_lines
 from onednn_config.tui.services import Services
 from onednn_config.tui.widgets.dashboard import Dashboard
 from onednn_config.tui.widgets.footer import Keys
 from onednn_config.tui.widgets.menu import Menu
+from onednn_config.util.errors import Error
 
 # With priority, each key is acted on before the next is routed, so typing ahead of a dialog works.
 _shown = partial(Binding, priority=True)
@@ -213,7 +213,7 @@ class MainScreen(Screen[None]):
 
     async def action_open(self) -> None:
         from onednn_config.tui.screens.dialogs import Page
-        from onednn_config.tui.screens.opening import Open
+        from onednn_config.tui.screens.open_dialog import Open
 
         def show(opened: bool | None) -> None:
             if not opened:
@@ -230,7 +230,7 @@ class MainScreen(Screen[None]):
         await self.app.push_screen(Open(self.editor), show)
 
     async def action_save(self, then_leave: bool = False) -> None:
-        from onednn_config.tui.screens.saving import Save
+        from onednn_config.tui.screens.save_dialog import Save
 
         def show(saved: bool | None) -> None:
             if saved and then_leave:
@@ -259,8 +259,8 @@ class MainScreen(Screen[None]):
     async def action_build(
         self, static: bool = False, wheel: bool = False, export: bool = False, symbols: bool = False
     ) -> None:
-        from onednn_config.pipeline import BuildOptions
-        from onednn_config.tui.screens.building import Build
+        from onednn_config.builder.pipeline import BuildOptions
+        from onednn_config.tui.screens.build_screen import Build
 
         options = BuildOptions(
             source=self.editor.source_path,

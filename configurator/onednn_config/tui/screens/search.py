@@ -5,11 +5,11 @@ from collections.abc import Iterable
 from rich.text import Text
 from textual.app import ComposeResult
 
-from onednn_config.editing import Editor, Row
-from onednn_config.editing.rows import search
 from onednn_config.tui import theme
+from onednn_config.tui.editing import Editor, Row
+from onednn_config.tui.editing.rows import search
 from onednn_config.tui.formatting.rows import found_line
-from onednn_config.tui.screens.picking import Picker
+from onednn_config.tui.screens.picker import Picker
 
 
 class Search(Picker[Row]):

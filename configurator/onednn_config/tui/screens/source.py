@@ -7,20 +7,20 @@ from rich.text import Text
 from textual import work
 from textual.app import ComposeResult
 
-from onednn_config.editing import Editor, browsing, proposal
-from onednn_config.editing.documents import typed_path
-from onednn_config.editing.local_source import read_source
-from onednn_config.errors import Error
 from onednn_config.tui import theme
 from onednn_config.tui.background import in_child
+from onednn_config.tui.editing import Editor, proposal, suggestions
+from onednn_config.tui.editing.documents import typed_path
+from onednn_config.tui.editing.local_source import read_source
 from onednn_config.tui.formatting.status import error_text
 from onednn_config.tui.formatting.words import brief, plain, plain_lines
 from onednn_config.tui.screens.dialogs import Question
-from onednn_config.tui.screens.picking import Picker
+from onednn_config.tui.screens.picker import Picker
 from onednn_config.tui.widgets.pane import Label
+from onednn_config.util.errors import Error
 
 _LEAD = "Give the top folder of oneDNN's source, or a tar or zip archive of it."
-_DOWNLOAD = browsing.Offer("", "download the chosen release when it is needed")
+_DOWNLOAD = suggestions.Offer("", "download the chosen release when it is needed")
 
 
 class Source(Picker[bool]):
@@ -28,7 +28,7 @@ class Source(Picker[bool]):
         """`failure` is why the source could not be had."""
         super().__init__()
         self.editor, self._failure = editor, failure
-        self._offered: list[browsing.Offer] = []
+        self._offered: list[suggestions.Offer] = []
         self._outcome = Label(id="outcome")
 
     def compose(self) -> ComposeResult:
@@ -40,10 +40,10 @@ class Source(Picker[bool]):
             yield self._outcome
 
     def lines_for(self, query: str) -> Iterable[Text]:
-        self._offered = browsing.source_offers(query)
+        self._offered = suggestions.source_offers(query)
         if not query:  # Enter alone takes the first, and so changes nothing.
             path = self.editor.source_path
-            self._offered[:0] = [*[browsing.Offer(str(path), "in use")] * bool(path), _DOWNLOAD]
+            self._offered[:0] = [*[suggestions.Offer(str(path), "in use")] * bool(path), _DOWNLOAD]
         return [
             Text.assemble(
                 f"{plain(offer.text or '(no source)'):22} ", (plain(offer.summary), theme.MUTED)

@@ -9,15 +9,15 @@ from textual.app import ComposeResult
 from textual.containers import Horizontal, Vertical
 from textual.message import Message
 
-from onednn_config.editing import Editor, Row
-from onednn_config.editing.costs import forecast, toggle_cost
-from onednn_config.editing.verdict import Verdict
-from onednn_config.errors import Error
+from onednn_config.tui.editing import Editor, Row
+from onednn_config.tui.editing.costs import forecast, toggle_cost
+from onednn_config.tui.editing.verdict import Verdict
 from onednn_config.tui.formatting import status
 from onednn_config.tui.formatting.info import row_text, submenu_text
 from onednn_config.tui.services import Services
 from onednn_config.tui.widgets.menu import MainMenu, RowMenu
 from onednn_config.tui.widgets.pane import Label, Pane
+from onednn_config.util.errors import Error
 
 # The mark is painted first, and a run of keys starts no work that the next would throw away.
 _SECONDS_BEFORE_ESTIMATE = 0.06

@@ -15,11 +15,11 @@ from textual.message import Message
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
-from onednn_config.editing import Editor, Row, Submenu
-from onednn_config.editing.rows import TYPED
-from onednn_config.editing.submenus import SUBMENUS
-from onednn_config.editing.values import typed_value, value_of
 from onednn_config.tui import theme
+from onednn_config.tui.editing import Editor, Row, Submenu
+from onednn_config.tui.editing.rows import TYPED
+from onednn_config.tui.editing.submenus import SUBMENUS
+from onednn_config.tui.editing.values import typed_value, value_of
 from onednn_config.tui.formatting.rows import Heading, Line, RowLine, ValueLine
 
 _POINTER_WIDTH = 2

@@ -6,7 +6,7 @@ Nothing upstream catches that exception, because upstream's Graph API always has
 
 import re
 
-from onednn_config import cpp
+from onednn_config.upstream import cpp
 
 # Guard the inner `compile()`, and not the C function. An exception that crossed the partition cache
 # would leave a broken promise in the cache, and the next compile of that partition would throw too.

@@ -9,8 +9,8 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from onednn_config import catalog, cpp
-from onednn_config.model import Resolution
+from onednn_config.selection.model import Resolution
+from onednn_config.upstream import catalog, cpp
 
 _GROUP = re.compile(r"^DNNL_BACKEND_REGISTER_PATTERN_DEF_BEGIN\((\w+)\)", re.MULTILINE)
 _START = re.compile(

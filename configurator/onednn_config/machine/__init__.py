@@ -1,0 +1,1 @@
+"""What a library is built with and for: targets, compilers, linkers and binary formats."""

@@ -1,0 +1,62 @@
+"""The rewrite that filters the patterns and guards the partitions."""
+
+import re
+
+from onednn_config.plan.rewrites.graph_api import guards, patterns
+from onednn_config.plan.rewrites.rewrite import Original, Rewrite
+from onednn_config.selection.model import TRIM_OF, Resolution
+from onednn_config.upstream import cpp
+from onednn_config.upstream.catalog import OLDEST
+
+BACKEND = "src/graph/backend/dnnl/dnnl_backend.cpp"
+PATTERNS = "src/graph/backend/dnnl/patterns"
+INTERFACE = "src/graph/interface/partition.cpp"
+
+_REGISTRATION = re.compile(r"^ +DNNL_BACKEND_REGISTER_PATTERN_CALL\(\s*(\w+),[^;]*;", re.MULTILINE)
+
+
+def _is_subset(resolution: Resolution) -> bool:
+    """Whether the Graph API is built while a primitive, data type or implementation is left out."""
+    trimmed = resolution.dtypes is not None or any(map(resolution.selection.recorded, TRIM_OF))
+    return resolution.graph is not None and (trimmed or not resolution.all_primitives)
+
+
+def _subset(backend: Original) -> dict[str, str] | None:
+    """Drop the patterns that cannot run, unregister each file that has none left, and add guards.
+
+    The example is for a library with matmul and without pooling. `guards.guarded` shows the guards.
+
+    Before:  REGISTER_PATTERN(matmul_relu).kernel(matmul_t);
+             REGISTER_PATTERN(pool_add).kernel(pooling_t);
+    After:   REGISTER_PATTERN(matmul_relu).kernel(matmul_t);
+    """
+    interface, resolution = backend.root / INTERFACE, backend.resolution
+    guarded = guards.guarded(cpp.read(interface)) if interface.is_file() else None
+    if guarded is None or not _REGISTRATION.search(backend.text):
+        return None
+    texts = {INTERFACE: guarded}
+    emptied = set()
+    for file in sorted((backend.root / PATTERNS).glob("*.cpp")):
+        path = f"{PATTERNS}/{file.name}"
+        group = patterns.parse(cpp.read(file))
+        dropped = [pattern for pattern in group.patterns if not pattern.runs_with(resolution)]
+        if dropped and len(dropped) == len(group.patterns):
+            emptied.add(group.name)
+            # Empty the file as well as unregister it. Otherwise the planner could still read the
+            # names of its kernels there, and compile them.
+            texts[path] = "// None of this file's patterns can run with this selection.\n"
+        elif dropped:
+            texts[path] = group.without(dropped)
+    if emptied:
+        texts[BACKEND] = _REGISTRATION.sub(lambda m: "" if m[1] in emptied else m[0], backend.text)
+    return texts
+
+
+REWRITE = Rewrite(
+    name="Graph API subset",
+    saves="every fusion pattern",
+    places={OLDEST: (BACKEND,)},
+    change=_subset,
+    is_wanted=_is_subset,
+    way_out="Add --without graph, keep every primitive and data type, or use a pinned release.",
+)

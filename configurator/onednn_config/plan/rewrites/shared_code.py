@@ -1,0 +1,117 @@
+"""Keep one copy of the set-up code that the compiler would inline into every class and generator.
+
+The functions here are defined in headers, and used in a great many places. None of them runs while
+a primitive executes, so calling them does not slow a primitive down.
+"""
+
+import re
+
+from onednn_config.plan.rewrites.rewrite import Original, Rewrite, has_x86_kernels
+from onednn_config.upstream.catalog import OLDEST
+
+_FUNCTIONS = {
+    "primitive_attr.hpp": (r"[\w:]*status_t copy_from\(const dnnl_primitive_attr &",),
+    "primitive_desc.hpp": (r"virtual ~primitive_desc_t\(",),
+    "primitive.hpp": (r"virtual ~primitive_t\(",),
+    "jit_generator.hpp": (r"(virtual )?~jit_generator(_t)?\(",),
+    "xbyak.h": (
+        r"inline void SetError\(",
+        r"XBYAK_CONSTEXPR RegExp\(const Reg&",
+        r"XBYAK_CONSTEXPR Address\(uint32_t \w+, bool \w+, const RegExp&",
+        r"inline RegExp operator\+\(const RegExp& \w+, const RegExp&",
+    ),
+}
+"""By a header's name, a pattern for the start of each definition that is not to be inlined."""
+_ONE_COPY = "[[gnu::noinline]] "
+_SUMS = f"""\
+    template <class Base> {_ONE_COPY}static RegExp with_offset(const Base &base, size_t offset) {{
+        RegExp sum(base);
+        if (!sum.index_.getBit()) sum.scale_ = 0;
+        sum.disp_ += offset;
+        return sum;
+    }}
+"""
+_OPERATORS = "".join(
+    f"""\
+template <class Number, class = typename std::enable_if<
+        std::is_integral<Number>::value && sizeof(Number) >= sizeof(int)>::type>
+inline RegExp operator+(const {base} &base, Number offset) {{
+    return RegExp::with_offset(base, size_t(offset));
+}}
+"""
+    for base in ("Reg", "RegExp")
+)
+"""Overloads of `+` that add a number to a register or an address in one call.
+
+Most addresses end in a number, for which Xbyak's general sum takes three slow calls. The overloads
+take only numbers at least as wide as `int`: with narrower ones, the built-in sums of enums would
+become ambiguous.
+"""
+_ADDED_BEFORE = {
+    "namespace Xbyak {\n\nenum {": "#include <type_traits>\n",
+    "\tfriend RegExp operator-(": _SUMS,
+    "class AddressFrame {": _OPERATORS,
+}
+"""The C++ to add to xbyak.h, by the text that it goes in front of."""
+
+
+def _outlined(file: Original) -> dict[str, str] | None:
+    """Forbid the inlining of the header's functions in `_FUNCTIONS`. Each must match exactly once.
+
+    Before:  virtual ~base_t() { release(members); }
+    After:   [[gnu::noinline]] virtual ~base_t() { release(members); }
+    """
+    text = file.text
+    for start in _FUNCTIONS[file.path.rpartition("/")[2]]:
+        text, count = re.subn(rf"^[ \t]*(?={start})", rf"\g<0>{_ONE_COPY}", text, flags=re.M)
+        if count != 1:
+            return None
+    return {file.path: text}
+
+
+def _addresses(file: Original) -> dict[str, str] | None:
+    """Share the code that works out an operand such as `ptr[rax + 64]` in Xbyak, the assembler.
+
+    Inlined, that code stands at every instruction of every generator that touches memory. This
+    forbids the inlining, and adds `_OPERATORS` so that the commonest sum stays quick.
+
+    Before:  inline sum_t operator+(const sum_t &left, const sum_t &right) { ... }
+    After:   [[gnu::noinline]] inline sum_t operator+(const sum_t &left, const sum_t &right) { ... }
+             inline sum_t operator+(const sum_t &base, int n) { return with_offset(base, n); }
+    """
+    if not (texts := _outlined(file)) or any(file.text.count(at) != 1 for at in _ADDED_BEFORE):
+        return None
+    for place, added in _ADDED_BEFORE.items():
+        texts[file.path] = texts[file.path].replace(place, added + place)
+    return texts
+
+
+REWRITES = (
+    Rewrite(
+        name="shared descriptor code",
+        saves="code to copy and free attributes in every descriptor",
+        places={OLDEST: tuple(f"src/common/primitive{end}.hpp" for end in ("", "_attr", "_desc"))},
+        change=_outlined,
+        is_fixed=True,
+    ),
+    Rewrite(
+        name="shared generator code",
+        saves="code to free the assembler in every generator",
+        places={OLDEST: ("src/cpu/x64/jit_generator.hpp",)},
+        change=_outlined,
+        is_wanted=has_x86_kernels,
+        is_fixed=True,
+    ),
+    Rewrite(
+        name="shared addresses",
+        saves="code to work out an address at every instruction",
+        places={
+            OLDEST: ("src/cpu/x64/xbyak/xbyak.h",),
+            (3, 8): ("third_party/xbyak/xbyak.h",),
+            (3, 13): ("third_party/xbyak/xbyak/xbyak.h",),
+        },
+        change=_addresses,
+        is_wanted=has_x86_kernels,
+        is_fixed=True,
+    ),
+)

@@ -1,0 +1,1 @@
+"""Read C++ for its includes and names, and work out which source needs which."""

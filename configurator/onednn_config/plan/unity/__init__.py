@@ -1,0 +1,1 @@
+"""Put sources into unity groups, and decide how each group is compiled."""

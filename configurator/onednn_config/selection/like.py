@@ -1,0 +1,47 @@
+"""The settings that make a library take the place of an existing oneDNN."""
+
+import re
+from contextlib import suppress
+from pathlib import Path
+
+from onednn_config.machine import elf
+from onednn_config.selection import choices, typed
+from onednn_config.selection.model import Selection
+from onednn_config.upstream import catalog, optional_apis
+from onednn_config.util.errors import InputError
+
+_THREADING = {0: None, 1: "sequential", 2: "openmp", 4: "tbb", 8: "threadpool"}
+"""By DNNL_RUNTIME_ value. A library with no CPU engine leaves it open."""
+
+
+def apply(base: Selection, library: Path) -> Selection:
+    """`base` with the release, name, threading, OpenMP runtime and optional APIs of `library`."""
+    with elf.opened(library) as original:
+        release, cpu_runtime, _ = original.identity()
+        if cpu_runtime not in _THREADING:
+            raise InputError(
+                f"{library} runs its CPU engine on SYCL, which cannot be built",
+                "Give --soname and --threading in place of --like.",
+            )
+        said = {
+            "onednn": release,
+            "soname": original.soname,
+            "threading": _THREADING[cpu_runtime],
+            "openmp_runtime": next(filter(typed.OPENMP_LIBRARY.fullmatch, original.needed), None),
+            "stubs": [*base.stubs, *optional_apis.among(original.exports)],
+            "options": optional_apis.options_for(original.exports, catalog.parse_version(release)),
+        }
+    return choices.apply(base, said)
+
+
+def runtime_folders(*binaries: Path) -> tuple[Path, ...]:
+    """Where the binaries find libraries that the system lacks: their run paths and own folders."""
+    folders: list[Path] = []
+    for path in binaries:
+        with suppress(InputError), elf.opened(path) as binary:
+            home = path.resolve().parent
+            for entry in filter(None, binary.run_path.split(":")):
+                rest, is_from_home = re.subn(r"^\$(ORIGIN|\{ORIGIN\})/?", "", entry)
+                folders.append(home / rest if is_from_home else Path(entry))
+            folders.append(home)
+    return tuple(folders)

@@ -1,0 +1,260 @@
+"""The record that a built folder keeps of what it is."""
+
+import json
+import zlib
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, Protocol, TypeVar
+
+from onednn_config.machine import target
+from onednn_config.selection import choices, typed
+from onednn_config.selection.model import Cause, Member, Resolution, Selection
+from onednn_config.util import paths
+from onednn_config.util.errors import InputError
+
+FORMAT = 1
+"""Raised only when an older tool would misread the file. New keys do not raise it."""
+MANIFEST_PATH = Path("share/onednn-config/manifest.json")
+MAX_BYTES = 16_000_000
+SECTION = ".onednn_config"
+"""A shared library's own copy: compressed by zlib, or plain if it was built from an export."""
+
+_T = TypeVar("_T")
+_REBUILD = "Build the library again with `onednn-config build`."
+
+
+class Source(Protocol):
+    """What the manifest records of a source tree."""
+
+    @property
+    def version(self) -> str: ...
+    @property
+    def sha256(self) -> str: ...
+    @property
+    def origin(self) -> str: ...
+
+
+@dataclass(frozen=True, kw_only=True)
+class Manifest:
+    folder: Path
+    resolution: Resolution
+    """As it was resolved for the build, whatever today's catalog would make of the selection."""
+    version: str
+    sha256: str
+    origin: str
+    compiler: str
+    static: bool
+    extra: dict[str, Any] = field(default_factory=dict)
+    carrier: Path | None = None
+    """The library that it was read from, if that came without its folder."""
+
+    @property
+    def selection(self) -> Selection:
+        return self.resolution.selection
+
+    @property
+    def library(self) -> Path:
+        """The one real library file. InputError if it has gone."""
+        if self.carrier:
+            return self.carrier
+        name = self.resolution.library_path(self.static)
+        path = self.folder / name
+        if not path.is_file():
+            raise InputError(f"{self.folder} has a manifest but no {name}", _REBUILD)
+        return path
+
+
+def write(
+    folder: Path,
+    resolution: Resolution,
+    tree: Source,
+    *,
+    compiler: str,
+    static: bool,
+    extra: Mapping[str, object],
+) -> None:
+    path = folder / MANIFEST_PATH
+    path.parent.mkdir(parents=True, exist_ok=True)
+    paths.write_atomic(path, as_text(resolution, tree, compiler, static, extra))
+
+
+def as_text(
+    resolution: Resolution, tree: Source, compiler: str, static: bool, extra: Mapping[str, object]
+) -> str:
+    """It holds no path and no time, so equal builds give equal files."""
+    data = {
+        "format": FORMAT,
+        "selection": choices.settings_of(resolution.selection),
+        "resolution": _resolution_data(resolution),
+        "source": {"version": tree.version, "sha256": tree.sha256, "origin": tree.origin},
+        "compiler": compiler,
+        "static": static,
+        "extra": dict(extra),
+    }
+    return json.dumps(data, indent=2) + "\n"
+
+
+def packed(folder: Path) -> bytes:
+    """The content of SECTION."""
+    data = json.loads((folder / MANIFEST_PATH).read_bytes())
+    return zlib.compress(json.dumps(data, separators=(",", ":")).encode(), 9)
+
+
+def carried_by(library: Path) -> Manifest | None:
+    """None if the library has none."""
+    from onednn_config.machine import binaries, elf
+
+    if binaries.is_portable(library):
+        raise InputError(f"{library} is a DLL, which carries no manifest", "Give its built folder.")
+    with elf.opened(library) as binary:
+        if (data := binary.content_of(SECTION)) is None:
+            return None
+    try:
+        if not data.startswith(b"{"):
+            data = zlib.decompressobj().decompress(data, MAX_BYTES + 1)
+        text = data.decode()
+    except (zlib.error, UnicodeError) as error:
+        raise InputError(f"the manifest in {library} is damaged: {error}", _REBUILD) from None
+    return replace(read_file(library, text, library.parent), carrier=library)
+
+
+def read(folder: Path) -> Manifest:
+    """The manifest of a built folder or of a shared library taken from one, or InputError."""
+    if folder.is_file():
+        if carried := carried_by(folder):
+            return carried
+        raise InputError(
+            f"{folder} does not say what it holds: it is stock oneDNN, or an older build",
+            "Give the built folder. `verify --replay` and --like take a stock library.",
+        )
+    path = folder / MANIFEST_PATH
+    if not path.is_file():
+        why = f"it has no {MANIFEST_PATH}" if folder.is_dir() else "there is no such folder"
+        raise InputError(
+            f"{folder} is not a built library: {why}",
+            "Give a folder that `onednn-config build` made, such as dist/inference-matmul.",
+        )
+    return read_file(path, folder=folder)
+
+
+def read_file(path: Path, text: str | None = None, folder: Path = Path()) -> Manifest:
+    """A manifest wherever it lies, or InputError. `text` is its content, if that has been read."""
+    try:
+        if (path.stat().st_size if text is None else len(text)) > MAX_BYTES:
+            raise ValueError(f"it is over {MAX_BYTES:,} bytes")
+        data = _as(dict, json.loads(path.read_bytes() if text is None else text))
+        number = _as(int, data["format"])
+        if number <= FORMAT:
+            return _manifest(folder, data)
+    except OSError as error:
+        raise InputError(
+            f"cannot read {path}: {error.strerror}", "Check its permissions."
+        ) from None
+    except KeyError as error:
+        raise InputError(f"{path} is damaged: it lacks the key {error}", _REBUILD) from None
+    except (ValueError, TypeError, RecursionError) as error:
+        raise InputError(f"{path} is damaged: {error}", _REBUILD) from None
+    except InputError as error:
+        raise InputError(
+            f"{path} has a selection that this tool cannot read: {error.cause}",
+            "Upgrade onednn-config if a later version built it, or build the library again.",
+        ) from None
+    raise InputError(
+        f"{path} has format {number}, and this onednn-config reads up to format {FORMAT}",
+        "Upgrade onednn-config to the version that built the library, or later.",
+    )
+
+
+def _member_data(member: Member) -> dict[str, object]:
+    return {
+        "state": member.state,
+        "because": member.because,
+        "causes": [vars(cause) for cause in member.causes],
+    }
+
+
+def _resolution_data(resolution: Resolution) -> dict[str, object]:
+    return {
+        "onednn": resolution.onednn,
+        "target": resolution.target.name,
+        "workload": resolution.workload,
+        "primitives": {name: _member_data(m) for name, m in resolution.primitives.items()},
+        "all_primitives": resolution.all_primitives,
+        "gpu_isa": resolution.gpu_isa,
+        "dtypes": resolution.dtypes,
+        "graph": resolution.graph and _member_data(resolution.graph),
+        "blas": not resolution.blas_stubs,
+        "fast_blas": resolution.blas,
+        "defines": resolution.defines,
+        "macros": resolution.macros,
+        "cmake": resolution.cmake,
+        "notes": resolution.notes,
+    }
+
+
+def _as(kind: type[_T], value: object) -> _T:
+    if not isinstance(value, kind):
+        raise TypeError(f"{repr(value)[:60]} is not of type {kind.__name__}")
+    return value
+
+
+def _texts(value: object) -> tuple[str, ...]:
+    return tuple(_as(str, item) for item in _as(list, value))
+
+
+def _table(kind: type[_T], value: object) -> dict[str, _T]:
+    return {name: _as(kind, item) for name, item in _as(dict, value).items()}
+
+
+def _member(data: dict[str, Any]) -> Member:
+    causes = (
+        Cause(_as(str, cause["by"]), _as(bool, cause["forced"]), _as(str, cause["reason"]))
+        for cause in _as(list, data["causes"])
+    )
+    return Member(data["state"], tuple(causes))
+
+
+def _resolution(selection: Selection, data: dict[str, Any]) -> Resolution:
+    built_for = data.get("target", target.LINUX_X86_64.name)
+    built = target.named(typed.one_of("target", target.CHOICES)("target", built_for))
+    return Resolution(
+        # It may have been built on the target itself, where the selection need not name one.
+        selection=selection
+        if built == target.named(selection.target)
+        else replace(selection, target=built.name),
+        onednn=_as(str, data["onednn"]),
+        primitives={name: _member(m) for name, m in _table(dict, data["primitives"]).items()},
+        all_primitives=_as(bool, data["all_primitives"]),
+        gpu_isa=_texts(data["gpu_isa"]),
+        dtypes=None if data["dtypes"] is None else _texts(data["dtypes"]),
+        graph=None if data["graph"] is None else _member(_as(dict, data["graph"])),
+        # A manifest without `fast_blas` is of a library whose BLAS is either whole or stubs.
+        blas=_as(bool, data.get("fast_blas", data["blas"])),
+        blas_stubs=not _as(bool, data["blas"]),
+        defines=_table(int, data["defines"]),
+        macros=_table(bool, data["macros"]),
+        cmake=_table(str, data["cmake"]),
+        notes=_texts(data["notes"]),
+        target=built,
+    )
+
+
+def _manifest(folder: Path, data: dict[str, Any]) -> Manifest:
+    said = {key: item for key, item in _as(dict, data["selection"]).items() if key in choices.KEYS}
+    source = _as(dict, data["source"])
+    extra = _as(dict, data["extra"])
+    for key, kind in (("components", int), ("sources", int), ("source_components", str)):
+        _table(kind, extra.get(key, {}))
+    for core in _as(list, extra.get("gpu_cores", [])):
+        _as(int, core)
+    return Manifest(
+        folder=folder,
+        resolution=_resolution(choices.apply(Selection(), said), _as(dict, data["resolution"])),
+        version=_as(str, source["version"]),
+        sha256=_as(str, source["sha256"]),
+        origin=_as(str, source["origin"]),
+        compiler=_as(str, data["compiler"]),
+        static=_as(bool, data["static"]),
+        extra=extra,
+    )

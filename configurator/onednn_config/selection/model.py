@@ -1,0 +1,250 @@
+"""The values that every front end passes down the pipeline."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from onednn_config.machine.target import LINUX_X86_64, Target
+from onednn_config.upstream.catalog import Engine, parse_version
+from onednn_config.upstream.optional_apis import SPARSE, SPARSE_UNTIL
+
+State = Literal["chosen", "forced", "implied"]
+TRIM_OF: dict[Engine, str] = {"cpu": "implementations", "gpu": "gpu_implementations"}
+TABLES = ("options", *TRIM_OF.values())
+"""The fields of a Selection that hold named entries."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Selection:
+    """What was asked for, in canonical names. The defaults are upstream's.
+
+    `choices.apply` makes one from what people type, and keeps the tuples sorted.
+    """
+
+    description: str = ""
+    onednn: str | None = None
+    """None is the default release, or the version of the source that is given."""
+    target: str | None = None
+    """None is the machine's own."""
+    workload: str = "training"
+    primitives: tuple[str, ...] | None = None
+    """None is every primitive of the release."""
+    without: tuple[str, ...] = ()
+    cpu_isa: str = "all"
+    """The top of the ladder, 'all', or 'none' for no CPU engine."""
+    min_cpu_isa: str = "sse41"
+    """On another ladder, the default stands for its lowest step."""
+    compute_library: str = "none"
+    gemm: str = "all"
+    gpu_isa: tuple[str, ...] = ()
+    """Empty for no GPU engine; ('all',) for every ISA of the release."""
+    gpu_runtime: str = "opencl"
+    threading: str = "openmp"
+    openmp_runtime: str = "auto"
+    """The OpenMP library to link to, by its SONAME. 'auto' is the compiler's own."""
+    dtypes: tuple[str, ...] | None = None
+    """None is every data type."""
+    graph: bool | None = None
+    """None leaves it to the primitives: on with all of them, sdpa or gated_mlp."""
+    blas: bool | None = None
+    """True keeps the BLAS functions at full speed, and False leaves stubs that compute nothing.
+    With None they compute on whatever GEMM the primitives bring."""
+    exports: str = "public"
+    soname: str = LINUX_X86_64.shared_name
+    """The default stands for the target's usual name."""
+    stubs: tuple[str, ...] = ()
+    """Optional APIs whose functions are exported even if they are left out, and then refuse."""
+    options: tuple[tuple[str, str], ...] = ()
+    """Other oneDNN CMake options, named with the ONEDNN_ prefix."""
+    implementations: tuple[tuple[str, tuple[str, ...]], ...] = ()
+    """For each CPU primitive to trim, the implementations to keep, as verbose logs name them."""
+    fallback: str = "fast"
+    """What stands behind those: 'fast' general implementations, or only the 'reference' loops."""
+    gpu_implementations: tuple[tuple[str, tuple[str, ...]], ...] = ()
+    """As `implementations`, for the GPU engine."""
+
+    def recorded(self, engine: Engine) -> dict[str, tuple[str, ...]]:
+        return dict(getattr(self, TRIM_OF[engine]))
+
+
+@dataclass(frozen=True)
+class Cause:
+    """One reason why something is in."""
+
+    by: str
+    """A primitive, 'graph' or 'gpu'."""
+    forced: bool
+    reason: str
+
+
+@dataclass(frozen=True)
+class Member:
+    """Something that is in, and why. What was chosen may be forced as well."""
+
+    state: State
+    causes: tuple[Cause, ...] = ()
+
+    @property
+    def because(self) -> list[str]:
+        """What gives it its state: nothing if chosen, and only what forces it if forced."""
+        if self.state == "chosen":
+            return []
+        return self.forced_by or list(dict.fromkeys(cause.by for cause in self.causes))
+
+    @property
+    def forced_by(self) -> list[str]:
+        return list(dict.fromkeys(cause.by for cause in self.causes if cause.forced))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Resolution:
+    """What follows from a selection, and why."""
+
+    selection: Selection
+    onednn: str
+    primitives: dict[str, Member]
+    """Only those that are in."""
+    all_primitives: bool
+    gpu_isa: tuple[str, ...]
+    dtypes: tuple[str, ...] | None
+    graph: Member | None
+    blas: bool
+    """Every GEMM kernel is kept for the BLAS functions, so they run at upstream's speed."""
+    blas_stubs: bool = False
+    """The BLAS functions compute nothing: the user asked for that, or there is no CPU engine."""
+    defines: dict[str, int]
+    macros: dict[str, bool]
+    cmake: dict[str, str]
+    """Options that make stock oneDNN generate `defines`. With a subset they turn Graph off,
+    since upstream refuses the pair."""
+    notes: tuple[str, ...]
+    target: Target = LINUX_X86_64
+
+    @property
+    def workload(self) -> str:
+        return self.selection.workload
+
+    @property
+    def has_cpu(self) -> bool:
+        return self.selection.cpu_isa != "none"
+
+    @property
+    def cpu_floor(self) -> str:
+        """The minimum ISA, or '' if the library serves every CPU."""
+        minimum = self.selection.min_cpu_isa
+        return minimum if self.has_cpu and minimum in self.target.architecture.ladder[1:] else ""
+
+    @property
+    def cpu_floor_mask(self) -> int:
+        """The bits that dnnl_get_effective_cpu_isa has from the minimum on."""
+        architecture = self.target.architecture
+        return dict(zip(architecture.ladder, architecture.isa_masks, strict=True)).get(
+            self.cpu_floor, 0
+        )
+
+    @property
+    def openmp_runtime(self) -> str:
+        """The SONAME of the OpenMP library that was asked for, or '' if any will do."""
+        selection = self.selection
+        is_used = self.has_cpu and selection.threading == "openmp"
+        return selection.openmp_runtime if is_used and selection.openmp_runtime != "auto" else ""
+
+    @property
+    def soname(self) -> str:
+        return self.selection.soname if self.target.is_elf else self.target.shared_name
+
+    @property
+    def undefined_macros(self) -> frozenset[str]:
+        """Code under them is for other targets."""
+        acl = () if self.selection.compute_library == "acl" else ("DNNL_AARCH64_USE_ACL",)
+        return frozenset((*self.target.foreign_macros, *acl))
+
+    @property
+    def has_gpu(self) -> bool:
+        return bool(self.gpu_isa)
+
+    @property
+    def optional_apis(self) -> set[str]:
+        """Those that are really built."""
+        is_built = {
+            "graph": self.graph is not None,
+            "ukernel": self.has_cpu and self._is_on("ONEDNN_EXPERIMENTAL_UKERNEL"),
+            self.selection.gpu_runtime: self.has_gpu,
+        }
+        return {name for name in is_built if is_built[name]}
+
+    @property
+    def has_sparse_memory(self) -> bool:
+        return parse_version(self.onednn) >= SPARSE_UNTIL or self._is_on(SPARSE)
+
+    def _is_on(self, option: str) -> bool:
+        return dict(self.selection.options).get(option, "").upper() in (
+            "ON",
+            "1",
+            "TRUE",
+            "YES",
+            "Y",
+        )
+
+    def has_pass(self, primitive: str, direction: str) -> bool:
+        """Whether the workload keeps a pass, named as in a log, such as 'backward_data'."""
+        # Shuffle has one class for both directions, so no workload removes its backward pass.
+        if not direction.startswith("backward") or primitive == "shuffle":
+            return True
+        if (primitive, direction) == ("convolution", "backward_data"):
+            return self.macros.get("REG_BWD_D_PK", False)  # Deconvolution keeps it in inference.
+        return self.workload == "training"
+
+    def library_path(self, static: bool) -> str:
+        """In a built folder."""
+        target = self.target
+        return f"lib/{target.static_name}" if static else f"{target.shared_folder}/{self.soname}"
+
+
+@dataclass(frozen=True)
+class Problem:
+    """One problem of a log. Its text fields are as the log prints them, but for the first two."""
+
+    engine: str
+    """'cpu', 'gpu', 'cpu2gpu' or 'gpu2cpu', without a device's index."""
+    primitive: str
+    """The catalog's name, or a kind that has none, such as 'gemm_api' or 'zero_pad'."""
+    implementation: str
+    prop_kind: str
+    memory: str
+    attributes: str
+    auxiliary: str
+    problem: str
+    nested: bool
+    """Another primitive created it for its own use."""
+    count: int
+    """How often it ran; 0 if it was only created."""
+    milliseconds: float | None
+    """The least time that a run took."""
+
+
+@dataclass(frozen=True)
+class BuildOptions:
+    source: Path | None = None
+    out: Path | None = None
+    """The default is dist/<name>."""
+    name: str = "custom"
+    wheel: bool = False
+    static: bool = False
+    jobs: int | None = None
+    use_cache: bool = True
+    launcher: str | None = None
+    debug_symbols: bool = False
+    lock: Path | None = None
+    runtime_folders: tuple[Path, ...] = ()
+    """Where the library that this one replaces finds its OpenMP runtime."""
+
+
+@dataclass(frozen=True)
+class Progress:
+    """One report from a running build. `line` is new log text, if any."""
+
+    stage: str
+    fraction: float | None = None
+    seconds_left: float | None = None
+    line: str = ""

@@ -1,0 +1,1 @@
+"""Where a built library's bytes go, and how many a selection would have."""

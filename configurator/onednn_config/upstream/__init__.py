@@ -1,0 +1,1 @@
+"""What is known of oneDNN itself: its releases, its source and its C++ text."""

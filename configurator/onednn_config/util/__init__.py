@@ -1,0 +1,1 @@
+"""What every part needs: errors, files, processes, progress and the cache."""

@@ -1,0 +1,1 @@
+"""Run the problems of a verbose log on a built library."""

@@ -1,0 +1,1 @@
+"""GPUs that Intel's OpenCL driver pretends to have."""

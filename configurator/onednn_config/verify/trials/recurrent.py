@@ -1,0 +1,73 @@
+"""The reference for recurrent layers."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from onednn_config.verify.trials import pointwise
+from onednn_config.verify.trials.arrays import Array
+from onednn_config.verify.trials.pointwise import logistic
+from onednn_config.verify.trials.recipes import Recipe
+
+
+def _gates(x: Array, weights: Array) -> Array:
+    """The products for each gate, with the gate as the first axis."""
+    return np.tensordot(x, weights, 1).swapaxes(0, 1)
+
+
+def _lstm(own: Mapping[str, Array], sums: Array, cell: Array) -> tuple[Array, Array]:
+    peephole = own.get("weights_peephole", np.zeros((3, 1)))
+    enter, keep = (logistic(sums[gate] + peephole[gate] * cell) for gate in (0, 1))
+    cell = keep * cell + enter * np.tanh(sums[2])
+    state = logistic(sums[3] + peephole[2] * cell) * np.tanh(cell)
+    return state @ own["weights_projection"] if "weights_projection" in own else state, cell
+
+
+def _layer(
+    recipe: Recipe, own: Mapping[str, Array], sequence: Array, attention: Array
+) -> tuple[Array, Array]:
+    """Every step's state, and the last cell, for one layer in one direction."""
+    kind, recurrent = recipe.values["cell"], own["weights_iter"]
+    width, gates, units = recurrent.shape
+    bias = own.get("bias", np.zeros((gates + 1, units)))[:, np.newaxis]
+    state = own.get("src_iter", np.zeros((sequence.shape[1], width)))
+    cell = own.get("src_iter_c", np.zeros((sequence.shape[1], units)))
+    states = []
+    for given, heed in zip(sequence, attention, strict=True):
+        new, old = _gates(given, own["weights_layer"]) + bias[:gates], _gates(state, recurrent)
+        if kind == "rnn":
+            state = pointwise.eltwise(recipe.values["activation"], new[0] + old[0])
+        elif kind == "lstm":
+            state, cell = _lstm(own, new + old, cell)
+        else:
+            keep, reset = logistic(new[0] + old[0]) * (1 - heed), logistic(new[1] + old[1])
+            if kind.startswith("lbr"):
+                carried = reset * (old[2] + bias[3])
+            else:
+                carried = (reset * state) @ recurrent[:, 2]
+            state = keep * state + (1 - keep) * np.tanh(new[2] + carried)
+        states.append(state)
+    return np.stack(states), cell
+
+
+def rnn(recipe: Recipe, given: Mapping[str, Array]) -> dict[str, Array]:
+    direction = recipe.values["direction"]
+    layers, directions = given["weights_layer"].shape[:2]
+    attention = given.get("augru_attention", np.zeros((len(given["src_layer"]), 1, 1)))
+    stacked = given.keys() - {"src_layer", "augru_attention"}
+    results, states, cells = [], [], []
+    for side in range(directions):
+        step = -1 if side or direction.endswith("right2left") else 1
+        sequence = given["src_layer"][::step]
+        for layer in range(layers):
+            own = {name: given[name][layer, side] for name in stacked}
+            sequence, cell = _layer(recipe, own, sequence, attention[::step])
+            states.append(sequence[-1])
+            cells.append(cell)
+        results.append(sequence[::step])
+
+    def by_layer(finals: list[Array]) -> Array:
+        return np.stack(finals).reshape(directions, layers, *finals[0].shape).swapaxes(0, 1)
+
+    joined = np.concatenate(results, 2) if direction.endswith("concat") else np.sum(results, 0)
+    return {"dst_layer": joined, "dst_iter": by_layer(states), "dst_iter_c": by_layer(cells)}
