@@ -20,8 +20,8 @@ from sizes import entries, pieces
 from sizes.link_graph import LinkGraph
 
 from onednn_config import api
-from onednn_config.builder import pipeline
 from onednn_config.plan import opencl_texts
+from onednn_config.plan.planner import plan_for
 from onednn_config.plan.trim import classes_of, shadowed
 from onednn_config.selection import manifest
 from onednn_config.size.estimates import measurements
@@ -117,7 +117,7 @@ def texts_by_primitives():
     """The bytes of OpenCL text that each set of primitives needs, from the plan of each alone."""
 
     def texts(selection):
-        planned = pipeline.plan(selection)[0].texts
+        planned = plan_for(selection)[0].texts
         found = (path for path in planned if path.endswith(("_kernel.cpp", "_header.cpp")))
         return {p: opencl_texts.size(planned[p]) for p in found if p.startswith("generated/")}
 

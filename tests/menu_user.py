@@ -5,13 +5,14 @@ import time
 from contextlib import asynccontextmanager
 from dataclasses import replace
 
-from onednn_config.selection.model import Progress, Selection
+from onednn_config.selection.model import Selection
 from onednn_config.tui.app import MenuApp
 from onednn_config.tui.editing import Document, Editor
 from onednn_config.tui.editing.documents import open_document
 from onednn_config.tui.editing.verdict import Verdict
 from onednn_config.tui.services import Services
 from onednn_config.util.errors import CancelledError, FailedError, InputError
+from onednn_config.util.journal import Progress
 
 SMALL, LARGE = (80, 24), (160, 50)
 

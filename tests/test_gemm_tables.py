@@ -8,8 +8,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from onednn_config import api
-from onednn_config.builder import pipeline
 from onednn_config.plan.commands import TREE
+from onednn_config.plan.planner import plan_for
 from onednn_config.plan.rewrites import core, gemm_tables
 from onednn_config.plan.rewrites.rewrite import Original
 
@@ -50,7 +50,7 @@ cpu_isa_t get_max_cpu_isa_mask(bool) { return ::getenv("NO_VNNI") ? avx512_core 
 
 def kernels(tree, folder, files, is_rewritten):
     """Every kernel that the generators among `files` make, as a line of text."""
-    plan, _ = pipeline.plan(api.select("inference-matmul"))
+    plan, _ = plan_for(api.select("inference-matmul"))
     units = [unit for unit in plan.units if any(re.search(files, path) for path in unit.sources)]
     (folder / "oneapi/dnnl").mkdir(parents=True)
     (folder / TREE).symlink_to(tree.root)

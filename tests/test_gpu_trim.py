@@ -10,9 +10,9 @@ import subprocess
 import pytest
 
 from onednn_config import api
-from onednn_config.builder import pipeline
 from onednn_config.plan import opencl_texts, rewrites, trim
 from onednn_config.plan.commands import Command
+from onednn_config.plan.planner import plan_for
 from onednn_config.plan.rewrites import gpu_catalog_rows, gpu_catalogs, gpu_models
 from onednn_config.plan.rewrites.rewrite import Original
 from onednn_config.plan.trim import gpu
@@ -127,7 +127,7 @@ def test_sycl_without_its_compiler_resolves_and_names_what_to_install(cli, tmp_p
 
 @functools.cache
 def planned_texts(primitives):
-    plan, _ = pipeline.plan(api.select(**ON_XE2, primitives=primitives))
+    plan, _ = plan_for(api.select(**ON_XE2, primitives=primitives))
     return {path.removeprefix("generated/"): text for path, text in plan.texts.items()}
 
 

@@ -8,11 +8,11 @@ import subprocess
 import pytest
 
 from onednn_config import api
-from onednn_config.builder import pipeline
 from onednn_config.machine import toolchain as roles
 from onednn_config.machine.target import LINUX_X86_64
 from onednn_config.plan import explanations, repair
 from onednn_config.plan.commands import Command
+from onednn_config.plan.planner import plan_for
 from onednn_config.plan.scan import components, scanner
 from onednn_config.plan.scan.index import Index
 from onednn_config.plan.unity import units
@@ -301,7 +301,7 @@ def test_only_a_source_that_sees_a_sycl_kernel_gets_the_device_pass(tmp_path):
 
 @pytest.fixture(scope="module")
 def matmul(tree):
-    return pipeline.plan(api.select("inference-matmul"))[0]
+    return plan_for(api.select("inference-matmul"))[0]
 
 
 def test_matmul_leaves_other_primitives_uncompiled(matmul):
@@ -330,14 +330,14 @@ def test_roles(matmul):
 
 
 def test_a_driver_that_only_chooses_its_kernel_is_fast():
-    plan, _ = pipeline.plan(api.select("inference-cnn"))
+    plan, _ = plan_for(api.select("inference-cnn"))
     role = {path.rpartition("/")[2]: unit.role for unit in plan.units for path in unit.sources}
     assert role["jit_brgemm_conv.cpp"] == roles.FAST
     assert role["jit_brgemm_conv_utils.cpp"] == roles.MIXED
 
 
 def test_a_map_loses_its_empty_keys_unless_a_wider_key_would_answer():
-    texts = pipeline.plan(api.select("inference-cnn", dtypes="f32"))[0].texts
+    texts = plan_for(api.select("inference-cnn", dtypes="f32"))[0].texts
     keys = re.findall(r"\{forward, (.*?)\}", texts["src/cpu/cpu_convolution_list.cpp"])
     assert keys == ["f32, f32, f32"]
     assert "{f32, s8, 0}" in texts["src/cpu/reorder/cpu_reorder_regular_f32_s8.cpp"]
@@ -345,13 +345,13 @@ def test_a_map_loses_its_empty_keys_unless_a_wider_key_would_answer():
 
 @pytest.mark.parametrize(("workload", "value"), [("inference", 0), ("training", 1)])
 def test_the_generators_of_both_passes_see_the_workload(workload, value):
-    plan, _ = pipeline.plan(api.select(primitives="batch_normalization,eltwise", workload=workload))
+    plan, _ = plan_for(api.select(primitives="batch_normalization,eltwise", workload=workload))
     units = [unit for unit in plan.units if "else if (BUILD_TRAINING)" in unit.text]
     assert [f"#define BUILD_TRAINING {value}" in u.config_header for u in units] == [True, True]
 
 
 def test_adding_a_primitive_leaves_the_other_groups_as_they_were(matmul):
-    wider, _ = pipeline.plan(api.select("inference-matmul", with_="softmax"))
+    wider, _ = plan_for(api.select("inference-matmul", with_="softmax"))
     changed = [unit for unit in matmul.units if unit not in wider.units]
     assert [unit.label for unit in changed if "softmax_list" not in unit.text] == [
         "generated/misses.cpp"
@@ -360,7 +360,7 @@ def test_adding_a_primitive_leaves_the_other_groups_as_they_were(matmul):
 
 
 def test_every_unit_of_a_library_sees_the_same_engine_class(matmul):
-    with_graph, _ = pipeline.plan(api.select("inference-matmul", graph=True))
+    with_graph, _ = plan_for(api.select("inference-matmul", graph=True))
     for plan, is_on in ((matmul, False), (with_graph, True)):
         assert {"#define ONEDNN_BUILD_GRAPH" in u.config_header for u in plan.units} == {is_on}
 
@@ -381,7 +381,7 @@ def test_dot_draws_the_components(matmul):
 
 def test_an_option_reaches_only_the_units_that_read_it():
     on = {"ENABLE_CONCURRENT_EXEC": "ON"}
-    plans = (pipeline.plan(api.select("inference-matmul", options=o))[0] for o in ({}, on))
+    plans = (plan_for(api.select("inference-matmul", options=o))[0] for o in ({}, on))
     before, after = ({u.sources: u for u in plan.units} for plan in plans)
     changed = [unit for sources, unit in after.items() if unit != before[sources]]
     scanned = [unit for unit in changed if unit.sources[0].startswith("src/")]

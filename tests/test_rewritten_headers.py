@@ -8,8 +8,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from onednn_config import api
-from onednn_config.builder import overlay, pipeline
+from onednn_config.builder import overlay
 from onednn_config.plan.commands import TREE
+from onednn_config.plan.planner import plan_for
 
 MESSAGES = r"""
 #include "common/verbose.hpp"
@@ -56,7 +57,7 @@ def both(tree, tmp_path):
     """Compile a program on our headers and on upstream's, and give the two executables."""
 
     def compile_both(code, *flags, **selection):
-        plan, _ = pipeline.plan(api.select("inference-matmul", **selection))
+        plan, _ = plan_for(api.select("inference-matmul", **selection))
         compiler = next(u.flags for u in plan.units if "src/common/verbose.cpp" in u.sources)
 
         def one(name, texts):

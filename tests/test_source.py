@@ -15,6 +15,7 @@ from pathlib import Path
 import pytest
 
 from onednn_config.selection.model import Selection
+from onednn_config.selection.source_release import with_release
 from onednn_config.upstream import catalog, source
 from onednn_config.upstream.source import archives, debian, download, pins
 from onednn_config.util import paths
@@ -171,13 +172,13 @@ def test_the_source_decides_the_release(tmp_path, monkeypatch):
     pinned = Selection(onednn="3.7.2")
     monkeypatch.setattr(paths, "data_dir", lambda: tmp_path)
     (tmp_path / source.VENDORED).mkdir(parents=True)
-    assert source.with_release(pinned, None, "3.7.2") is pinned
+    assert with_release(pinned, None, "3.7.2") is pinned
     vendored = write_folder(tmp_path / source.VENDORED)
-    assert source.with_release(pinned, None).onednn == "3.9.1"
+    assert with_release(pinned, None).onednn == "3.9.1"
     assert source.obtain("3.9.1").root == vendored
-    assert source.with_release(Selection(onednn="3.9.2"), vendored, "v3.9").onednn == "3.9.1"
+    assert with_release(Selection(onednn="3.9.2"), vendored, "v3.9").onednn == "3.9.1"
     with pytest.raises(InputError, match=r"is oneDNN 3\.9\.1, not 3\.7\.2"):
-        source.with_release(pinned, write_tar(tmp_path / "a.tgz"), "3.7.2")
+        with_release(pinned, write_tar(tmp_path / "a.tgz"), "3.7.2")
 
 
 def test_the_catalog_and_the_pins_name_the_same_releases():

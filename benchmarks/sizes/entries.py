@@ -7,8 +7,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from onednn_config import api
-from onednn_config.builder import pipeline
 from onednn_config.plan.commands import TREE
+from onednn_config.plan.planner import plan_for
 from onednn_config.upstream import catalog
 from sizes.link_graph import symbols
 
@@ -36,7 +36,7 @@ def needed_macros(selection):
 
 def _descriptors(selection, engine, lists):
     """Each class's descriptor as symbols spell it, which only the compiler can say."""
-    plan, root = pipeline.plan(selection)
+    plan, root = plan_for(selection)
     text = "".join(each.text for each in lists)
     classes = sorted({entry.cls for each in lists for entry in each.entries})
     lines = [

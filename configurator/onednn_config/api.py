@@ -11,10 +11,12 @@ from onednn_config.check import Report, check_tree
 from onednn_config.export import exporter
 from onednn_config.export.exporter import Exported
 from onednn_config.selection import choices, consent, presets
-from onednn_config.selection.model import Progress, Resolution, Selection
+from onednn_config.selection.model import BuildOptions, Resolution, Selection
 from onednn_config.selection.resolver import resolve
+from onednn_config.selection.source_release import with_release
 from onednn_config.upstream import source as sources
 from onednn_config.util.errors import Error, FailedError, InputError
+from onednn_config.util.journal import Progress, ignore
 
 __all__ = [
     "Built",
@@ -59,7 +61,7 @@ def select(
 
 def check(selection: Selection, *, source: _Path | None = None) -> Report:
     """Compare a selection with the source's macros. The source is fetched if need be."""
-    resolution = resolve(sources.with_release(selection, _path(source)))
+    resolution = resolve(with_release(selection, _path(source)))
     return check_tree(resolution, sources.obtain(resolution.onednn, _path(source)))
 
 
@@ -75,11 +77,11 @@ def build(
     launcher: str | None = None,
     debug_symbols: bool = False,
     lock: _Path | None = None,
-    progress: Callable[[Progress], None] = pipeline.ignore,
+    progress: Callable[[Progress], None] = ignore,
     cancel: threading.Event | None = None,
 ) -> Built:
     """Compile and verify a library, and put it in the folder `out`."""
-    options = pipeline.BuildOptions(
+    options = BuildOptions(
         source=_path(source),
         out=Path(out),
         wheel=wheel,
@@ -97,5 +99,5 @@ def export(
     selection: Selection, out: _Path, *, source: _Path | None = None, forget_source: bool = False
 ) -> Exported:
     """Write a trimmed source tree into the folder `out`."""
-    options = pipeline.BuildOptions(source=_path(source), out=Path(out))
+    options = BuildOptions(source=_path(source), out=Path(out))
     return exporter.export(selection, options, forget_source=forget_source)

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from onednn_config.builder import build_lock
 from onednn_config.machine import compilers
+from onednn_config.plan.inputs import toolchain_for
 from onednn_config.selection.model import Selection
 from onednn_config.selection.resolver import resolve
 from onednn_config.upstream import source
@@ -17,8 +18,8 @@ def of(selections: Sequence[Selection], given: Path | None, debug_symbols: bool 
     compilers.require_linux("cache key")
     grounds, chosen = set(), set()
     for resolution in map(resolve, selections):
-        tools = build_lock.tools_of(compilers.find(resolution))
-        if source.is_local(given):
+        tools = build_lock.tools_of(toolchain_for(resolution))
+        if source.local_path(given):
             checksums = [source.obtain(resolution.onednn, given).sha256]
         else:
             checksums = [pin.sha256 for pin in pins.of(resolution.onednn)]

@@ -11,17 +11,24 @@ from typing import Any
 
 from scikit_build_core import build as scikit
 
-from onednn_config.builder import backend, request
+from onednn_config.builder import wheel_file
 from onednn_config.selection import choices, consent, lock_file, presets, settings, typed
 from onednn_config.selection.model import BuildOptions, Selection
-from onednn_config.upstream import source
+from onednn_config.selection.source_release import with_release
 from onednn_config.util import paths
 from onednn_config.util.errors import Error, InputError, unknown_name
+from onednn_config.util.journal import Progress
 
 Settings = Mapping[str, str | list[str]]
 
-_TO_VERIFY = {"numpy": "numpy>=1.26", "ml_dtypes": "ml-dtypes>=0.5"}
-_NEEDS = (*_TO_VERIFY.values(), "pefile>=2023.2.7", "pyelftools>=0.31")
+_NEEDS = {
+    "numpy": "numpy>=1.26",
+    "ml_dtypes": "ml-dtypes>=0.5",
+    "msgspec": "msgspec>=0.18",
+    "pefile": "pefile>=2023.2.7",
+    "elftools": "pyelftools>=0.31",
+}
+"""What only a build with a library needs, by the name of its module."""
 _NO_BUILD_ALONE = {"jobs", "use_cache", "launcher"}
 
 
@@ -45,7 +52,8 @@ def _split(given: Settings | None) -> tuple[dict[str, Any], dict[str, Any]]:
         elif value:
             values = [value] if isinstance(value, str) else value
             ours[row.key] = values if row.many else values[-1]
-    return (ours, others | backend.WITH_CMAKE) if ours.keys() - _NO_BUILD_ALONE else ({}, others)
+    asks = ours.keys() - _NO_BUILD_ALONE
+    return (ours, others | wheel_file.WITH_A_LIBRARY) if asks else ({}, others)
 
 
 def _users_folder(name: str) -> Path:
@@ -54,7 +62,7 @@ def _users_folder(name: str) -> Path:
     return shell if os.path.exists(shell / name) else Path.cwd()  # noqa: PTH110 (never raises)
 
 
-def _prepare(said: dict[str, Any]) -> request.Request:
+def _asked_for(said: dict[str, Any]) -> tuple[Selection, BuildOptions]:
     selection, given, folders = Selection(), None, tuple[Path, ...]()
     if lock := said.get("lock"):
         if "preset" in said:
@@ -78,14 +86,29 @@ def _prepare(said: dict[str, Any]) -> request.Request:
         if (value := row.parse(row.config_key, said.pop(row.key))) is not None
     }
     said["options"] = consent.given(typed.assignments(said.get("options", ())))
-    selection = source.with_release(choices.apply(selection, said), given, said.get("onednn"))
-    if absent := [need for name, need in _TO_VERIFY.items() if not importlib.util.find_spec(name)]:
+    selection = with_release(choices.apply(selection, said), given, said.get("onednn"))
+    return selection, BuildOptions(source=given, runtime_folders=folders, **how)
+
+
+def _show(progress: Progress) -> None:
+    left = f"  (about {progress.seconds_left:.0f} s left)" if progress.seconds_left else ""
+    print((progress.line or progress.stage) + left, flush=True)
+
+
+def _build_library(said: dict[str, Any], folder: Path) -> dict[str, str]:
+    """Gives the config-settings that put the library into the wheel."""
+    if absent := [need for name, need in _NEEDS.items() if not importlib.util.find_spec(name)]:
         raise InputError(
-            f"verifying the library needs {' and '.join(absent)}",
+            f"building the library needs {' and '.join(absent)}",
             "Install that first, or leave out --no-build-isolation.",
         )
-    options = BuildOptions(source=given, runtime_folders=folders, **how)
-    return request.to_build(selection, options, backend.show)
+    asked = _asked_for(said)
+    # These need packages that the installer adds only after it has called the other hooks.
+    from onednn_config.builder import library_folder, request
+
+    prepared = request.prepare(*asked, _show)
+    library_folder.make(prepared, folder, _show)
+    return wheel_file.settings_for(folder, prepared.resolution.target)
 
 
 def _passing_on(hook: Callable[..., Any], *more: str) -> Callable[..., Any]:
@@ -94,7 +117,8 @@ def _passing_on(hook: Callable[..., Any], *more: str) -> Callable[..., Any]:
     def requires(config_settings: Settings | None = None) -> list[str]:
         with _without_traceback():
             ours, others = _split(config_settings)
-        return [*hook(others), *(more if ours else ())]
+        # With wheel.cmake, scikit-build-core asks for CMake and Ninja if the machine lacks them.
+        return [*hook(others | {"wheel.cmake": "true"}), *more] if ours else [*hook(others)]
 
     def writes(directory: str, config_settings: Settings | None = None) -> Any:
         with _without_traceback():
@@ -111,10 +135,8 @@ def _building(hook: Callable[..., str]) -> Callable[..., str]:
     ) -> str:
         with _without_traceback(), tempfile.TemporaryDirectory(prefix="onednn-config-") as scratch:
             ours, others = _split(config_settings)
-            if ours:  # The installer starts a process for each hook.
-                asked = _prepare(ours)
-                os.environ.update(backend.hand_over(asked, Path(scratch)))
-                others = asked.wheel_settings | others
+            if ours:
+                others = _build_library(ours, Path(scratch, "onednn")) | others
             return hook(wheel_directory, others, metadata_directory)
 
     return build
@@ -126,5 +148,7 @@ build_sdist = _passing_on(scikit.build_sdist)
 prepare_metadata_for_build_wheel = _passing_on(scikit.prepare_metadata_for_build_wheel)
 prepare_metadata_for_build_editable = _passing_on(scikit.prepare_metadata_for_build_editable)
 get_requires_for_build_sdist = _passing_on(scikit.get_requires_for_build_sdist)
-get_requires_for_build_wheel = _passing_on(scikit.get_requires_for_build_wheel, *_NEEDS)
-get_requires_for_build_editable = _passing_on(scikit.get_requires_for_build_editable, *_NEEDS)
+get_requires_for_build_wheel = _passing_on(scikit.get_requires_for_build_wheel, *_NEEDS.values())
+get_requires_for_build_editable = _passing_on(
+    scikit.get_requires_for_build_editable, *_NEEDS.values()
+)

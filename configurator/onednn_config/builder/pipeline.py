@@ -1,23 +1,19 @@
-"""The steps in order. Every front end builds through here."""
+"""Build a selection into the folder or the wheel that the user asked for."""
 
-import os
 import tempfile
 import threading
 import time
-import zipfile
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from onednn_config.selection.model import BuildOptions, Progress, Resolution, Selection
-from onednn_config.util.journal import Journal, Reporter
-
-if TYPE_CHECKING:
-    from onednn_config.builder.request import Request
-    from onednn_config.plan.plan import Plan
-    from onednn_config.upstream.source import Tree
-
-__all__ = ["BuildOptions", "Built", "build", "ignore", "plan", "portable_plan", "require_possible"]
+from onednn_config.builder import library_folder, wheel_file
+from onednn_config.builder.request import Request, prepare
+from onednn_config.export import output_folder
+from onednn_config.selection.lock_file import LOCK_PATH
+from onednn_config.selection.model import BuildOptions, Selection
+from onednn_config.util import paths
+from onednn_config.util.errors import InputError
+from onednn_config.util.journal import Progress, Reporter, ignore
 
 
 @dataclass(frozen=True)
@@ -37,10 +33,6 @@ class Built:
     """gdb's debug-file-directory for it."""
 
 
-def ignore(progress: Progress) -> None:
-    """A Reporter for callers that want none."""
-
-
 def build(
     selection: Selection,
     options: BuildOptions,
@@ -48,54 +40,60 @@ def build(
     cancel: threading.Event | None = None,
 ) -> Built:
     """Compile, verify and publish a library. Setting `cancel` ends the compilers."""
-    from onednn_config.builder import frontend
-    from onednn_config.builder.request import to_build
-    from onednn_config.export import output_folder
-
     started = time.monotonic()
     out, symbols = _places(options)
-    request = to_build(selection, options, report)
+    request = prepare(selection, options, report)
     report(Progress("starting"))
-    with tempfile.TemporaryDirectory(prefix="onednn-config-") as scratch:
-        stop = cancel or threading.Event()
-        request = replace(request, symbols_apart=Path(scratch, "debug"))
-        wheel, outcome = frontend.build_wheel(request, Path(scratch), report, stop)
-        name = request.resolution.library_path(request.static)
-        with zipfile.ZipFile(wheel) as archive:
-            entry = next(each for each in archive.infolist() if each.filename.endswith(name))
-        if options.wheel:
-            out = library = output_folder.publish_file(wheel, out)
-        else:
-            target = request.resolution.target
-            output_folder.publish_folder(wheel, out, name, target, _read_again(options))
-            library = out / name
-        # They join the symbols of earlier builds, whose libraries may have shipped.
-        for file in Path(scratch, "debug").glob(".build-id/*/*"):
-            output_folder.publish_file(file, symbols / ".build-id" / file.parent.name)
+    name, target = request.resolution.library_path(request.static), request.resolution.target
+    try:
+        with tempfile.TemporaryDirectory(prefix="onednn-config-") as temporary:
+            scratch = Path(temporary)
+            outcome = library_folder.make(request, built := scratch / "onednn", report, cancel)
+            size = (built / name).stat().st_size
+            if options.debug_symbols:
+                (built / output_folder.DEBUG_SYMBOLS).rename(scratch / "debug")
+            if options.wheel:
+                wheel = wheel_file.pack(built, target, outcome.wheel_platform, scratch)
+                out = library = output_folder.publish_file(wheel, out)
+            else:
+                _publish_folder(request, built, out, _read_again(options))
+                library = out / name
+            # They join the symbols of earlier builds, whose libraries may have shipped.
+            for file in scratch.glob("debug/.build-id/*/*"):
+                output_folder.publish_file(file, symbols / ".build-id" / file.parent.name)
+    except OSError as error:
+        raise InputError(str(error), "Check the room and the permissions there.") from error
     seconds = time.monotonic() - started
     said = outcome.verification, outcome.needs
     debugging = symbols if options.debug_symbols else None
-    return Built(out, library, entry.file_size, seconds, request.log, *said, debugging)
+    return Built(out, library, size, seconds, request.log, *said, debugging)
+
+
+def _publish_folder(request: Request, built: Path, out: Path, read_from: list[Path]) -> None:
+    target, library = request.resolution.target, request.resolution.library_path(request.static)
+    with output_folder.drafting(out, output_folder.BUILT, read_from) as draft:
+        draft.rmdir()
+        paths.copy_tree(built, draft)
+        link = draft / "lib" / target.link_name
+        if target.is_elf and link.exists() and link != draft / library:
+            # Outside a wheel it can be a real link, which dlopen follows too.
+            link.unlink()
+            link.symlink_to(Path(library).name)
 
 
 def _read_again(options: BuildOptions) -> list[Path]:
     """The lock that a build is held to, which may be the one in the folder that it replaces."""
-    from onednn_config.selection.lock_file import LOCK_PATH
-
     return [options.lock, options.lock / LOCK_PATH] if options.lock else []
 
 
 def _places(options: BuildOptions) -> tuple[Path, Path]:
     """The folders for the result and for its debug symbols, if the build may write there."""
-    from onednn_config.builder import debug_symbols
-    from onednn_config.export import output_folder
-
     out = options.out or Path("dist", options.name + ("-wheel" if options.wheel else ""))
     if options.wheel:
         output_folder.require_writable(out)
     else:
         output_folder.require_replaceable(out, output_folder.BUILT, _read_again(options))
-    symbols = out / ("debug" if options.wheel else debug_symbols.FOLDER)
+    symbols = out / ("debug" if options.wheel else output_folder.DEBUG_SYMBOLS)
     if options.debug_symbols:
         output_folder.require_writable(symbols)
     return out, symbols
@@ -103,35 +101,5 @@ def _places(options: BuildOptions) -> tuple[Path, Path]:
 
 def require_possible(selection: Selection, options: BuildOptions) -> None:
     """Raise what `build` would raise before its long work."""
-    from onednn_config.builder.request import to_build
-
     _places(options)
-    to_build(selection, options, ignore)
-
-
-def plan(selection: Selection, source: Path | None = None) -> tuple["Plan", Path]:
-    """What a build would compile, and the tree's folder. Needs a compiler, and compiles nothing."""
-    from onednn_config.builder.request import prepare
-
-    request = prepare(selection, BuildOptions(source=source), ignore)
-    return _plan(request), request.tree.root
-
-
-def portable_plan(
-    selection: Selection, source: Path | None, pin: str = ""
-) -> tuple["Plan", Resolution, "Tree"]:
-    """The same, whichever compiler this machine has and whatever flags its environment sets."""
-    from onednn_config.builder.request import prepare
-    from onednn_config.machine.toolchain import GCC
-
-    request = prepare(selection, BuildOptions(source=source), ignore, pin)
-    toolchain = replace(request.toolchain, family=GCC, takes_users_flags=False)
-    return _plan(replace(request, toolchain=toolchain)), request.resolution, request.tree
-
-
-def _plan(request: "Request") -> "Plan":
-    from onednn_config.builder import making
-    from onednn_config.plan.corrections import Corrections
-
-    with Path(os.devnull).open("w") as log:
-        return making.planner_for(request, Journal(log, ignore)).plan(Corrections())
+    prepare(selection, options, ignore)

@@ -4,15 +4,15 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from onednn_config.builder.request import Request
 from onednn_config.machine import binaries, elf
+from onednn_config.machine.target import OPENMP_LIBRARY
 from onednn_config.machine.toolchain import PORTABLE_GLIBC
 from onednn_config.util import process
 from onednn_config.util.journal import Journal
 
-OPENMP = re.compile(r"lib[gi]?omp[\w.-]*\.(so|dll)")
+_OPENMP = re.compile(rf"{OPENMP_LIBRARY.pattern}|libgomp-1\.dll")
 _MANYLINUX = {
     "GLIBC": PORTABLE_GLIBC,
     "GLIBCXX": (3, 4, 24),
@@ -39,11 +39,7 @@ class Needs:
 
     @property
     def openmp(self) -> str | None:
-        return next(filter(OPENMP.match, self.libraries), None)
-
-    @classmethod
-    def from_data(cls, data: Mapping[str, Any]) -> "Needs":
-        return cls(data["libraries"], data["run_path"])
+        return next(filter(_OPENMP.match, self.libraries), None)
 
     def as_data(self) -> dict[str, object]:
         return {
@@ -109,5 +105,5 @@ def prepare_wheel(request: Request, needs: Needs, built: Path, journal: Journal)
         return ""
     if runtime:
         copy = built.absolute() / target.shared_folder / runtime.name
-        journal.run([tools.strip, "-o", str(copy), str(runtime)], request.folder)
+        journal.run([tools.binutils["strip"], "-o", str(copy), str(runtime)], request.folder)
     return "manylinux_{}_{}_".format(*PORTABLE_GLIBC) + target.architecture.machines[0]

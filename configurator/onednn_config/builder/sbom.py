@@ -1,7 +1,6 @@
 """A CycloneDX bill of materials: oneDNN, the other people's code in it, and what it loads."""
 
 import json
-import posixpath
 import re
 import uuid
 from collections.abc import Iterable, Mapping
@@ -10,7 +9,6 @@ from pathlib import Path
 from typing import Any
 
 from onednn_config.builder.portability import Needs
-from onednn_config.plan.commands import TREE
 from onednn_config.selection.manifest import Manifest
 from onednn_config.upstream.source import Tree
 from onednn_config.util import paths
@@ -58,14 +56,7 @@ _RUNTIME_LICENCES = {
 }
 
 
-def compiled_files(inputs: Iterable[str], rewritten: Iterable[str], tree: Tree) -> dict[str, str]:
-    """The checksum of each file of the tree that the compiler read, or read a rewrite of."""
-    read = (path.removeprefix(f"{TREE}/") for path in inputs if path.startswith(f"{TREE}/"))
-    names = {posixpath.normpath(path) for path in (*read, *rewritten)}
-    return {n: paths.checksum(tree.root / n) for n in sorted(names) if (tree.root / n).is_file()}
-
-
-def parts_in(files: Iterable[str], symbols: str, tree: Tree) -> list[dict[str, str]]:
+def _parts_in(files: Iterable[str], symbols: str, tree: Tree) -> list[dict[str, str]]:
     found = []
     for part in _PARTS:
         own = [path for path in files if re.search(part.files, path)]
@@ -119,18 +110,23 @@ def package_url(version: str) -> str:
     return f"pkg:github/uxlfoundation/onednn@v{tag}"
 
 
-def write(built: Manifest, contents: Mapping[str, Any], needs: Needs) -> None:
-    """It holds no time and no random number, so equal builds give equal files."""
+def write(
+    built: Manifest, tree: Tree, read: set[str], rewritten: set[str], symbols: str, needs: Needs
+) -> None:
+    """List the files of the tree that the compilers `read`, and the parts with `symbols` left.
+
+    The list holds no time and no random number, so equal builds give equal files.
+    """
     sha256, version = paths.checksum(built.library), built.version
-    rewritten = set(contents["rewritten"])
+    files = [name for name in sorted(read | rewritten) if (tree.root / name).is_file()]
     sources = [
         _component(
             "file",
             path,
-            hashes=_hashes(checksum),
+            hashes=_hashes(paths.checksum(tree.root / path)),
             properties=_properties(rewritten="true" if path in rewritten else ""),
         )
-        for path, checksum in contents["files"].items()
+        for path in files
     ]
     onednn = _component(
         "library",
@@ -141,7 +137,7 @@ def write(built: Manifest, contents: Mapping[str, Any], needs: Needs) -> None:
         properties=_properties(source_sha256=built.sha256, source_origin=built.origin),
         components=sources,
     )
-    inside = [_component("library", **part) for part in contents["parts"]]
+    inside = [_component("library", **part) for part in _parts_in(files, symbols, tree)]
     loaded = [_runtime(name, versions, built) for name, versions in needs.libraries.items()]
     library = _component("library", built.library.name, version=version, hashes=_hashes(sha256))
     components = [onednn, *inside, *loaded]

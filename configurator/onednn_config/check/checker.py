@@ -1,7 +1,6 @@
 """Check a tree or a single header against a resolution."""
 
 import re
-from collections.abc import Mapping
 from pathlib import Path
 
 from onednn_config.check import config_header as configuring
@@ -21,18 +20,13 @@ _ENGINE_HEADERS = {
 }
 
 
-def check_tree(
-    resolution: Resolution,
-    tree: Tree,
-    config_header: str | None = None,
-    defines: Mapping[str, str] = {},
-) -> Report:
+def check_tree(resolution: Resolution, tree: Tree, config_header: str | None = None) -> Report:
     """Check the macros and the lists of the engines that are on.
 
     `config_header` is the text of a generated dnnl_config.h; without it, one is made from the
-    resolution. `defines` are further macros of the compiler, such as __clang__.
+    resolution.
     """
-    options.require_declared(resolution.selection, tree.root, tree.version)
+    options.require_declared(dict(resolution.selection.options), tree.root, tree.version)
     engines = mismatch_rules.engines(resolution)
     header = config_header
     if header is None:
@@ -40,7 +34,7 @@ def check_tree(
     headers = [*_MACRO_HEADERS, *(name for engine in engines for name in _ENGINE_HEADERS[engine])]
     files = [name for engine in engines for name in find_files(tree.root, engine)]
     scan = scanner.remembered_scan(
-        configuring.compiler_defines(resolution) | dict(defines),
+        configuring.compiler_defines(resolution),
         {"dnnl_config.h": header} | {name: cpp.read(tree.root / name) for name in headers},
         {name: cpp.read(tree.root / name) for name in files},
     )

@@ -2,7 +2,6 @@
 
 import re
 
-from onednn_config.machine.toolchain import GCC
 from onednn_config.selection.model import Resolution
 
 TEMPLATE = "include/oneapi/dnnl/dnnl_config.h.in"
@@ -42,7 +41,7 @@ def render(template: str, resolution: Resolution) -> str:
 
 def compiler_defines(resolution: Resolution) -> dict[str, str]:
     """The macros from outside the header that the lists read, as gcc has them."""
-    defines = dict.fromkeys(resolution.target.macros, "1") | dict(GCC.macros)
+    defines = dict.fromkeys(resolution.target.macros, "1") | {"__GNUC__": "12"}
     if resolution.selection.compute_library == "acl":
         defines["DNNL_AARCH64_USE_ACL"] = "1"
     if _variables(resolution).get("DNNL_DEV_MODE", "").upper() not in _FALSE:

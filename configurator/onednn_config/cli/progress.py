@@ -4,8 +4,8 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from onednn_config.selection.model import Progress
 from onednn_config.util.amounts import duration
+from onednn_config.util.journal import Progress
 
 
 def _status(progress: Progress) -> str:

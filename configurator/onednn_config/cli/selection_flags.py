@@ -9,6 +9,7 @@ from typing import Any
 from onednn_config.selection import choices, consent, presets, settings, typed
 from onednn_config.selection.model import Selection
 from onednn_config.selection.settings import Setting
+from onednn_config.selection.source_release import with_release
 from onednn_config.util.errors import InputError
 
 
@@ -86,7 +87,6 @@ def overridden(base: Selection, args: argparse.Namespace) -> Selection:
 
 def selection_of(args: argparse.Namespace) -> Selection:
     """The preset and flags, with the release of the source if one is given or vendored."""
-    from onednn_config.upstream import source
 
     selection, release = Selection() if args.preset is None else presets.load(args.preset), None
     if args.like:
@@ -94,7 +94,7 @@ def selection_of(args: argparse.Namespace) -> Selection:
 
         selection = like.apply(selection, args.like)
         release = selection.onednn
-    return source.with_release(overridden(selection, args), args.source, args.onednn or release)
+    return with_release(overridden(selection, args), args.source, args.onednn or release)
 
 
 def preset_name(args: argparse.Namespace) -> str:

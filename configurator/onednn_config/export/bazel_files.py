@@ -1,40 +1,29 @@
-"""An export's BUILD.bazel and MODULE.bazel."""
+"""An export's files for Bazel.
+
+Bazel cannot tell a compiler's version, and before release 6 not its name either. So the rows of the
+table of flags are written as `#if` lines, the compiler itself preprocesses them, and each target
+gives it the result as a file of arguments.
+"""
 
 import json
 import shlex
 from collections.abc import Iterator
 
-from onednn_config.export.layout import Component, Layout
-from onednn_config.machine import openmp
-from onednn_config.machine.toolchain import GCC, KEEPS_BIT_FIELDS, NO_CLOSURE_NAMES, ROLES
+from onednn_config.export.flag_table import CLANG, GCC, LINK_FLAG_OF, Row
+from onednn_config.export.layout import Layout, Part
 from onednn_config.selection.model import Resolution
+from onednn_config.util import paths
 
-_COMPILING = (
-    *("-w", "-O3", "-DNDEBUG", "-fPIC", "-ffunction-sections", "-fdata-sections"),
-    *("-fvisibility=hidden", "-fstack-protector-strong"),
-)
-_LINKING = {
-    "Threads": "-pthread",
-    "OpenMP": "-fopenmp",
-    "TBB": "-ltbb",
-    "ACL": "-larm_compute",
-    "OpenCL": "-lOpenCL",
-    "SYCL": "-fsycl",
-}
-_GUARDS = f"""\
-config_setting(
-    name = "clang",
-    flag_values = {{"@bazel_tools//tools/cpp:compiler": "clang"}},
-)
-
-# Below -O3, gcc 12 drops stores to bit fields, which spoils GPU kernels.
-GUARDS = select({{":clang": [], "//conditions:default": ["{KEEPS_BIT_FIELDS}"]}})
+_IS_COMPILER = {GCC: "!defined(__clang__)", CLANG: "defined(__clang__)", GCC + CLANG: "1"}
+_PREPROCESS = """\
+[genrule(
+    name = file[len("bazel/"):-len(".in")] + ".flags",
+    srcs = [file],
+    outs = [file[:-len(".in")] + ".inc"],
+    cmd = "$(CC) -E -P -x c $< -o $@",
+    toolchains = ["@bazel_tools//tools/cpp:current_cc_toolchain"],
+) for file in glob(["bazel/*.in"])]
 """
-
-
-def module(release: str) -> str:
-    named = f'module(name = "onednn", version = "{release}")\n'
-    return f'{named}\nbazel_dep(name = "rules_cc", version = "0.1.1")\n'
 
 
 def _list(items: list[str], indent: str = "    ") -> str:
@@ -52,59 +41,65 @@ def _library(name: str, **attributes: str | list[str]) -> str:
     return f'cc_library(\n    name = "{name}",\n{"".join(rows)})\n'
 
 
-def _component(component: Component) -> Iterator[str]:
-    """Bazel has one set of flags to a target, so each role's files have a target of their own."""
-    parts = []
-    for role in (*ROLES, ""):
-        if files := sorted(file for file, own in component.files.items() if own == role):
-            parts.append(f"{component.name}.{role or 'c'}")
-            own = [*GCC.optimisation(role), "-fvisibility-inlines-hidden"] if role else []
-            yield _library(
-                parts[-1],
-                srcs=files,
-                copts=f"COPTS + GUARDS + {_list(own)}" if own else "COPTS",
-                local_defines="DEFINES",
-                # Components call each other in circles, which no order of archives would serve.
+def _as_conditions(rows: list[Row], part: Part) -> Iterator[str]:
+    for row in rows:
+        is_for_part = part.flags.role in (row.roles or [part.flags.role])
+        if is_for_part and row.compilers in _IS_COMPILER and (part.is_cxx or not row.cxx_only):
+            version = f" && __GNUC__ >= {row.since}" if row.since else ""
+            yield f"#if {_IS_COMPILER[row.compilers]}{version}\n{row.flags}\n#endif\n"
+
+
+def _escaped(word: str) -> str:
+    """Bazel splits and expands a flag or a define as a shell would."""
+    return shlex.quote(word).replace("$", "$$")
+
+
+def render(layout: Layout, resolution: Resolution) -> dict[str, str]:
+    """Each file's text, by its path."""
+    files, libraries = {}, []
+    for part in layout.link_order:
+        text = "".join(_as_conditions(layout.compiling, part))
+        # Bazel watches only the files that a compile includes, so other flags get another name.
+        stem = f"bazel/{part.flags.role}_{paths.digest(text)[:8]}"
+        files[f"{stem}.in"] = text
+        flags = [*map(_escaped, layout.machine_flags), f"@$(location {stem}.inc)"]
+        if part.is_cxx:
+            flags.append(f"-std=c++{layout.standard}")
+            flags += (LINK_FLAG_OF[name] for name in layout.packages if name in ("OpenMP", "SYCL"))
+        options = {option[2:] for unit in part.units.values() for option in unit.options}
+        libraries.append(
+            _library(
+                part.name,
+                srcs=[*part.units, f"{stem}.inc"],
+                copts=flags,
+                local_defines=[*map(_escaped, (*part.flags.defines, *sorted(options)))],
+                # The parts call each other in circles, which no order of archives would serve.
                 alwayslink="True",
                 linkstatic="True",
                 deps=[":headers"],
             )
-    yield _library(component.name, deps=[f":{name}" for name in (*parts, *component.needs)])
-
-
-def render(layout: Layout, resolution: Resolution) -> str:
-    compiling = [
-        *_COMPILING,
-        # Bazel splits and expands a flag as a shell would.
-        *(shlex.quote(flag).replace("$", "$$") for flag in layout.machine_flags),
-        *resolution.target.architecture.hardening_flags,
-        NO_CLOSURE_NAMES,
-        *(_LINKING[name] for name in layout.packages if name in ("OpenMP", "SYCL")),
-    ]
-    linking = [*(_LINKING[name] for name in layout.packages), "-Wl,--gc-sections"]
-    if resolution.openmp_runtime:
-        linking = [f"-l:{resolution.openmp_runtime}", *openmp.without_runtime(linking)]
-    linking += ["-ldl"] if resolution.target.is_elf else []
+        )
     folders = sorted({"generated", *(folder.partition("/")[0] for folder in layout.includes)})
-    # Bazel splits and expands a define as a shell would.
-    defines = [each.replace("$", "$$").replace('"', '\\"') for each in layout.defines]
-    parts = [
+    linking = (
+        row.flags for row in layout.linking if row.for_users and row.compilers in _IS_COMPILER
+    )
+    sections = [
         f"# oneDNN {resolution.onednn}, trimmed to preset.toml by onednn-config. Use :dnnl.\n",
         'load("@rules_cc//cc:defs.bzl", "cc_library")\n',
-        f"COPTS = {_list(compiling, '')}\n",
-        _GUARDS,
-        f"DEFINES = {_list(defines, '')}\n",
+        _PREPROCESS,
         _library(
             "headers",
             textual_hdrs=f"glob({_list([f'{name}/**' for name in folders])}, allow_empty = True)",
             includes=layout.includes,
         ),
-        *(text for component in layout.components for text in _component(component)),
+        *libraries,
         _library(
             "dnnl",
-            linkopts=linking,
+            linkopts=[*layout.libraries, *linking],
             visibility=["//visibility:public"],
-            deps=[f":{component.name}" for component in layout.components],
+            deps=[f":{part.name}" for part in layout.link_order],
         ),
     ]
-    return "\n".join(parts)
+    module = f'module(name = "onednn", version = "{resolution.onednn}")\n'
+    module += '\nbazel_dep(name = "rules_cc", version = "0.1.1")\n'
+    return files | {"BUILD.bazel": "\n".join(sections), "MODULE.bazel": module}

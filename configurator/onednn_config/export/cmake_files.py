@@ -1,11 +1,13 @@
-"""An export's CMakeLists.txt. It only declares: the functions are in cmake/export/dnnl.cmake."""
+"""An export's CMakeLists.txt. It only declares: its functions are in cmake/export/."""
 
 import re
 import shlex
 from collections.abc import Iterable, Iterator
 
+from onednn_config.export.flag_table import Row
 from onednn_config.export.layout import Layout
-from onednn_config.machine.toolchain import CLANG, GCC, ROLES, SMALL, SMALLEST, TABLE, Family
+from onednn_config.machine import linkers
+from onednn_config.plan.commands import TREE
 from onednn_config.plan.plan import Plan
 from onednn_config.selection.model import Resolution
 
@@ -28,67 +30,75 @@ def _call(head: str, **lists: Iterable[str]) -> str:
     return "\n".join(lines) + "\n)\n"
 
 
-def _flags_of(family: Family) -> Iterator[str]:
-    for role in ROLES:
-        if flags := family.optimisation(role):
-            yield f"  set(dnnl_flags_{role} {' '.join(flags)} ${{dnnl_guards}})"
-    linkers = (f'"-fuse-ld={name} -Wl,--icf=safe"' for name in family.linkers)
-    yield f"  set(dnnl_folding_linkers {' '.join(linkers)})"
+def _row(function: str, row: Row) -> str:
+    words = [_quoted(row.flags), "COMPILERS", *row.compilers]
+    words += ["ROLES", *row.roles] if row.roles else []
+    words += ["SINCE", str(row.since)] if row.since else []
+    words += ["UNLESS", row.unless] if row.unless else []
+    words += (name.upper() for name in ("cxx_only", "optimised", "for_users") if getattr(row, name))
+    return f"{function}({' '.join(words)})"
 
 
-def render(layout: Layout, plan: Plan, resolution: Resolution) -> str:
-    selection = resolution.selection
+def _options(plan: Plan, resolution: Resolution) -> Iterator[str]:
     options = {n.removeprefix("ONEDNN_"): v for n, v in (plan.options | resolution.cmake).items()}
     options["BUILD_GRAPH"] = "ON" if resolution.graph else "OFF"
     options.pop("DNNL_TARGET_ARCH", None)
-    unread = sorted(filter(_NOT_THE_LIBRARYS.fullmatch, options))
-    settled = sorted(options.keys() - {*unread, *_HONOURED})
-    files = [file for component in layout.components for file in component.files]
-    languages = ["C", "CXX", *(["ASM"] if any(file.endswith(".S") for file in files) else [])]
+    # An option whose value is a folder of the tree has done its work: the files are here.
+    unread = [n for n in options if _NOT_THE_LIBRARYS.fullmatch(n) or options[n].startswith(TREE)]
+    for name in sorted(options.keys() - {*unread, *_HONOURED}):
+        yield f"dnnl_settled({name} {_quoted(options[name])})"
+    yield _call("dnnl_unread(", **{"": sorted(unread)}).replace("\n  \n", "\n")
+
+
+def _targets(layout: Layout, tree_digest: str) -> Iterator[str]:
+    for each in dict.fromkeys(part.flags for part in layout.parts):
+        yield _call(
+            f"dnnl_flag_set({each.name}" + " DEVICE_CODE" * each.has_device_code,
+            ROLE=[each.role],
+            DEFINES=[*each.defines, f"DNNL_FILES_OF_TREE={tree_digest}"],
+            INCLUDES=[each.view, *each.includes],
+            PRECOMPILE=(header.removeprefix("src/") for header in each.precompiled),
+        )
+    for part in layout.parts:
+        yield _call(f"dnnl_part({part.name}", FLAGS=[part.flags.name], SOURCES=part.units)
+    units = layout.units
+    for option in sorted({option for unit in units.values() for option in unit.options}):
+        readers = sorted(file for file in units if option in units[file].options)
+        yield _call(f"dnnl_option_macro({_quoted(option.removeprefix('-D'))}", SOURCES=readers)
+
+
+def render(layout: Layout, plan: Plan, resolution: Resolution, tree_digest: str) -> str:
+    """`tree_digest` goes into every command. See `contents._names_digest`."""
+    selection, target = resolution.selection, resolution.target
+    languages = ["C", "CXX", *(["ASM"] if any(f.endswith(".S") for f in layout.units) else [])]
     stem, _, version = selection.soname.rpartition(".so")
-    target, architecture = resolution.target, resolution.target.architecture
-    if not target.is_elf:
-        stem, version = target.shared_name.removesuffix(".dll"), ""
     parts = [
         f"# oneDNN {resolution.onednn}, trimmed to preset.toml by onednn-config.",
         "# To change it, edit that file and run `onednn-config export --out` on this folder.\n",
         "cmake_minimum_required(VERSION 3.18...3.31)",
         f"project(oneDNN VERSION {resolution.onednn} LANGUAGES {' '.join(languages)})",
         f"set(dnnl_system {target.system})",
-        f"set(dnnl_processors {' '.join(architecture.machines)})",
+        f"set(dnnl_processors {' '.join(target.architecture.machines)})",
         f"set(dnnl_baseline {_quoted(shlex.join(layout.machine_flags))})",
-        f"set(dnnl_hardening {' '.join(architecture.hardening_flags)})",
+        f"set(dnnl_standard {layout.standard})",
+        *(f"set(dnnl_linkers_of_{n} {' '.join(names)})" for n, names in linkers.FOLDING.items()),
         "include(cmake/dnnl.cmake)\n",
-        *(f"dnnl_settled({name} {_quoted(options[name])})" for name in settled),
-        _call("dnnl_unread(", **{"": unread}).replace("\n  \n", "\n"),
-        "if(MSVC)",
-        *(f"  set(dnnl_flags_{role} /O1)" for role in (SMALL, TABLE)),
-        'elseif(CMAKE_CXX_COMPILER_ID MATCHES "Clang|IntelLLVM")',
-        *(*_flags_of(CLANG), "else()", *_flags_of(GCC)),
-        "  if(CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL 12)",
-        *(f"    list(APPEND dnnl_flags_{SMALL} {SMALLEST})", "  endif()", "endif()\n"),
+        *_options(plan, resolution),
+        *(_row("dnnl_compile_with", row) for row in layout.compiling),
+        *(_row("dnnl_link_with", row) for row in layout.linking),
         _call(
-            "dnnl_common(",
-            DEFINES=layout.defines,
-            INCLUDES=layout.includes,
-            USES=layout.packages,
+            "\ndnnl_uses(",
+            PACKAGES=layout.packages,
             OPENMP_RUNTIME=filter(None, [resolution.openmp_runtime]),
+            BLAS=layout.blas[:2],
         ),
-        *(
-            _call(
-                f"dnnl_component(dnnl_{each.name}",
-                DEPENDS=(f"dnnl_{name}" for name in each.needs),
-                SOURCES=sorted(each.files),
-                DEVICE_CODE=each.device_code,
-            )
-            for each in layout.components
-        ),
+        *_targets(layout, tree_digest),
         _call(
             "dnnl_library(",
             NAME=[stem],
-            SOVERSION=[version[1:]] if version else [],
+            SOVERSION=[version[1:]] if version and target.is_elf else [],
             EXPORT_LIST=["cmake/exports.map"] if selection.exports == "public" else [],
-            ROLES=ROLES,
+            PARTS=(part.name for part in layout.link_order),
         ),
     ]
     return "\n".join(parts)

@@ -5,9 +5,7 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
-from onednn_config.builder import package_files
-from onednn_config.builder.linking import EXPORT_LIST
-from onednn_config.export import bazel_files, cmake_files, layout
+from onednn_config.export import bazel_files, cmake_files, header_lists, layout
 from onednn_config.export.output_folder import PRESET
 from onednn_config.plan import misses, rewrites
 from onednn_config.plan.commands import GENERATED
@@ -17,7 +15,7 @@ from onednn_config.selection import manifest
 from onednn_config.selection.model import Resolution, Selection
 from onednn_config.selection.presets import writer
 from onednn_config.upstream.source import Tree
-from onednn_config.upstream.source.tree import LICENCES
+from onednn_config.upstream.source.tree import LICENCES, files_in
 from onednn_config.util import paths
 
 _ANGLED = re.compile(r"^[ \t]*#[ \t]*include[ \t]*<([^>\n]+)>", re.M)
@@ -39,24 +37,37 @@ def of(plan: Plan, resolution: Resolution, tree: Tree) -> Contents:
     record = manifest.as_text(resolution, tree, "", False, {"notes": list(plan.notes)})
     texts = {path: _marked(path, text, tree) for path, text in plan.texts.items()}
     texts[GENERATED + misses.SOURCE] += _carrying(record)
-    texts |= laid_out.units | {f"include/oneapi/dnnl/{n}": t for n, t in plan.headers.items()}
+    texts |= {file: unit.text for file, unit in laid_out.units.items() if file.endswith(".cpp")}
+    texts |= {f"include/oneapi/dnnl/{name}": text for name, text in plan.headers.items()}
+    for flags in (part.flags for part in laid_out.parts):
+        texts[f"{flags.view}/oneapi/dnnl/dnnl_config.h"] = flags.config_header
+    texts |= {f"cmake/{f.name}": f.read_text() for f in paths.data_dir().glob("cmake/export/*")}
+    texts |= bazel_files.render(laid_out, resolution)
     texts |= {
-        "CMakeLists.txt": cmake_files.render(laid_out, plan, resolution),
-        "cmake/dnnl.cmake": (paths.data_dir() / "cmake/export/dnnl.cmake").read_text(),
-        "cmake/exports.map": EXPORT_LIST,
-        "BUILD.bazel": bazel_files.render(laid_out, resolution),
-        "MODULE.bazel": bazel_files.module(tree.version),
+        "CMakeLists.txt": cmake_files.render(laid_out, plan, resolution, _names_digest(tree)),
         str(manifest.MANIFEST_PATH): record,
         PRESET: writer.dumps(selection),
     }
-    copied = {*LICENCES, *package_files.public_headers(tree, resolution)}
-    copied.update(package_files.private_headers(tree, resolution))
+    copied = {*LICENCES, *header_lists.public_headers(tree, resolution)}
+    copied.update(header_lists.private_headers(tree, resolution))
     index = Index(tree.root, (), laid_out.includes, plan.texts, resolution.undefined_macros)
     roots = [*plan.reasons, *copied.difference(LICENCES)]
-    copied.update(_read_for(index, plan, roots, package_files.unbuilt_folders(resolution)))
+    copied.update(_read_for(index, plan, roots, header_lists.unbuilt_folders(resolution)))
     files = {path: (tree.root / path).read_bytes() for path in copied - texts.keys()}
     files |= {path: text.encode() for path, text in texts.items()}
     return Contents(dict(sorted(files.items())), selection, plan.notes)
+
+
+def _names_digest(tree: Tree) -> str:
+    """A digest of the names of the tree's files, for a macro that no source reads.
+
+    A compile cache checks only the headers that a compile read last time. It would not see a new
+    header that hides one of those, but it does see a changed command.
+    """
+    files = (
+        file for top in ("include", "src", "third_party") for file in files_in(tree.root / top)
+    )
+    return paths.digest([str(file.relative_to(tree.root)) for file in files])[:8]
 
 
 def _read_for(index: Index, plan: Plan, roots: Iterable[str], unbuilt: set[str]) -> Iterator[str]:

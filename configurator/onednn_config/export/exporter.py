@@ -5,16 +5,18 @@ import threading
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from onednn_config.builder import pipeline
 from onednn_config.export import contents, inventory, origin, output_folder
 from onednn_config.export.output_folder import PRESET
+from onednn_config.plan.inputs import gather
+from onednn_config.plan.planner import make_plan
 from onednn_config.selection import presets
-from onednn_config.selection.model import BuildOptions, Progress, Selection
+from onednn_config.selection.model import BuildOptions, Selection
 from onednn_config.selection.presets import writer
+from onednn_config.selection.source_release import with_release
 from onednn_config.upstream import catalog
 from onednn_config.util import paths
-from onednn_config.util.errors import CancelledError, InputError
-from onednn_config.util.journal import Reporter
+from onednn_config.util.errors import CancelledError
+from onednn_config.util.journal import Journal, Progress, Reporter, ignore
 
 __all__ = ["PRESET", "Exported", "differences", "export", "selection_in"]
 
@@ -34,18 +36,15 @@ def selection_in(folder: Path) -> Selection | None:
 def _contents(
     selection: Selection, folder: Path, source: Path | None, forget_source: bool
 ) -> contents.Contents:
-    if dict(selection.options).get("ONEDNN_BLAS_VENDOR", "NONE").upper() != "NONE":
-        raise InputError(
-            "an export cannot link to another BLAS", "Remove the option ONEDNN_BLAS_VENDOR."
-        )
     pin = "" if source or forget_source else origin.pin_for(folder, selection)
-    return contents.of(*pipeline.portable_plan(selection, source, pin))
+    inputs = gather(with_release(selection, source), source, pin=pin)
+    return contents.of(make_plan(inputs, Journal()), inputs.resolution, inputs.tree)
 
 
 def export(
     selection: Selection,
     options: BuildOptions,
-    report: Reporter = pipeline.ignore,
+    report: Reporter = ignore,
     cancel: threading.Event | None = None,
     forget_source: bool = False,
 ) -> Exported:

@@ -1,114 +1,156 @@
-"""A plan as the build files of an export see it: components, their files, and common flags."""
+"""A plan as the build files of an export see it: sets of flags, and the parts that use them."""
 
+import posixpath
 import re
 import shlex
 from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
+from onednn_config.export import flag_table
+from onednn_config.export.flag_table import Row
 from onednn_config.machine import sycl
 from onednn_config.plan.commands import TREE
-from onednn_config.plan.plan import Plan
-from onednn_config.plan.scan.components import CORE
+from onednn_config.plan.plan import Plan, Unit
+from onednn_config.plan.unity.roles import ROLES
 from onednn_config.selection.model import Resolution
+from onednn_config.util import paths
 
+LEAST_STANDARD = 14
+"""In C++14 Xbyak's registers are constants. Before, each object has 5 kB of code to set them."""
 _OF_THE_BUILD = re.compile(r"-D(DNNL_DLL|NDEBUG|_FORTIFY_SOURCE)")
 """The parent's build type and library type decide these."""
-_PACKAGES = {
-    "openmp": ("OpenMP",),
-    "tbb": ("TBB",),
-    "acl": ("ACL",),
-    "opencl": ("OpenCL",),
-    "sycl": ("OpenCL", "SYCL"),
-}
+_INSTRUMENTING = re.compile(r"-f(no-)?sanitize(?!-blacklist).*|--coverage")
+"""What upstream passes for its options USE_CLANG_SANITIZER and CODE_COVERAGE."""
 
 
 @dataclass(frozen=True)
-class Component:
+class FlagSet:
+    """What a unit is compiled with, beside the table of flags and its options' macros."""
+
+    role: str
+    defines: tuple[str, ...]
+    includes: tuple[str, ...]
+    config_header: str
+    precompiled: tuple[str, ...]
+    has_device_code: bool
+
+    @property
+    def name(self) -> str:
+        return f"{self.role}_{paths.digest(self)[:8]}"
+
+    @property
+    def view(self) -> str:
+        """The include folder that holds `config_header`."""
+        return f"config/{paths.digest(self.config_header)[:8]}"
+
+
+@dataclass(frozen=True)
+class Part:
+    """The units of a component that one target compiles, by the file that each is compiled from."""
+
     name: str
-    """As a target's name."""
-    files: dict[str, str] = field(default_factory=dict)
-    """Each with its role. C and assembly have none."""
-    needs: list[str] = field(default_factory=list)
-    device_code: list[str] = field(default_factory=list)
-    """The files that hold SYCL kernels."""
+    flags: FlagSet
+    is_cxx: bool
+    units: dict[str, Unit] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
 class Layout:
-    components: list[Component]
-    """Each after those that it needs."""
-    units: dict[str, str]
-    """The texts of the files that are compiled."""
-    defines: list[str]
-    includes: list[str]
-    packages: list[str]
-    """As CMake names them."""
+    parts: list[Part]
+    """The one with the largest unit first, which is the best order to compile them in."""
+    compiling: list[Row]
+    linking: list[Row]
+    standard: int
     machine_flags: list[str]
     """Upstream's own for the architecture, unless the selection sets ONEDNN_ARCH_OPT_FLAGS."""
+    packages: list[str]
+    """As CMake names them."""
+    blas: tuple[str, ...]
+    """A row of `flag_table.BLAS_VENDORS`, or nothing."""
+    libraries: list[str]
+    """The flags that link to `packages` and `blas`."""
 
+    @property
+    def units(self) -> dict[str, Unit]:
+        return {file: unit for part in self.parts for file, unit in part.units.items()}
 
-def target_name(component: str) -> str:
-    return re.sub(r"\W", "_", component.lower())
+    @property
+    def includes(self) -> list[str]:
+        """The folders of the tree that any part searches. Those that all search come first."""
+        lists = sorted({part.flags.includes for part in self.parts}, key=lambda f: (len(f), f))
+        return list(dict.fromkeys(f for folders in lists for f in folders if f[0] != "/"))
+
+    @property
+    def link_order(self) -> list[Part]:
+        """The first copy of an inline function wins, so the fastest role comes first."""
+        return sorted(self.parts, key=lambda part: (ROLES.index(part.flags.role), part.name))
 
 
 def of(plan: Plan, resolution: Resolution) -> Layout:
-    components = {unit.component: Component(target_name(unit.component)) for unit in plan.units}
-    units, taken = {}, Counter[str]()
-    for unit in sorted(plan.units, key=lambda unit: unit.sources):
-        first = PurePosixPath(unit.sources[0])
-        if first.suffix != ".cpp":
-            components[unit.component].files.update(dict.fromkeys(unit.sources, ""))
-            continue
-        taken[first.stem] += 1
-        number = f"_{taken[first.stem]}" if taken[first.stem] > 1 else ""
-        path = f"units/{unit.role}/{first.stem}{number}.cpp"
-        units[path] = unit.skeleton.replace('#include "', '#include "../../')
-        components[unit.component].files[path] = unit.role
-        if sycl.DEVICE_PASS in unit.flags:
-            components[unit.component].device_code.append(path)
-    flags = dict.fromkeys(flag for unit in _in_order(plan) for flag in unit)
-    includes = (f.removeprefix(f"-I{TREE}/") for f in flags if f.startswith(f"-I{TREE}/"))
-    selection = resolution.selection
-    threading = _PACKAGES.get(selection.threading, ()) if resolution.has_cpu else ()
-    on_gpu = _PACKAGES[selection.gpu_runtime] if resolution.has_gpu else ()
+    selection, options = resolution.selection, dict(resolution.selection.options)
+    flags = sorted({flag for unit in plan.units for flag in unit.flags})
+    instrumenting = " ".join(reversed([*filter(_INSTRUMENTING.fullmatch, flags)]))
+    own = [Row(instrumenting, for_users=True)] if instrumenting else []
+    standards = (
+        int(found[1]) for flag in flags if (found := re.match(r"-std=\w+\+\+(\d\d)", flag))
+    )
+    asked = options.get("ONEDNN_ARCH_OPT_FLAGS", "HostOpts")
+    usual = resolution.target.architecture.baseline_flags
+    is_used = {
+        "Threads": True,
+        "OpenMP": resolution.has_cpu and selection.threading == "openmp",
+        "TBB": resolution.has_cpu and selection.threading == "tbb",
+        # Newer releases load OpenCL at run time.
+        "OpenCL": any("OpenCL" in library for library in plan.libraries),
+        "SYCL": "sycl" in resolution.optional_apis,
+        "ACL": selection.compute_library == "acl",
+    }
+    packages = [name for name in is_used if is_used[name]]
+    runtime = {"OpenMP": f"-l:{resolution.openmp_runtime}"} if resolution.openmp_runtime else {}
+    libraries = [(flag_table.LINK_FLAG_OF | runtime)[name] for name in packages]
+    blas = flag_table.BLAS_VENDORS.get(options.get("ONEDNN_BLAS_VENDOR", ""), ())
     return Layout(
-        _without_cycles(components, plan),
-        units,
-        sorted(f[2:] for f in flags if f.startswith("-D") and not _OF_THE_BUILD.match(f)),
-        list(dict.fromkeys(re.sub(r"[^/.]+/\.\./", "", each) for each in includes)),
-        ["Threads", *threading, *on_gpu, *_PACKAGES.get(selection.compute_library, ())],
-        _machine_flags(resolution),
+        parts=_parts(plan, set(options.values())),
+        compiling=[row for row in (*flag_table.COMPILING, *own) if row.applies(resolution)],
+        linking=[row for row in (*flag_table.LINKING, *own) if row.applies(resolution)],
+        standard=max([LEAST_STANDARD, *standards]),
+        machine_flags=list(usual) if asked == "HostOpts" else shlex.split(asked),
+        packages=packages,
+        blas=blas,
+        libraries=[*libraries, *blas[2:], *(["-ldl"] if resolution.target.is_elf else [])],
     )
 
 
-def _machine_flags(resolution: Resolution) -> list[str]:
-    asked = dict(resolution.selection.options).get("ONEDNN_ARCH_OPT_FLAGS", "HostOpts")
-    usual = resolution.target.architecture.baseline_flags
-    return list(usual) if asked == "HostOpts" else shlex.split(asked)
+def _parts(plan: Plan, option_values: set[str]) -> list[Part]:
+    stems = Counter[str]()
+    files = {}
+    for unit in sorted(plan.units, key=lambda unit: unit.sources):
+        first = PurePosixPath(unit.sources[0])
+        stems[first.stem] += 1
+        number = f"_{stems[first.stem]}" if stems[first.stem] > 1 else ""
+        files[unit] = f"units/{first.stem}{number}.cpp" if first.suffix == ".cpp" else str(first)
+    parts: dict[tuple[str, FlagSet, bool], Part] = {}
+    names = Counter[str]()
+    for unit in plan.units:
+        key = unit.component, _flag_set(unit, option_values), files[unit].endswith(".cpp")
+        if key not in parts:
+            name = re.sub(r"\W", "_", unit.component.lower()) + f".{unit.role}"
+            names[name] += 1
+            parts[key] = Part(name + (f"{names[name]}" if names[name] > 1 else ""), *key[1:])
+        parts[key].units[files[unit]] = unit
+    return list(parts.values())
 
 
-def _in_order(plan: Plan) -> list[tuple[str, ...]]:
-    """The units' flags, shortest first, so that the folders that all search come first."""
-    return sorted({u.flags + u.options for u in plan.units}, key=lambda flags: (len(flags), flags))
-
-
-def _without_cycles(components: dict[str, Component], plan: Plan) -> list[Component]:
-    """The core calls the lists, which call the core. Neither build system allows that."""
-    done: dict[str, Component] = {}
-    entered = set()
-
-    def visit(name: str) -> None:
-        entered.add(name)
-        for one, other in plan.dependencies if name != CORE else ():
-            if one == name and other in components:
-                if other not in entered:
-                    visit(other)
-                if other in done:
-                    components[name].needs.append(done[other].name)
-        done[name] = components[name]
-
-    for name in sorted(components, key=lambda name: (name != CORE, name)):
-        if name not in entered:
-            visit(name)
-    return list(done.values())
+def _flag_set(unit: Unit, option_values: set[str]) -> FlagSet:
+    """A folder outside the tree is this machine's, and stays only if an option names it."""
+    folders = (flag[2:] for flag in unit.flags if flag.startswith("-I"))
+    kept = (f for f in folders if f.startswith(f"{TREE}/") or f in option_values)
+    return FlagSet(
+        role=unit.role,
+        defines=tuple(f[2:] for f in unit.flags if f[:2] == "-D" and not _OF_THE_BUILD.match(f)),
+        includes=tuple(dict.fromkeys(posixpath.normpath(f.removeprefix(f"{TREE}/")) for f in kept)),
+        config_header=unit.config_header,
+        precompiled=unit.precompiled,
+        has_device_code=sycl.DEVICE_PASS in unit.flags,
+    )

@@ -32,7 +32,7 @@ def pin_for(folder: Path, selection: Selection) -> str:
         ) from None
     release = selection.onednn or catalog.DEFAULT_RELEASE
     is_pinned = any(pin.sha256 == earlier.sha256 for pin in pins.of(earlier.version))
-    if is_pinned and not source.is_local(None):
+    if is_pinned and not source.local_path(None):
         # One release may have two archives, of which only one can be downloaded here.
         with suppress(InputError):
             if release == earlier.version:

@@ -8,7 +8,6 @@ one. An error or an interruption moves the old ones back.
 import os
 import shutil
 import tempfile
-import zipfile
 from collections.abc import Collection, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
@@ -16,15 +15,14 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from onednn_config.builder import debug_symbols
 from onednn_config.export import inventory
 from onednn_config.export.inventory import CHECKSUMS, NAMES
 from onednn_config.export.inventory import PRESET as PRESET
-from onednn_config.machine.target import Target
 from onednn_config.util import paths
 from onednn_config.util.errors import InputError
 
-_IN_WHEEL = "onednn_config/onednn"
+DEBUG_SYMBOLS = "lib/debug"
+"""In a built folder. gdb takes it as its debug-file-directory."""
 _SCRATCH = ".onednn-config-draft"
 """It has one name, so that the next run finds and removes what a killed one left."""
 _EVERYWHERE = (PRESET, _SCRATCH, "lost+found")
@@ -43,7 +41,7 @@ class Kind:
 
 BUILT = Kind(
     "a built library",
-    (*_EVERYWHERE, debug_symbols.FOLDER),
+    (*_EVERYWHERE, DEBUG_SYMBOLS),
     "Give --out another folder, or move the file away to have it written again.",
 )
 EXPORTED = Kind(
@@ -198,22 +196,6 @@ def _move(new: Path | None, target: Path, backup: Path, undo: ExitStack) -> None
     if new:
         target.parent.mkdir(parents=True, exist_ok=True)
         new.replace(target)
-
-
-def publish_folder(
-    wheel: Path, out: Path, library: str, target: Target, read_from: Collection[Path] = ()
-) -> None:
-    with drafting(out, BUILT, read_from) as draft:
-        with zipfile.ZipFile(wheel) as archive:
-            for entry in archive.infolist():
-                if entry.filename.startswith(f"{_IN_WHEEL}/"):
-                    entry.filename = entry.filename.removeprefix(_IN_WHEEL)
-                    archive.extract(entry, draft)
-        link = draft / "lib" / target.link_name
-        if target.is_elf and link.exists() and link != draft / library:
-            # Outside a wheel it can be a real link, which dlopen follows too.
-            link.unlink()
-            link.symlink_to(Path(library).name)
 
 
 def publish_file(file: Path, out: Path) -> Path:

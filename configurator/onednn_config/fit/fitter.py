@@ -11,6 +11,7 @@ from onednn_config.builder import pipeline
 from onednn_config.export import output_folder
 from onednn_config.fit import origin, recorder
 from onednn_config.fit.comparison import Fitted
+from onednn_config.machine.target import OPENMP_LIBRARY
 from onednn_config.selection import like, manifest, presets
 from onednn_config.selection.importers import import_files, merger
 from onednn_config.selection.importers.imported import Imported, Request
@@ -73,7 +74,7 @@ def fit(
         out.mkdir(parents=True, exist_ok=True)
         # First, so that a failure keeps it.
         writer.save(selection, preset, recorded.comments, recorded.notes)
-        runtimes = [path.parent for path in first.loaded if "omp" in path.name]
+        runtimes = [path.parent for path in first.loaded if OPENMP_LIBRARY.fullmatch(path.name)]
         folders = (*runtimes, *like.runtime_folders(original))
         twin = build(selection, replace(options, out=out, runtime_folders=folders)).library
         needs = binaries.findings(manifest.read(out), list(found.users))

@@ -1,4 +1,4 @@
-"""The programs and packages that a build needs, checked before any long work."""
+"""Find the compiler, the linker and binutils for a target."""
 
 import os
 import platform
@@ -12,9 +12,7 @@ from pathlib import Path
 from onednn_config.machine import linkers, openmp, sycl
 from onednn_config.machine.linkers import Linker
 from onednn_config.machine.target import Target
-from onednn_config.machine.toolchain import CLANG, GCC, KEEPS_BIT_FIELDS, SMALLEST, Toolchain
-from onednn_config.selection.model import Resolution
-from onednn_config.upstream import catalog
+from onednn_config.machine.toolchain import Toolchain
 from onednn_config.util import process
 from onednn_config.util.errors import InputError
 
@@ -31,8 +29,7 @@ _NO_LINKER_SCRIPTS = ("-fno-link-libatomic", "-shared-libgcc")
 _COMPLAINT = re.compile("error|fatal")
 _NO_ROOM = re.compile("No space left|File size limit|File too large|quota exceeded")
 _C_NAMES = {"clang++": "clang", "g++": "gcc", "icpx": "icx"}
-_OPENCL_IN_TREE = (3, 11)
-_WAY_OUT = "oneDNN's own CMake takes `resolve --format cmake` anywhere."
+WAY_OUT = "oneDNN's own CMake takes `resolve --format cmake` anywhere."
 
 
 def missing(what: str, debian: str, fedora: str) -> InputError:
@@ -49,33 +46,16 @@ def _words(variable: str, text: str | None = None) -> list[str]:
         raise InputError(f"{variable} cannot be read: {error}", "Check its quotes.") from None
 
 
-def _accepts(compiler: tuple[str, ...], code: str, *flags: str) -> bool:
+def accepts(compiler: tuple[str, ...], code: str, *flags: str) -> bool:
     command = [*compiler, *_words("CXXFLAGS"), "-x", "c++", "-", *flags]
     return process.run(command, text=code).returncode == 0
 
 
-def _check_packages(compiler: tuple[str, ...], resolution: Resolution) -> None:
-    def has_header(name: str, *flags: str) -> bool:
-        return _accepts(compiler, f"#if !__has_include(<{name}>)\n#error\n#endif", "-E", *flags)
-
-    options = dict(resolution.selection.options)
-    if resolution.has_gpu and catalog.parse_version(resolution.onednn) < _OPENCL_IN_TREE:
-        elsewhere = "OPENCLROOT" in os.environ
-        if not elsewhere and not has_header("CL/cl.h"):
-            raise missing("OpenCL's development package", "ocl-icd-opencl-dev", "ocl-icd-devel")
-    threading = resolution.selection.threading if resolution.has_cpu else None
-    if threading == "openmp" and not has_header("omp.h", "-fopenmp"):
-        raise missing("The compiler's OpenMP runtime", "libomp-dev", "libomp-devel")
-    if threading == "tbb" and "TBBROOT" not in os.environ | options and not has_header("tbb/tbb.h"):
-        raise missing("oneTBB", "libtbb-dev", "tbb-devel")
-
-
-def _sycl_headers(compiler: tuple[str, ...]) -> tuple[str, ...]:
+def _require_sycl(compiler: tuple[str, ...]) -> None:
     header = sycl.beside(compiler[0], "include/sycl/sycl.hpp")
-    if not (header and _accepts(compiler, "", "-E", sycl.DEVICE_PASS)):
+    if not (header and accepts(compiler, "", "-E", sycl.DEVICE_PASS)):
         state = "cannot compile SYCL" if shutil.which(compiler[0]) else "is missing"
         raise InputError(f"--gpu-runtime sycl needs DPC++, and {compiler[0]} {state}", sycl.INSTALL)
-    return "-isystem", str(header.parent.parent), "-DSYCL_DISABLE_FSYCL_SYCLHPP_WARNING"
 
 
 def _chosen(variable: str, default: str) -> str:
@@ -117,9 +97,9 @@ def _linker(
 def _program(compiler: tuple[str, ...], name: str) -> str:
     """The compiler's own copy of one of binutils, or else the one on PATH."""
     found = process.run([*compiler, f"-print-prog-name={name}"]).stdout.strip() or name
-    if not shutil.which(found):
+    if not (path := shutil.which(found)):
         raise missing(name, "binutils", "binutils")
-    return found
+    return str(Path(path).absolute())
 
 
 def _c_compiler(compiler: tuple[str, ...], default: str) -> str:
@@ -133,7 +113,7 @@ def _c_compiler(compiler: tuple[str, ...], default: str) -> str:
 
 def _compiles_for(compiler: tuple[str, ...], target: Target) -> bool:
     tests = (f"#ifndef {macro}\n#error\n#endif\n" for macro in target.compiler_macros)
-    return _accepts(compiler, "".join(tests), "-E")
+    return accepts(compiler, "".join(tests), "-E")
 
 
 def compiler_for(target: Target, default: str = "") -> tuple[str, ...]:
@@ -149,7 +129,7 @@ def compiler_for(target: Target, default: str = "") -> tuple[str, ...]:
     )
     if not shutil.which(compiler[0]):
         raise missing(f"The C++ compiler ({compiler[0]})", *packages)
-    if not _accepts(compiler, "", "-E"):
+    if not accepts(compiler, "", "-E"):
         raise missing(f"A C++ compiler that works ({compiler[0]} does not)", *packages)
     if not _compiles_for(compiler, target):
         raise InputError(
@@ -159,15 +139,9 @@ def compiler_for(target: Target, default: str = "") -> tuple[str, ...]:
     return compiler
 
 
-def _dll_flags(resolution: Resolution) -> tuple[str, ...]:
-    """Upstream marks internal functions for export too, and no list can take that back."""
-    is_listed = resolution.selection.exports == "public"
-    return "-Wa,-mbig-obj", *(["-Ddllexport="] if is_listed else [])
-
-
 def require_linux(work: str) -> None:
     if platform.system() != "Linux":
-        raise InputError(f"{work} needs Linux, as under WSL or in a container. {_WAY_OUT}")
+        raise InputError(f"{work} needs Linux, as under WSL or in a container. {WAY_OUT}")
 
 
 def _glibc(compiler: tuple[str, ...]) -> tuple[int, ...]:
@@ -179,50 +153,41 @@ def _glibc(compiler: tuple[str, ...]) -> tuple[int, ...]:
 
 
 def find(
-    resolution: Resolution, flags: Mapping[str, str] = {}, near: Sequence[Path] = ()
+    target: Target,
+    *,
+    needs_sycl: bool = False,
+    openmp_runtime: str = "",
+    near: Sequence[Path] = (),
+    flags: Mapping[str, str] = {},
 ) -> Toolchain:
-    """The target's compiler, with all that `resolution` needs.
-
-    `flags` add to the environment. `near` are folders that may hold the OpenMP runtime.
-    """
-    if resolution.has_gpu and not resolution.target.has_gpu_engine:
-        raise InputError(f"the GPU engine cannot be built for {resolution.target.title}", _WAY_OUT)
-    target, include_flags = resolution.target, tuple[str, ...]()
-    if needs_sycl := "sycl" in resolution.optional_apis:
-        include_flags = _sycl_headers(tuple(_words("CXX", _chosen("CXX", sycl.COMPILER))))
+    """`near` are folders that may hold the `openmp_runtime`, and `flags` add to the environment."""
+    if needs_sycl:
+        _require_sycl(tuple(_words("CXX", _chosen("CXX", sycl.COMPILER))))
     compiler = compiler_for(target, sycl.COMPILER if needs_sycl else "")
     for tool, debian in (("cmake", "cmake"), ("ninja", "ninja-build")):
         if not shutil.which(tool, path=process.search_path()):
             raise missing(tool, debian, debian)
-    _check_packages(compiler, resolution)
-    family = GCC if _accepts(compiler, "#ifdef __clang__\n#error\n#endif", "-E") else CLANG
-    openmp_library = ""
-    if name := resolution.openmp_runtime:
-        openmp_library = str(openmp.require(name, compiler, near, is_clang=family is CLANG))
+    is_clang = not accepts(compiler, "#ifdef __clang__\n#error\n#endif", "-E")
+    runtime = openmp_runtime and openmp.require(openmp_runtime, compiler, near, is_clang=is_clang)
     environment = {
         name: value for name in _VARIABLES if (value := flags.get(name, os.getenv(name)))
     }
-    preferred = family.linkers if target.is_elf else ()
+    preferred = linkers.FOLDING["clang" if is_clang else "gcc"] if target.is_elf else ()
     linker, linker_flags, linker_version = _linker(compiler, preferred, environment)
-    programs = {name: _program(compiler, name) for name in ("nm", "strip", "objcopy", "ar", "ld")}
+    binutils = {name: _program(compiler, name) for name in ("nm", "strip", "objcopy", "ar", "ld")}
     return Toolchain(
         compiler=compiler,
         c_compiler=_c_compiler(compiler, "gcc" if shutil.which("g++") else "cc"),
-        family=family,
+        is_clang=is_clang,
         version=process.run([*compiler, "--version"]).stdout.partition("\n")[0],
         linker=linker,
         linker_flags=linker_flags,
-        environment=tuple(environment.items()),
-        takes_users_flags=True,
-        guard_flags=(KEEPS_BIT_FIELDS,) if _accepts(compiler, "", "-E", KEEPS_BIT_FIELDS) else (),
-        has_smallest=_accepts(compiler, "", "-E", SMALLEST),
-        include_flags=include_flags,
-        format_flags=() if target.is_elf else _dll_flags(resolution),
-        openmp_library=openmp_library,
         linker_version=linker_version,
-        binutils_version=process.run([programs["strip"], "--version"]).stdout.partition("\n")[0],
+        binutils=binutils,
+        binutils_version=process.run([binutils["strip"], "--version"]).stdout.partition("\n")[0],
+        environment=environment,
+        openmp_library=str(runtime),
         glibc=_glibc((*compiler, *_words("CXXFLAGS", environment.get("CXXFLAGS", "")))),
-        **programs,
     )
 
 

@@ -14,9 +14,8 @@ from onednn_config.util.errors import InputError
 VARIABLE = "CMAKE_CXX_COMPILER_LAUNCHER"
 COUNTS = "ccache-counts.txt"
 """Where ccache says, for each compile, how it was served."""
-COMPLAINT = re.compile(r"^(?:distcc\[\d+\].*(?:Warning|ERROR)|ICECC\[\d+\]|sccache: warn).*", re.M)
+COMPLAINT = re.compile(r"distcc\[\d+\].*(?:Warning|ERROR)|ICECC\[\d+\]|sccache: warn")
 _SETTING = re.compile(r"^\((.*?)\) (\w+) = (.*)", re.M)
-_SLOPPINESS = ("pch_defines", "time_macros", "include_file_ctime", "include_file_mtime")
 _OTHER_CACHES = ("sccache", "buildcache")
 
 
@@ -26,8 +25,6 @@ class Launcher:
     variables: tuple[tuple[str, str], ...] = ()
     links: tuple[tuple[str, Path], ...] = ()
     """Folders that it reaches by name from where it runs."""
-    is_ccache: bool = False
-    """Only ccache stores precompiled headers, and counts its hits."""
     distributes: bool = False
     """Other machines get preprocessed text, so a precompiled header would be made in vain."""
 
@@ -89,13 +86,7 @@ def _ccache(program: str) -> Launcher:
         )
     rows = [row for row in _SETTING.findall(shown.stdout) if row[0] != "default"]
     theirs = {key: value for _, key, value in rows}
-    sloppiness = [*re.findall(r"\w+", theirs.get("sloppiness", "")), *_SLOPPINESS]
-    variables = {
-        # A precompiled header differs from run to run, so its .sum file stands for it.
-        "CCACHE_PCH_EXTSUM": "1",
-        "CCACHE_SLOPPINESS": ",".join(sloppiness),
-        "CCACHE_STATSLOG": COUNTS,
-    }
+    variables = {"CCACHE_STATSLOG": COUNTS}
     if "depend_mode" not in theirs:
         # The compiler's own list of headers serves as the key, so a miss preprocesses nothing.
         variables["CCACHE_DEPEND"] = "1"
@@ -110,14 +101,13 @@ def _ccache(program: str) -> Launcher:
         variables["CCACHE_DIR"] = "ccache"  # By a link, since ccache would expand a $ in the path.
     links = (("ccache", store),) if store else ()
     distributes = bool(theirs.get("prefix_command"))
-    return Launcher((program,), tuple(variables.items()), links, True, distributes)
+    return Launcher((program,), tuple(variables.items()), links, distributes)
 
 
 def counts(folder: Path) -> Counter[str]:
-    """What ccache counted in `folder` since the last call, by its own names."""
+    """What ccache counted in `folder`, by its own names."""
     file = folder / COUNTS
     text = file.read_text(errors="replace") if file.is_file() else ""
-    file.unlink(missing_ok=True)
     found: Counter[str] = Counter()
     for record in text.split("# ")[1:]:
         found.update(set(record.splitlines()[1:]))

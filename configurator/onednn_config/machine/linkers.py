@@ -1,4 +1,4 @@
-"""The linkers: how to know each, its flags, and how to read its map."""
+"""The linkers: how to know each, and how to read its map."""
 
 import re
 from collections.abc import Iterator
@@ -6,11 +6,16 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 _UNDEFINED = re.compile(r"undefined (?:reference to|(?:hidden |protected )?symbol:) [`']?(.+?)'?$")
-_FOLD = "-Wl,--icf=safe"
-"""Never `all`: oneDNN compares the addresses of functions."""
+FOLDING = {"gcc": ("gold", "mold", "lld"), "clang": ("lld", "gold", "mold")}
+"""For each compiler, the linkers that fold identical code, best first.
+
+Only gold folds much of gcc's code, since lld needs clang's address tables for that.
+"""
 _NO_ROOM = (".bss", ".tbss", ".comment", ".note", ".debug")
-_GNU_MAP = r"^ (?P<name>\.\S+)\s+0x(?P<address>[0-9a-f]+) +(?P<size>0x[0-9a-f]+) (?P<file>\S.*\.o)$"
-_INPUT = r" +\d+ +(?P<file>\S.*\.o):\((?P<name>\S+)\)$"
+_GNU_MAP = (
+    r"^ (?P<name>\.\S+)\s+0x(?P<address>[0-9a-f]+) +(?P<size>0x[0-9a-f]+) (?P<file>\S.*\.o(?:bj)?)$"
+)
+_INPUT = r" +\d+ +(?P<file>\S.*\.o(?:bj)?):\((?P<name>\S+)\)$"
 
 
 class Section(NamedTuple):
@@ -25,7 +30,6 @@ class Linker:
     name: str
     banner: str
     """What its --version says."""
-    flags: tuple[str, ...]
     map_row: str
     size_base: int = 16
 
@@ -40,15 +44,14 @@ class Linker:
 
 LINKERS = (
     # mold and lld say that they are compatible with GNU ld, so they are looked for first.
-    Linker("mold", "mold", (_FOLD,), r"^ *0x(?P<address>[0-9a-f]+) +(?P<size>\d+)" + _INPUT, 10),
+    Linker("mold", "mold", r"^ *0x(?P<address>[0-9a-f]+) +(?P<size>\d+)" + _INPUT, 10),
     Linker(
         "lld",
         "LLD",
-        (_FOLD, "-Wl,--error-limit=0"),
         r"^ *(?P<address>[0-9a-f]+) +[0-9a-f]+ +(?P<size>[0-9a-f]+)" + _INPUT,
     ),
-    Linker("gold", "GNU gold", (_FOLD,), _GNU_MAP),
-    Linker("bfd", "GNU ld", (), _GNU_MAP),
+    Linker("gold", "GNU gold", _GNU_MAP),
+    Linker("bfd", "GNU ld", _GNU_MAP),
 )
 
 

@@ -6,17 +6,14 @@ three. clang's code does not run on GNU's.
 """
 
 import os
-import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from onednn_config.selection import typed
 from onednn_config.util import process
 from onednn_config.util.errors import InputError
 
 _SEARCH_PATHS = ("LIBRARY_PATH", "LD_LIBRARY_PATH")
-_LINKS_THE_COMPILERS_OWN = re.compile(r"-[fq]i?openmp(=.*)?|-l[gi]?omp5?")
 
 
 def locate(name: str, compiler: Sequence[str] = (), near: Iterable[Path] = ()) -> Path | None:
@@ -54,13 +51,3 @@ def require(name: str, compiler: Sequence[str], near: Iterable[Path], *, is_clan
             "--openmp-runtime auto to have two OpenMP runtimes.",
         )
     return found
-
-
-def without_runtime(words: Iterable[str]) -> list[str]:
-    """Of a link line, all but the words that bring in an OpenMP runtime."""
-    return [
-        word
-        for word in words
-        if not _LINKS_THE_COMPILERS_OWN.fullmatch(word)
-        and not typed.OPENMP_LIBRARY.fullmatch(Path(word).name)
-    ]

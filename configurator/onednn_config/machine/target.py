@@ -1,10 +1,14 @@
 """The system and architecture that a library is for. No other module knows one by name."""
 
 import platform
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
 from onednn_config.upstream import catalog
+
+OPENMP_LIBRARY = re.compile(r"lib[gi]?omp5?(-[\w-]{1,40})?\.so(\.[\d.]{1,20})?", re.ASCII)
+"""GNU's, Intel's or LLVM's. A wheel puts a hash into the name of the copy that it brings."""
 
 REFERENCE_LOOP, PLAIN_CODE, GENERATED_KERNEL = range(3)
 """The classes of implementation, slowest first."""
@@ -57,8 +61,7 @@ class Architecture:
     generator_words: str
     """A pattern for the words that mark a source which generates kernels."""
     baseline_flags: tuple[str, ...]
-    hardening_flags: tuple[str, ...]
-    """Both are upstream's, for gcc and clang. Only an export spells them out."""
+    """Upstream's default for ONEDNN_ARCH_OPT_FLAGS."""
 
     @property
     def ladder(self) -> list[str]:
@@ -82,7 +85,6 @@ X86_64 = Architecture(
     kernel_folder="src/cpu/x64/",
     generator_words="Xbyak|generate|Xmm|Vmm|Zmm",
     baseline_flags=("-msse4.1",),
-    hardening_flags=("-fcf-protection=full",),
 )
 AARCH64 = Architecture(
     title="AArch64",
@@ -99,7 +101,6 @@ AARCH64 = Architecture(
     assembler_folders=("/xbyak_aarch64/",),
     generator_words="Xbyak_aarch64|generate|[XZV]Reg|TReg",
     baseline_flags=(),
-    hardening_flags=(),
 )
 
 
@@ -148,6 +149,13 @@ class Target:
     def macros(self) -> tuple[str, ...]:
         """Defined as 1 by its compilers or by oneDNN's headers."""
         return f"DNNL_{self.architecture.upstream_name}", *self.compiler_macros
+
+    @property
+    def cmake_options(self) -> dict[str, str]:
+        """What tells CMake to compile for this target. A native build needs nothing."""
+        machine = self.architecture.machines[0]
+        options = {"CMAKE_SYSTEM_NAME": self.system, "CMAKE_SYSTEM_PROCESSOR": machine}
+        return {} if self.is_native else options
 
     @property
     def is_native(self) -> bool:

@@ -4,28 +4,22 @@ Upstream's build compiles and links every source, whatever is selected. A plan c
 sources that the selection can reach, many to one run of the compiler, and in a way that lets
 different selections share their objects through the compiler's cache.
 
-`planner.Planner` is the way in. It is given the selection's `Resolution`, the source tree, the
-commands that upstream's CMake would run (`commands`), and oneDNN's implementation lists after
-preprocessing. It then makes the plan in this order:
+`planner.make_plan` is the way in. It takes the `inputs`, asks `upstream_cmake` for the `commands`
+that upstream's build would run, and has oneDNN's implementation lists preprocessed. Then:
 
 1. `trim` cuts from each list the entries that the selection never uses.
 2. `misses` and `stubs` write two sources of our own. One explains at run time what was cut, and the
    other stands in for APIs that were left out.
-3. `rewrites` makes changed copies of some of oneDNN's files, mostly to shrink the library.
-4. `scan` reads each file for its includes and names, and `index` joins the results into a graph of
-   which source needs which.
-5. `components` walks that graph from the public API and the trimmed lists. What it reaches is
-   compiled. `list_texts` drops the includes that a list no longer needs, and `opencl_texts` drops
-   the OpenCL kernels that no reached code names.
-6. `sources` describes each reached source: how hard to optimise it (`roles`), which of the
-   selection's macros it sees (`config_views`), and which names it must not see (`lookups`).
-7. `units` puts compatible sources into unity groups, each compiled as one file. `option_flags`
-   gives a group only the options that it reads, and `line_numbers` keeps upstream's line numbers in
-   rewritten text.
-8. The result is a `plan.Plan`: plain data, which a build or an export carries out, and which
-   `explaining` shows to the user.
+3. `rewrites` makes changed copies of some of oneDNN's files, mostly to shrink the library, and
+   `line_numbers` keeps upstream's line numbers in them.
+4. `scan` reads each file for its includes and names, and follows them from the public API and the
+   trimmed lists. What it reaches is compiled. `list_texts` drops the includes that a list no longer
+   needs, and `opencl_texts` drops the OpenCL kernels that no reached code names.
+5. `unity` decides how hard to optimise each reached source, and puts compatible sources into
+   groups, each compiled as one file.
+6. The result is a `plan.Plan`: plain data, which an export carries out, and which `explanations`
+   shows to the user.
 
-Step 4 guesses from the text, and can be wrong on an unfamiliar tree. When a compile or the link
-then fails, `corrections` records the lesson, `repair` looks for the missing symbols, and the
-planner makes another plan.
+Steps 4 and 5 guess from the text, and can be wrong on an unfamiliar tree. The link or a compile
+then fails, and the error names the setting that turns the guess off: `compile` or `grouping`.
 """

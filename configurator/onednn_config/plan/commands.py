@@ -44,7 +44,6 @@ class Upstream:
     """What configuring upstream's CMake gave for one selection."""
 
     commands: tuple[Command, ...]
-    link_flags: tuple[str, ...]
     libraries: tuple[str, ...]
     headers: dict[str, str]
     """The generated public headers by file name, dnnl_config.h among them."""

@@ -1,4 +1,4 @@
-"""The plan: all that a build or an export needs to know, as data."""
+"""The plan: all that an export needs to know, as data."""
 
 import json
 from dataclasses import asdict, dataclass
@@ -26,9 +26,7 @@ class Unit:
 
     sources: tuple[str, ...]
     text: str
-    """The file to compile: an `#include` of each source, or the text of one that is rewritten."""
-    skeleton: str
-    """`text` with an `#include` for every source. An export holds the rewritten ones as files."""
+    """The file to compile, which includes each source."""
     component: str
     role: str
     """How hard to optimise the unit. See `roles`."""
@@ -40,11 +38,6 @@ class Unit:
     """The text of the dnnl_config.h that the unit sees. See `config_views`."""
     precompiled: tuple[str, ...] = ()
     """The headers that the unit takes from a precompiled header."""
-    folders: tuple[str, ...] = ()
-    """The folders of the rewritten sources, to search for includes.
-
-    Such a source is pasted into `text`, where it would no longer find the headers beside it.
-    """
     size: int = 0
     """The characters of code in the sources, as a measure of the time to compile them."""
 
@@ -64,8 +57,8 @@ class Plan:
     """The text of each source and header that is rewritten or generated, by path."""
     options: dict[str, str]
     """Every CMake option that the release declares, with the value that it was configured to."""
-    link_flags: tuple[str, ...]
     libraries: tuple[str, ...]
+    """What upstream's build would link to."""
     reasons: dict[str, Link]
     """Each source that is compiled, and why."""
     components: dict[str, str]
@@ -75,10 +68,6 @@ class Plan:
     unused: tuple[str, ...]
     """The sources that upstream's build would compile, and this plan does not."""
     notes: tuple[str, ...]
-
-    @property
-    def rewritten_headers(self) -> dict[str, str]:
-        return {path: text for path, text in self.texts.items() if is_header(path)}
 
     def as_json(self) -> str:
         return json.dumps(asdict(self), indent=1) + "\n"

@@ -3,22 +3,21 @@
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from functools import cache
+from pathlib import Path
 
-from onednn_config.check import ImplList
-from onednn_config.machine.toolchain import TABLE
+from onednn_config.check import ImplList, check_tree
 from onednn_config.plan import (
     line_numbers,
     list_texts,
     misses,
     opencl_texts,
-    repair,
     rewrites,
     stubs,
     trim,
+    upstream_cmake,
 )
 from onednn_config.plan.commands import GENERATED, Command, Upstream
-from onednn_config.plan.corrections import Corrections
+from onednn_config.plan.inputs import Inputs, gather
 from onednn_config.plan.plan import Link, Plan, Unit, is_header
 from onednn_config.plan.rewrites import blas
 from onednn_config.plan.rewrites.gpu import REGISTERS
@@ -27,18 +26,42 @@ from onednn_config.plan.scan.components import CORE
 from onednn_config.plan.scan.index import Index
 from onednn_config.plan.unity import units
 from onednn_config.plan.unity.option_flags import OptionFlags
+from onednn_config.plan.unity.roles import TABLE
 from onednn_config.plan.unity.sources import Describer
 from onednn_config.plan.unity.units import Group, Source
-from onednn_config.selection.model import Resolution
+from onednn_config.selection.model import Resolution, Selection
+from onednn_config.selection.source_release import with_release
 from onednn_config.upstream import cpp
 from onednn_config.upstream.source import Tree
+from onednn_config.util.journal import Journal
+
+
+def make_plan(inputs: Inputs, journal: Journal) -> Plan:
+    """Check the selection against the tree, ask upstream's CMake how it would build, and plan."""
+    resolution, tree = inputs.resolution, inputs.tree
+    journal.begin("checking")
+    check_tree(resolution, tree).require()
+    journal.begin("configuring")
+    upstream = upstream_cmake.configure(resolution, tree, inputs.toolchain, journal)
+    journal.begin("checking the generated dnnl_config.h")
+    report = check_tree(resolution, tree, upstream.config_header)
+    journal.write(report.summary())
+    report.require()
+    journal.begin("planning")
+    return Planner(resolution, tree, upstream, report.lists).plan()
+
+
+def plan_for(selection: Selection, source: Path | None = None) -> tuple[Plan, Path]:
+    """What a build would compile, and the tree's folder. Needs a compiler, and compiles nothing."""
+    inputs = gather(with_release(selection, source), source)
+    return make_plan(inputs, Journal()), inputs.tree.root
 
 
 class Planner:
     """Reads a tree for one selection, and makes its plan.
 
     The constructor does the slow work: trimming, rewriting, scanning and finding what is reached.
-    `plan` then forms the units, and can be called again after a failed compile or link.
+    `plan` then forms the units.
     """
 
     def __init__(
@@ -72,7 +95,6 @@ class Planner:
             has_gpu=resolution.has_gpu,
         )
         self._options = OptionFlags(self._index)
-        self._source = cache(self._describe)
         # The roots are the sources that are compiled whatever the lists hold, each with a reason.
         roots = self._core()
         for path in scanned.intersection(REGISTERS.paths(tree.version)):
@@ -91,7 +113,12 @@ class Planner:
             roots |= dict.fromkeys(exported, 'it exports internal symbols, and exports is "all"')
         self._graph = components.Graph(self._index, {p: one.text for p, one in self._lists.items()})
         self._links = self._graph.reach(roots | {p: _reason(one) for p, one in self._lists.items()})
+        if resolution.selection.compile == "all":
+            self._links = (
+                dict.fromkeys(sorted(scanned), Link(None, 'compile is "all"')) | self._links
+            )
         self._has_gpu = resolution.has_gpu
+        self._is_grouped = resolution.selection.grouping == "unity"
 
     def _commands(self, links: Iterable[str], notes: list[str]) -> list[Command]:
         """Upstream's commands, less those for OpenCL texts that no source in `links` names."""
@@ -142,47 +169,27 @@ class Planner:
         source = describer.scanned(command, self._component(path), cell)
         return describer.as_list(source, self._lists[path]) if path in self._lists else source
 
-    def _numbered(self, source: Source) -> Source:
-        """`source` with upstream's line numbers restored, if it is rewritten."""
+    def _numbered(self, source: Source, text: str) -> str:
+        """The rewritten `text` of `source`, with upstream's line numbers restored."""
         # Skip the machine-written tables: their rewrites keep hardly a line, and comparing them
         # with the originals takes long.
-        if (
-            source.text is None
-            or source.path.startswith(GENERATED)
-            or source.settings.role == TABLE
-        ):
-            return source
-        return replace(source, text=self._with_lines(source.path, source.text))
+        if source.path.startswith(GENERATED) or source.settings.role == TABLE:
+            return text
+        return self._with_lines(source.path, text)
 
     def _with_lines(self, path: str, text: str) -> str:
         return line_numbers.restored((self._index.root / path).read_text(errors="replace"), text)
 
-    def _groups(self, paths: Iterable[str]) -> list[Group]:
-        wanted = set(paths)
-        return units.group(self._source(c) for c in self._upstream.commands if c.source in wanted)
-
-    def plan(self, corrections: Corrections) -> Plan:
-        """Make the plan, with what earlier failures have taught in `corrections`."""
-        links, groups, notes = dict(self._links), self._groups(self._links), list(self._notes)
-        # Sources that the link lacked get groups of their own, so that the units which are already
-        # compiled stay as they are.
-        for source, symbol in corrections.added.items():
-            if source not in links:
-                more = self._graph.reach({source: f"the link was missing {symbol}"}, stop=links)
-                links |= more
-                groups += self._groups(more)
-        if added := sorted(links.keys() - self._links.keys()):
-            notes.append(f"The link needed sources that the plan had missed: {_some(added)}.")
-        others = [command for command in self._commands(links, notes) if not command.is_scanned]
-        links |= {each.source: Link(None, "it is C, assembly or generated text") for each in others}
-        groups += units.group(map(self._source, others))
-        if split := [g[0].path for g in groups if next(corrections.parts(g)) != g]:
-            notes.append(f"Groups had to be split to compile, at: {_some(split)}.")
-        parts = (part for group in groups for part in corrections.parts(group))
-        made = [
-            _unit(tuple(map(self._numbered, part)), *self._options.split(part[0].settings, part))
-            for part in parts
+    def plan(self) -> Plan:
+        links, notes = dict(self._links), list(self._notes)
+        commands = [
+            c for c in self._commands(links, notes) if c.source in links or not c.is_scanned
         ]
+        other = Link(None, "it is C, assembly or generated text")
+        links |= {each.source: other for each in commands if not each.is_scanned}
+        sources = map(self._describe, commands)
+        groups = units.group(sources) if self._is_grouped else [*map(units.alone, sources)]
+        made = [_unit(group, *self._options.split(group[0].settings, group)) for group in groups]
         owner = {source.path: source.component for group in groups for source in group}
         needs = {
             (owner[source], owner[needed])
@@ -190,12 +197,11 @@ class Planner:
             for needed in self._graph.needs(source).keys() & links.keys()
         }
         return Plan(
-            units=tuple(sorted(made, key=lambda unit: -unit.size)),
+            units=tuple(sorted(made, key=lambda unit: (-unit.size, unit.sources))),
             headers=self._upstream.headers,
             texts=self._headers
-            | {s.path: s.text for group in groups for s in group if s.text is not None},
+            | {s.path: self._numbered(s, s.text) for g in groups for s in g if s.text is not None},
             options=self._upstream.options,
-            link_flags=self._upstream.link_flags,
             libraries=self._upstream.libraries,
             reasons=links,
             components=owner,
@@ -204,55 +210,20 @@ class Planner:
             notes=(*notes, *sorted(self._describer.notes)),
         )
 
-    def after_link(self, plan: Plan, known: Corrections, symbols: Sequence[str]) -> Corrections:
-        """Add to `known` the cheapest step not yet taken that may define the missing `symbols`.
-
-        The steps, in order:
-
-        1. Compile the unused sources that seem to define the symbols.
-        2. Compile the unused sources in which the scanner recognised no definition.
-        3. Split the groups whose sources should have defined the symbols.
-        4. Compile every unused source.
-        """
-        # No source of the tree can define another library's symbol, so compile nothing for one.
-        if not (ours := [symbol for symbol in symbols if repair.may_be_in_tree(symbol)]):
-            return known
-        opaque = sorted(self._index.opaque_sources().intersection(plan.unused))
-        found = repair.definers(self._index, ours, plan.unused) or dict.fromkeys(opaque, ours[0])
-        if not found:
-            # A group can compile and still change a symbol's name, so that other units do not find
-            # it. So try the files of such a group one by one.
-            compiled = (source for source in self._index.sources if source in plan.reasons)
-            suspects = repair.definers(self._index, ours, compiled).keys()
-            if groups := [u for u in plan.units if u.sources[1:] and suspects & set(u.sources)]:
-                for unit in groups:
-                    known = known.after_failure(unit)
-                return known
-        return replace(
-            known, added={**known.added, **(found or dict.fromkeys(plan.unused, ours[0]))}
-        )
-
 
 def _unit(group: Group, flags: tuple[str, ...], options: tuple[str, ...] = ()) -> Unit:
     settings = group[0].settings
-    rewritten = (s.path for s in group if s.text is not None and s.path.startswith("src/"))
     return Unit(
         sources=tuple(source.path for source in group),
         text=units.text_of(group),
-        skeleton=units.text_of([replace(source, text=None) for source in group]),
         component=group[0].component,
         role=settings.role,
         flags=flags,
         options=options,
         config_header=settings.config_header,
         precompiled=settings.precompiled,
-        folders=tuple(dict.fromkeys(path.rpartition("/")[0] for path in rewritten)),
         size=sum(source.size for source in group),
     )
-
-
-def _some(paths: Sequence[str]) -> str:
-    return ", ".join(paths[:5]) + (f" and {len(paths) - 5} more" if paths[5:] else "")
 
 
 def _reason(impl_list: ImplList) -> str:

@@ -5,7 +5,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from onednn_config.machine import elf
-from onednn_config.selection import choices, typed
+from onednn_config.machine.target import OPENMP_LIBRARY
+from onednn_config.selection import choices
 from onednn_config.selection.model import Selection
 from onednn_config.upstream import catalog, optional_apis
 from onednn_config.util.errors import InputError
@@ -27,7 +28,7 @@ def apply(base: Selection, library: Path) -> Selection:
             "onednn": release,
             "soname": original.soname,
             "threading": _THREADING[cpu_runtime],
-            "openmp_runtime": next(filter(typed.OPENMP_LIBRARY.fullmatch, original.needed), None),
+            "openmp_runtime": next(filter(OPENMP_LIBRARY.fullmatch, original.needed), None),
             "stubs": [*base.stubs, *optional_apis.among(original.exports)],
             "options": optional_apis.options_for(original.exports, catalog.parse_version(release)),
         }

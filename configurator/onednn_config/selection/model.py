@@ -54,6 +54,10 @@ class Selection:
     """The default stands for the target's usual name."""
     stubs: tuple[str, ...] = ()
     """Optional APIs whose functions are exported even if they are left out, and then refuse."""
+    grouping: str = "unity"
+    """'none' compiles each source alone, for a tree on which a unity group fails."""
+    compile: str = "needed"
+    """'all' compiles every source, for a tree in which the planner misses one."""
     options: tuple[tuple[str, str], ...] = ()
     """Other oneDNN CMake options, named with the ONEDNN_ prefix."""
     implementations: tuple[tuple[str, tuple[str, ...]], ...] = ()
@@ -238,13 +242,3 @@ class BuildOptions:
     lock: Path | None = None
     runtime_folders: tuple[Path, ...] = ()
     """Where the library that this one replaces finds its OpenMP runtime."""
-
-
-@dataclass(frozen=True)
-class Progress:
-    """One report from a running build. `line` is new log text, if any."""
-
-    stage: str
-    fraction: float | None = None
-    seconds_left: float | None = None
-    line: str = ""

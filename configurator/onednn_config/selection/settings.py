@@ -56,6 +56,14 @@ _FALLBACKS = (
     _word("fast", "quick f32 kernels, for problems that were not recorded"),
     _word("reference", "only the reference loops: smaller, and far slower"),
 )
+_GROUPINGS = (
+    _word("unity", "many sources to one run of the compiler"),
+    _word("none", "each source alone: slower, for a tree that fails otherwise"),
+)
+_COMPILED = (
+    _word("needed", "only those that the selection reaches"),
+    _word("all", "every one: slower, for a tree that fails to link otherwise"),
+)
 
 # fmt: off
 SELECTING = (
@@ -148,6 +156,14 @@ SELECTING = (
             preset=("gpu", "runtime"), flag="--gpu-runtime", metavar="opencl|sycl",
             help="what the GPU engine runs on", choices=catalog.GPU_RUNTIMES,
             section="GPU runtime", submenu="gpu"),
+    Setting(key="grouping", parse=typed.one_of("grouping", _GROUPINGS), preset=("grouping",),
+            flag="--grouping", metavar="unity|none",
+            help="none compiles each source alone, for a tree on which a group fails",
+            choices=_GROUPINGS, section="Grouping of sources"),
+    Setting(key="compile", parse=typed.one_of("value of compile", _COMPILED), preset=("compile",),
+            flag="--compile", metavar="needed|all",
+            help="all compiles every source, for a tree whose link lacks symbols",
+            choices=_COMPILED, section="Sources to compile"),
     Setting(key="options", parse=typed.options, preset=("options",), flag="--option",
             metavar="NAME=VALUE", many=True, help="pass another oneDNN CMake option",
             section="CMake options"),

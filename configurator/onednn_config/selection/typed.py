@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 
+from onednn_config.machine.target import OPENMP_LIBRARY
 from onednn_config.upstream import catalog, optional_apis
 from onednn_config.upstream.catalog import Choice
 from onednn_config.util.errors import InputError
@@ -11,8 +12,6 @@ from onednn_config.util.errors import InputError
 MAX_OPTIONS = 1000
 """Also the most implementations of one primitive. oneDNN has under 100 of either."""
 
-OPENMP_LIBRARY = re.compile(r"lib[gi]?omp5?(-[\w-]{1,40})?\.so(\.[\d.]{1,20})?", re.ASCII)
-"""GNU's, Intel's or LLVM's. A wheel puts a hash into the name of the copy that it brings."""
 
 _SWITCH = {"on": True, "true": True, "yes": True, "1": True, "auto": None}
 _SWITCH |= {"off": False, "false": False, "no": False, "0": False}

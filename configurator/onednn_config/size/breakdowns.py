@@ -57,7 +57,7 @@ def _from_link_map(library: Path) -> dict[str, object]:
     components, sources, owners = Counter[str](), Counter[str](), {}
     mapped = max((list(linker.sections(text)) for linker in LINKERS), key=len)
     for section in mapped:
-        if found := re.search(r"CMakeFiles/dnnl_(\w+)\.dir/(.+)\.o$", section.file):
+        if found := re.search(r"CMakeFiles/dnnl_(\w+)[\w.]*\.dir/(?:\./)?(.+)\.o$", section.file):
             components[found[1]] += section.size
             sources[found[2]] += section.size
             owners[found[2]] = found[1]

@@ -5,13 +5,15 @@ from collections import deque
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from onednn_config.selection.model import Progress, Selection
+from onednn_config.selection.model import Selection
 from onednn_config.tui.services import Builder
 from onednn_config.util.errors import Error
+from onednn_config.util.journal import Progress
 
 if TYPE_CHECKING:
-    from onednn_config.builder.pipeline import BuildOptions, Built
+    from onednn_config.builder.pipeline import Built
     from onednn_config.export.exporter import Exported
+    from onednn_config.selection.model import BuildOptions
 
 MAX_LOG_LINES = 5000
 """What the screen keeps. The build's log file has everything."""

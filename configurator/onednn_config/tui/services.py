@@ -6,14 +6,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from onednn_config.selection.model import Progress, Resolution, Selection
+from onednn_config.selection.model import Resolution, Selection
 from onednn_config.tui.background import in_child
 from onednn_config.tui.editing import verdict
 from onednn_config.tui.editing.costs import Estimate, Estimator
+from onednn_config.util.journal import Progress
 
 if TYPE_CHECKING:
-    from onednn_config.builder.pipeline import BuildOptions, Built
+    from onednn_config.builder.pipeline import Built
     from onednn_config.export.exporter import Exported
+    from onednn_config.selection.model import BuildOptions
 
 Builder = Callable[
     [Selection, "BuildOptions", Callable[[Progress], None], threading.Event], "Built | Exported"

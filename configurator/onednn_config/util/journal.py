@@ -1,27 +1,49 @@
 """Where a running build's progress and log lines go."""
 
-import os
+import threading
 import time
 from collections import deque
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TextIO
 
-from onednn_config.selection.model import Progress
 from onednn_config.util import process
-from onednn_config.util.errors import FailedError
-
-Reporter = Callable[[Progress], None]
+from onednn_config.util.errors import CancelledError, FailedError
 
 _COMPILING_SHARE = 0.98
 
 
-class Journal:
-    """Writes the full log, and tells the front end how far the whole build is."""
+@dataclass(frozen=True)
+class Progress:
+    """One report from a running build. `line` is new log text, if any."""
 
-    def __init__(self, log: TextIO, report: Reporter) -> None:
-        self._log = log
-        self._report = report
+    stage: str
+    fraction: float | None = None
+    seconds_left: float | None = None
+    line: str = ""
+
+
+Reporter = Callable[[Progress], None]
+
+
+def ignore(progress: Progress) -> None:
+    """A Reporter for callers that want none."""
+
+
+class Journal:
+    """Writes the full log, and tells the front end how far the whole build is.
+
+    Once `cancel` is set, the running program is ended and no further stage begins.
+    """
+
+    def __init__(
+        self,
+        log: TextIO | None = None,
+        report: Reporter = ignore,
+        cancel: threading.Event | None = None,
+    ) -> None:
+        self._log, self._report, self.cancel = log, report, cancel
         self._stage = ""
         self._started = time.monotonic()
         self._fraction = 0.0
@@ -30,6 +52,8 @@ class Journal:
         self._noted: set[str] = set()
 
     def begin(self, stage: str) -> None:
+        if self.cancel and self.cancel.is_set():
+            raise CancelledError("the build was cancelled", "Run it again to go on from here.")
         self._stage, self._seconds_left = stage, None
         self._recent.clear()
         self.write(f"== {stage} (at {time.monotonic() - self._started:.1f} s)")
@@ -55,7 +79,8 @@ class Journal:
         self.begin("done")
 
     def write(self, line: str) -> None:
-        print(line, file=self._log, flush=True)
+        if self._log:
+            print(line, file=self._log, flush=True)
         self._recent.append(line)
         self._report(Progress(self._stage, self._fraction, self._seconds_left, line))
 
@@ -65,14 +90,14 @@ class Journal:
                 self._noted.add(note)
                 self.write(f"note: {note}")
 
-    def failure(self, cause: str, messages: str = "") -> FailedError:
-        lines = messages.splitlines() or list(self._recent)
-        errors = [line for line in lines if "error:" in line or line.startswith("undefined")][:5]
+    def failure(self, cause: str, lines: Sequence[str] = (), fix: str = "") -> FailedError:
+        """An error that shows the telling ones of `lines`, or else of the log's last lines."""
+        lines = lines or list(self._recent)
+        errors = [line for line in lines if "error:" in line][:5]
         shown = (line[:400] for line in errors or lines[-15:])
-        is_kept = self._log.name != os.devnull
-        fix = f"The full log is {self._log.name}" if is_kept else "A build keeps the full log."
-        return FailedError("\n".join([cause, *shown]), fix)
+        log = f"The full log is {self._log.name}" if self._log else "A build keeps the full log."
+        return FailedError("\n".join([cause, *shown]), f"{fix}\n{log}".strip())
 
-    def run(self, command: Sequence[str], cwd: Path, env: Mapping[str, str] = {}) -> None:
-        if process.stream(command, self.write, cwd=cwd, env=env):
+    def run(self, command: Sequence[str], cwd: Path, env: Mapping[str, str | None] = {}) -> None:
+        if process.stream(command, self.write, cwd=cwd, env=env, cancel=self.cancel):
             raise self.failure(f"{Path(command[0]).name} failed while {self._stage}")

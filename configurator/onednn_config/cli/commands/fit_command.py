@@ -34,11 +34,11 @@ def run(args: argparse.Namespace) -> int:
     from onednn_config.machine.compilers import require_linux
     from onednn_config.selection import consent, presets
     from onednn_config.selection.model import BuildOptions, Selection
-    from onednn_config.upstream import source
+    from onednn_config.selection.source_release import with_release
 
     def override(selection: Selection) -> Selection:
         selection = selection_flags.overridden(selection, args)
-        return source.with_release(selection, args.source, args.onednn or selection.onednn)
+        return with_release(selection, args.source, args.onednn or selection.onednn)
 
     def build(selection: Selection, options: BuildOptions) -> pipeline.Built:
         with showing_progress() as report:

@@ -28,10 +28,10 @@ def run(args: argparse.Namespace) -> int:
     selection = selection_flags.selection_of(args)
     resolution = resolve(selection)
     if args.format == "dot":
-        from onednn_config.builder import pipeline
         from onednn_config.plan import explanations
+        from onednn_config.plan.planner import plan_for
 
-        sys.stdout.write(explanations.dot(pipeline.plan(selection, args.source)[0]))
+        sys.stdout.write(explanations.dot(plan_for(selection, args.source)[0]))
         return 0
     if args.format in _READ_BY_CMAKE:
         consent.require(selection.options)

@@ -22,10 +22,10 @@ def run(args: argparse.Namespace) -> int:
     selection = selection_flags.selection_of(args)
     resolution = resolve(selection)
     if "/" in args.name or args.name.lower().endswith(_SOURCE_SUFFIXES):
-        from onednn_config.builder import pipeline
         from onednn_config.plan import explanations
+        from onednn_config.plan.planner import plan_for
 
-        answer = explanations.explain(*pipeline.plan(selection, args.source), args.name)
+        answer = explanations.explain(*plan_for(selection, args.source), args.name)
     else:
         answer = formats.explain(resolution, args.name)
     print(answer.rstrip("\n"))

@@ -233,10 +233,6 @@ class Index:
             renamable -= self.facts(header).words
         return frozenset(names), frozenset(renamable)
 
-    def opaque_sources(self) -> set[str]:
-        """The sources in which no definition was recognised, as when macros write them all."""
-        return set(self.sources).difference(*self._definers.values())
-
     def exported_sources(self) -> set[str]:
         """The sources that define something which a header marks for export with `DNNL_API`."""
         return {

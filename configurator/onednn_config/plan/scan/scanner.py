@@ -1,8 +1,8 @@
 """Read one C++ file for what it includes, declares, defines and mentions.
 
 This is a guess from the text, not a parse. It leans on oneDNN's formatting, in which whatever
-stands at namespace scope starts in the first column. If the guess misses a source, the link fails
-and `repair` finds it. For example, this code gives one `Item`:
+stands at namespace scope starts in the first column. If the guess misses a source, the link fails,
+and the error names `--compile all`. For example, this code gives one `Item`:
 
     namespace cpu {
     status_t pool_t::init() { return choose_block(); }

@@ -10,16 +10,18 @@ calls kernels while a primitive executes, and there speed does count.
     TABLE   machine-written sources and catalogs, which are long and slow to compile
 
 The role is guessed from the path and from the words in the file. A CPU source that no rule
-recognises is `FAST`, since a wrong guess then costs only size. `toolchain` has each role's flags.
+recognises is `FAST`, since a wrong guess then costs only size. `export.flag_table` has the flags.
 """
 
 import re
 from collections.abc import Iterable
 
 from onednn_config.machine.target import Target
-from onednn_config.machine.toolchain import FAST, MIXED, SMALL, TABLE
 from onednn_config.plan.scan.index import Index
 from onednn_config.plan.scan.scanner import Facts
+
+FAST, MIXED, SMALL, TABLE = ROLES = "fast", "mixed", "small", "table"
+"""Fastest first."""
 
 _RUNS_ON_DATA = re.compile(r"parallel(_nd\w*)?|for_nd\w*|PRAGMA_OMP\w*")
 _RUNS_PER_CALL = re.compile(r"\w*execute\w*|(?!.*desc)\w*cvt_\w+_to_\w+|operator (float|float16_t)")

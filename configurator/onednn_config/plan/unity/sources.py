@@ -10,13 +10,13 @@ from dataclasses import replace
 
 from onednn_config.check import ImplList
 from onednn_config.machine.target import Target
-from onednn_config.machine.toolchain import FAST, SMALL, TABLE
 from onednn_config.plan import list_texts, opencl_texts
 from onednn_config.plan.commands import Command
 from onednn_config.plan.scan.index import Index
 from onednn_config.plan.scan.lookups import Lookups
 from onednn_config.plan.unity import roles
 from onednn_config.plan.unity.config_views import Views
+from onednn_config.plan.unity.roles import FAST, SMALL, TABLE
 from onednn_config.plan.unity.units import Settings, Source
 
 _GPU_CELL = ("gpu",)

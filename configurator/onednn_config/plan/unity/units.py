@@ -10,7 +10,7 @@ changing the meaning of another.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from onednn_config.plan.scan.lookups import Name
 
@@ -48,7 +48,7 @@ class Source:
     text: str | None = None
     """The rewritten or generated text, which is compiled in place of the file."""
     cautious_text: str | None = None
-    """A less changed text, to try if `text` does not compile."""
+    """A less changed text, which `alone` takes in place of `text`."""
     headers: tuple[str, ...] = ()
     """The headers to hoist: to include ahead of the whole group.
 
@@ -80,21 +80,25 @@ Group = tuple[Source, ...]
 
 
 def text_of(group: Sequence[Source]) -> str:
-    """The C++ that compiles `group` as one file: the hoisted headers, and then each source.
+    """The C++ that compiles `group` as one file: the shared headers, and then each source.
+
+    The file lies in a folder at the top of the tree. It includes the headers that are precompiled
+    too, so that the compiler makes the same code with and without a precompiled header.
 
     In the example, a.cpp and b.cpp both include shared.hpp, and each has a static `helper`.
 
     Before:  static int helper() { return 1; }  // a.cpp
              static int helper() { return 2; }  // b.cpp
-    After:   #include "shared.hpp"
+    After:   #include "../shared.hpp"
              #pragma push_macro("helper")
              #define helper helper_in_0
-             #include "a.cpp"
+             #include "../a.cpp"
              #pragma pop_macro("helper")
              // The same for b.cpp, with helper_in_1.
     """
-    headers = dict.fromkeys(header for source in group for header in source.headers)
-    hoisted = [f'#include "{header}"\n' for header in headers if len(group) > 1]
+    shared = (header for source in group for header in source.headers if len(group) > 1)
+    headers = dict.fromkeys([*group[0].settings.precompiled, *shared])
+    hoisted = [f'#include "../{header}"\n' for header in headers]
     return "".join([*hoisted, *(_section(group, place) for place in range(len(group)))])
 
 
@@ -107,10 +111,7 @@ def _section(group: Sequence[Source], place: int) -> str:
     lines = [f'#pragma push_macro("{name}")' for name in saved]
     lines += [f"#undef {name}" for name in sorted(foreign - source.header_macros)]
     lines += [f"#define {name} {name}_in_{place}" for name in sorted(renamed)]
-    if source.text is None:
-        lines.append(f'#include "{source.path}"')
-    else:
-        lines += [f'#line 1 "{source.path}"', source.text]
+    lines.append(f'#include "../{source.path}"')
     lines += [f'#pragma pop_macro("{name}")' for name in saved]
     return "\n".join(lines) + "\n"
 
@@ -151,3 +152,9 @@ def group(sources: Iterable[Source]) -> list[Group]:
     for source in sorted(sources, key=lambda source: source.path):
         cells.setdefault((source.cell, source.component, source.settings), []).append(source)
     return [members for cell in cells.values() for members in _split(cell)]
+
+
+def alone(source: Source) -> Group:
+    """A group in which `source` is compiled as upstream does: with no precompiled header."""
+    plain = replace(source.settings, precompiled=())
+    return (replace(source, text=source.cautious_text or source.text, settings=plain),)

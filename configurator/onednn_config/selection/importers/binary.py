@@ -4,7 +4,8 @@ import os
 import re
 from pathlib import Path
 
-from onednn_config.selection import choices, manifest, typed
+from onednn_config.machine.target import OPENMP_LIBRARY
+from onednn_config.selection import choices, manifest
 from onednn_config.selection.importers.imported import Imported, Request
 from onednn_config.selection.model import Selection
 from onednn_config.upstream import catalog, optional_apis
@@ -57,7 +58,7 @@ def read(file: Path, request: Request) -> Imported:
         notes.append(f"Its {' and '.join(stubs)} functions are stubs. For a GPU, add --gpu-isa.")
     calls_blas = any("gemm" in name and "brgemm" not in name for name in functions)
     has_own_pool = any("threadpool" in name for name in functions)
-    openmp = next(filter(typed.OPENMP_LIBRARY.fullmatch, needed), None)
+    openmp = next(filter(OPENMP_LIBRARY.fullmatch, needed), None)
     said = {
         "workload": "training" if trains or "graph" in apis else "inference",
         "primitives": "all" if "graph" in apis else list(comments),

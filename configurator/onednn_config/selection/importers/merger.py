@@ -180,6 +180,8 @@ def _union(parts: list[Resolution], notes: list[str]) -> Selection:
         "dtypes": _names(each.dtypes for each in every) or None,
         "graph": any(part.graph for part in parts),
         "exports": "all" if any(each.exports == "all" for each in every) else None,
+        "grouping": "none" if any(each.grouping == "none" for each in every) else None,
+        "compile": "all" if any(each.compile == "all" for each in every) else None,
         "soname": _first("the library's name", names, notes) if names else None,
         "stubs": [name for each in every for name in each.stubs],
         "options": {name: _first(name, values, notes) for name, values in options.items()},

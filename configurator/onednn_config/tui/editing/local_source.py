@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from onednn_config.selection.model import Selection
-from onednn_config.upstream import source
+from onednn_config.selection.source_release import with_release
 from onednn_config.util.errors import InputError
 
 
@@ -23,5 +23,5 @@ def read_source(given: Path | None, selection: Selection) -> LocalSource | None:
     """
     if given and not os.path.exists(given):  # noqa: PTH110 (never raises)
         raise InputError(f"there is no folder or archive at {str(given)[:200]}", "Check the path.")
-    release = source.with_release(replace(selection, onednn=None), given).onednn
+    release = with_release(replace(selection, onednn=None), given).onednn
     return LocalSource(release, given) if release else None

@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING
 from rich.text import Text
 
 from onednn_config.export.exporter import Exported
-from onednn_config.selection.model import Progress
 from onednn_config.tui import theme
 from onednn_config.tui.formatting.words import plain, plain_lines
 from onednn_config.util.amounts import duration, megabytes
 from onednn_config.util.errors import CancelledError, Error
+from onednn_config.util.journal import Progress
 
 if TYPE_CHECKING:
     from onednn_config.builder.pipeline import Built

@@ -20,7 +20,7 @@ from onednn_config.tui.widgets.pane import Label
 from onednn_config.util.errors import Error, InputError
 
 if TYPE_CHECKING:
-    from onednn_config.builder.pipeline import BuildOptions
+    from onednn_config.selection.model import BuildOptions
 
 _SECONDS_BETWEEN_POLLS = 0.1
 

@@ -259,7 +259,7 @@ class MainScreen(Screen[None]):
     async def action_build(
         self, static: bool = False, wheel: bool = False, export: bool = False, symbols: bool = False
     ) -> None:
-        from onednn_config.builder.pipeline import BuildOptions
+        from onednn_config.selection.model import BuildOptions
         from onednn_config.tui.screens.build_screen import Build
 
         options = BuildOptions(

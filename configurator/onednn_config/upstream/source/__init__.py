@@ -3,7 +3,7 @@
 `resolve` imports this, so archives, locks and the network are imported where they are used.
 """
 
-from onednn_config.upstream.source.locator import VENDORED, find, is_local, obtain, with_release
+from onednn_config.upstream.source.locator import VENDORED, find, local_path, obtain
 from onednn_config.upstream.source.tree import Tree
 
-__all__ = ["VENDORED", "Tree", "find", "is_local", "obtain", "with_release"]
+__all__ = ["VENDORED", "Tree", "find", "local_path", "obtain"]

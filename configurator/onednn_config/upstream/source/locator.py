@@ -1,12 +1,8 @@
 """Find the tree of a release, or download it."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from pathlib import Path
 
-from onednn_config.selection import typed
-from onednn_config.selection.model import Selection
-from onednn_config.upstream.source import options
 from onednn_config.upstream.source.tree import Tree, folder_checksum, read_version
 from onednn_config.util import paths
 from onednn_config.util.errors import InputError
@@ -33,14 +29,9 @@ def obtain(
     return download.fetch(release, say, sha256)
 
 
-def is_local(given: Path | None) -> bool:
-    """Whether the source is given or vendored, and so not a pinned archive."""
-    return _local(given) is not None
-
-
 def find(release: str, given: Path | None = None, sha256: str = "") -> Tree | None:
     """The tree to use, if it is on this machine. Never touches the network."""
-    local = _local(given)
+    local = local_path(given)
     if local and local.is_dir():
         return Tree(local.resolve(), read_version(local), folder_checksum(local), "folder")
     from onednn_config.upstream.source import pins, store
@@ -51,26 +42,8 @@ def find(release: str, given: Path | None = None, sha256: str = "") -> Tree | No
     return next(filter(None, cached), None)
 
 
-def with_release(selection: Selection, given: Path | None, asked: str | None = None) -> Selection:
-    """`selection`, with the release of the given or vendored source if there is one.
-
-    `asked` is a release or a series that the user named, which the source must then be.
-    """
-    local = _local(given)
-    if local is None:
-        return selection
-    root = local if local.is_dir() else obtain("", local).root
-    version = read_version(root)
-    if asked and not f"{version}.".startswith(f"{typed.version('onednn', asked)}."):
-        raise InputError(
-            f"{local} is oneDNN {version}, not {asked}",
-            f"Leave out --onednn, or name a source of {asked} with --source.",
-        )
-    options.require_declared(selection, root, version)
-    return replace(selection, onednn=version)
-
-
-def _local(given: Path | None) -> Path | None:
+def local_path(given: Path | None) -> Path | None:
+    """The source that is given or vendored. None if a pinned archive is to be used."""
     if given is None:
         vendored = paths.data_dir() / VENDORED
         # A submodule that was never fetched is an empty folder.

@@ -1,9 +1,9 @@
 """The CMake options that a tree declares."""
 
 import re
+from collections.abc import Collection
 from pathlib import Path
 
-from onednn_config.selection.model import Selection
 from onednn_config.upstream import cpp
 from onednn_config.util.errors import unknown_name
 
@@ -18,8 +18,8 @@ def declared(root: Path) -> dict[str, str]:
     return {f"ONEDNN_{bare}": f"{prefix or 'ONEDNN_'}{bare}" for prefix, bare in found}
 
 
-def require_declared(selection: Selection, root: Path, release: str) -> None:
-    known = declared(root) if selection.options else {}
-    for name, _ in selection.options:
+def require_declared(names: Collection[str], root: Path, release: str) -> None:
+    known = declared(root) if names else {}
+    for name in names:
         if name not in known:
             raise unknown_name(f"option of oneDNN {release}:", name, sorted(known))

@@ -25,14 +25,12 @@ def _home(sha256: str) -> Path:
 def lookup(sha256: str, origin: str) -> Tree | None:
     """The unpacked archive, unless it has changed since. Its mark holds its files' checksum."""
     root = _home(sha256)
-    if missing_landmark(root):
+    mark = root / cache.MARK
+    if missing_landmark(root) or not mark.is_file():
         return None
-    mark, contents = root / cache.MARK, folder_checksum(root)
-    if not mark.exists():  # An older release of this tool unpacked it.
-        paths.write_atomic(mark, contents)
     with suppress(OSError):  # For `cache clean --max-age`. The cache may be read-only.
         mark.touch()
-    is_whole = mark.read_bytes() == contents.encode()
+    is_whole = mark.read_bytes() == folder_checksum(root).encode()
     return Tree(root, read_version(root), sha256, origin) if is_whole else None
 
 
