@@ -3,7 +3,7 @@
     python benchmarks/same_kernels.py BENCHDNN LIB LIB [--pretend-amx]
 
 It creates the primitives of benchdnn's smoke inputs, for the primitives of inference-cnn, and runs
-none. tests/test_benchdnn.py leaves a BENCHDNN under pytest's --basetemp.
+none. tests/builder/test_benchdnn.py leaves a BENCHDNN under pytest's --basetemp.
 """
 
 import argparse

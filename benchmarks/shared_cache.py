@@ -21,7 +21,7 @@ from onednn_config.selection import lock_file
 from onednn_config.upstream import source
 from onednn_config.util import paths
 
-sys.path.append(str(Path(__file__).parent.parent / "tests"))
+sys.path.append(str(Path(__file__).parent.parent / "tests/helpers"))
 import servers
 
 

@@ -2,13 +2,11 @@ import functools
 import os
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
+from places import ROOT
 from selections import TRIMMED_MATMUL
-
-ROOT = Path(__file__).resolve().parent.parent
 
 
 @pytest.fixture(scope="session")

@@ -1,0 +1,74 @@
+"""Build an export as a project that vendors it would, with no Python in reach."""
+
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+import cmake
+import ninja
+
+from places import ROOT
+
+TOOLS = "sh cc c++ as ld ld.gold ld.lld ar ranlib nm strip objdump readelf uname"
+PARENT = """\
+cmake_minimum_required(VERSION 3.20)
+project(parent C CXX)
+{embedding}
+foreach(source ${{PROGRAMS}})
+  get_filename_component(name ${{source}} NAME_WE)
+  add_executable(${{name}} ${{source}})
+  target_include_directories(${{name}} PRIVATE ${{EXAMPLES}})
+  target_link_libraries(${{name}} PRIVATE DNNL::dnnl)
+endforeach()
+"""
+SUBDIRECTORY = 'add_subdirectory("${ONEDNN}" onednn)'
+
+
+def without_python(work, *more):
+    (tools := work / "bin").mkdir(exist_ok=True)
+    found = [Path(cmake.CMAKE_BIN_DIR, "cmake"), Path(ninja.BIN_DIR, "ninja")]
+    found += map(Path, filter(None, map(shutil.which, [*TOOLS.split(), *more])))
+    for tool in found:
+        if not (tools / tool.name).exists():
+            (tools / tool.name).symlink_to(tool)
+    return {"PATH": str(tools), "HOME": os.environ.get("HOME", "/")}
+
+
+def clang_options():
+    """Install Debian's clang 19, and give the CMake options that choose it."""
+    packages = "clang-19", "lld-19", "libomp-19-dev"
+    subprocess.run([ROOT / "scripts/setup", "--dev", *packages], check=True)
+    programs = {"C": shutil.which("clang-19"), "CXX": shutil.which("clang++-19")}
+    return [f"-DCMAKE_{name}_COMPILER={path}" for name, path in programs.items()]
+
+
+def run_cmake(work, *words, check=True):
+    options = {"env": without_python(work), "cwd": work, "capture_output": True, "text": True}
+    done = subprocess.run(["cmake", *words], **options)
+    assert not (check and done.returncode), (done.stdout + done.stderr)[-6000:]
+    return done
+
+
+def configure(work, tree, export, examples=(), *options, embedding=SUBDIRECTORY, check=True):
+    work.mkdir(exist_ok=True)
+    (work / "CMakeLists.txt").write_text(PARENT.format(embedding=embedding))
+    programs = ";".join(str(tree.root / "examples" / name) for name in examples)
+    values = f"-DONEDNN={export}", f"-DEXAMPLES={tree.root}/examples", f"-DPROGRAMS={programs}"
+    usual = "--fresh", "-Bb", "-GNinja", "-DCMAKE_BUILD_TYPE=Release"
+    return run_cmake(work, *usual, *values, *options, check=check)
+
+
+def build(work):
+    """Give the folder that the library is built in."""
+    run_cmake(work, "--build", "b", f"-j{len(os.sched_getaffinity(0))}")
+    return work / "b/onednn"
+
+
+def build_and_run(work, tree, export, examples, *options, embedding=SUBDIRECTORY, arguments=()):
+    configure(work, tree, export, examples, *options, embedding=embedding)
+    folder = build(work)
+    for name in examples:
+        command = [work / "b" / Path(name).stem, *arguments]
+        assert "passed" in subprocess.check_output(command, text=True)
+    return folder
