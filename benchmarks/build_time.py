@@ -19,8 +19,7 @@ from functools import partial
 from pathlib import Path
 
 from onednn_config import api
-from onednn_config.machine import compilers
-from onednn_config.plan.upstream_cmake import cross_options
+from onednn_config.plan.inputs import toolchain_for
 from onednn_config.upstream import source
 from onednn_config.util import paths, process
 
@@ -39,8 +38,8 @@ def measure(commands, env):
 
 
 def with_cmake(tree, options, library, folder, jobs, env, resolution):
-    tools = compilers.find(resolution)
-    if cross := cross_options(resolution.target):
+    tools = toolchain_for(resolution)
+    if cross := resolution.target.cmake_options:
         env, options = (
             env | {name: tools.variables[name] for name in ("CC", "CXX")},
             options | cross,
@@ -48,7 +47,7 @@ def with_cmake(tree, options, library, folder, jobs, env, resolution):
     configure = ["cmake", "-S", tree, "-B", folder, "-GNinja", "-DCMAKE_BUILD_TYPE=Release"]
     configure += [f"-D{name}={value}" for name, value in options.items()]
     stripped = folder / "stripped.so"
-    strip = [tools.strip, "-o", stripped, folder / library]
+    strip = [tools.binutils["strip"], "-o", stripped, folder / library]
     result = measure([configure, ["ninja", "-C", folder, f"-j{jobs}"], strip], env)
     return {"cold": result | {"mb": stripped.stat().st_size / 1e6}}
 

@@ -36,8 +36,8 @@ def schedule(seconds, cores):
 def show_scaling(folder, wall):
     rows = (line.split("\t") for line in (folder / ".ninja_log").read_text().splitlines()[1:])
     runs = sorted((int(row[0]) / 1000, int(row[1]) / 1000, row[3]) for row in rows)
-    phases = [[run for run in runs if run[2].startswith(kind)] for kind in ("precomp", "objects")]
-    serial = wall - sum(max(end for _, end, _ in phase) for phase in phases if phase)
+    phases = [[run for run in runs if run[2].endswith(kind)] for kind in (".gch", ".o")]
+    serial = wall - max(end for _, end, _ in phases[1])
     times = [[end - start for start, end, _ in phase] for phase in phases]
     start, end, longest = max(phases[1], key=lambda run: run[1] - run[0])
     print(f"{len(times[1])} units take {sum(times[1]):.0f} s; {longest} takes {end - start:.0f} s")

@@ -5,7 +5,7 @@ import subprocess
 from bisect import bisect_right
 from collections import defaultdict
 
-from onednn_config.builder import linking
+from onednn_config.builder import link_facts
 from onednn_config.machine import linkers
 
 GOLD = linkers.identify("GNU gold ")
@@ -67,7 +67,7 @@ class LinkGraph:
     """The nodes are addresses: of each input section, and of each merged string or table slot."""
 
     def __init__(self, folder, is_arm=False):
-        self.library = folder / linking.LINKED
+        self.library = folder / link_facts.LINKED
         references = list((_arm_references if is_arm else _x86_references)(self.library))
         relocations = [
             (int(source, 16), int(target, 16))
@@ -75,8 +75,8 @@ class LinkGraph:
         ]
         self.sections = {
             address: (name, size, file)
-            for name, address, size, file in GOLD.sections((folder / linking.MAP).read_text())
-            if size and address and file.startswith("objects/")
+            for name, address, size, file in GOLD.sections((folder / link_facts.MAP).read_text())
+            if size and address and file.startswith("CMakeFiles/")
         }
         self._cut({target for _, target in references + relocations})
         self.edges = defaultdict(set)

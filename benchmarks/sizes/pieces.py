@@ -73,13 +73,18 @@ def _needing(parts):
     return [holder for holder, size in reached.items() if size >= _SHARE_OF_OBJECT * most]
 
 
+def _key(output):
+    """The target that a unit belongs to differs between selections, and its file does not."""
+    return output if output.endswith(".gch") else output.rpartition("/")[2]
+
+
 def compile_seconds():
     """The longest that each output took in any build: the others were cache hits."""
     seconds = Counter()
     for log in (paths.cache_dir() / "builds").glob("*/.ninja_log"):
         for line in log.read_text().splitlines()[1:]:
             start, end, _, output, _ = line.split("\t")
-            seconds[output] = max(seconds[output], (int(end) - int(start)) / 1000)
+            seconds[_key(output)] = max(seconds[_key(output)], (int(end) - int(start)) / 1000)
     return seconds
 
 
@@ -96,7 +101,7 @@ def kinds(graph, tree, cpu_sections):
             found[node] = measurements.COMMON
         elif "3x64" in name and re.search(_BACKWARD, name):
             found[node] = measurements.BACKWARD
-        elif Path(file).stem.rpartition("-")[0] in gemm_files:
+        elif Path(file).name.partition(".")[0] in gemm_files:
             isa = re.search(r"\d(?:jit_)?(avx512|avx2|avx|sse41)_", name)
             found[node] = _GEMM_ISA[isa[1]] if isa else ""
     return found
@@ -126,10 +131,10 @@ def pieces(graph, held, gates, kind_of):
     taken = compile_seconds()
     for file, parts in by_object.items():
         for key, share in _time_shares(parts, file in lists).items():
-            seconds[key] += share * taken[file]
+            seconds[key] += share * taken[_key(file)]
     log = (graph.library.parent / ".ninja_log").read_text()
-    precompiled = set(re.findall(r"precompiled/\S+", log))
-    seconds[1 << measurements.ALWAYS, ""] += sum(taken[file] for file in precompiled)
+    precompiled = set(re.findall(r"CMakeFiles/\S+\.gch", log))
+    seconds[1 << measurements.ALWAYS, ""] += sum(taken[_key(file)] for file in precompiled)
     return [
         [bits(mask), round(sizes[mask, kind]), round(seconds[mask, kind], 2), kind]
         for mask, kind in sorted(sizes.keys() | seconds.keys())

@@ -6,16 +6,13 @@ import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
 
 import pytest
-from elftools.elf.elffile import ELFFile
 
 from examples import compile_example, implementations, run_example
+from exported import machine_code
 from onednn_config import api
-from onednn_config.builder import making
-from onednn_config.builder.request import prepare, to_build
-from onednn_config.plan.planner import Planner
+from onednn_config.builder.request import prepare
 from onednn_config.selection import manifest
 from onednn_config.selection.model import BuildOptions
 from onednn_config.util import cache, process
@@ -107,71 +104,43 @@ def test_a_killed_build_resumes_and_two_at_once_agree(cli, built, tmp_path):
     subprocess.run([*reading, include / "dnnl-private/src/common/memory.hpp"], check=True)
 
 
-def test_a_wrong_guess_is_repaired_by_the_link(built, tmp_path, monkeypatch):
-    built(*MATMUL)
-    request = to_build(api.select("inference-matmul"), BuildOptions(jobs=2), print)
-    request = replace(request, folder=tmp_path / "work")
-    forgotten = "src/cpu/x64/brgemm/brgemm_containers.cpp"
-
-    class Forgetful(Planner):
-        def __init__(self, *arguments):
-            super().__init__(*arguments)
-            del self._links[forgotten]
-
-    monkeypatch.setattr(making, "Planner", Forgetful)
-    seen = []
-    making.make(request, tmp_path / "out", seen.append)
-    assert "undefined: dnnl::impl::cpu::x64::brgemm_containers::" in request.log.read_text()
-    assert [forgotten in note for note in manifest.read(tmp_path / "out").extra["notes"]] == [True]
-    fractions = [progress.fraction for progress in seen]
-    assert fractions == sorted(fractions)
-    assert (fractions[0], fractions.index(1)) == (0, len(fractions) - 1)
-    assert loaded_bytes(tmp_path / "out") == loaded_bytes(built(*MATMUL))
-
-
-def loaded_bytes(folder):
-    """A library without the manifest that it carries."""
-    with (folder / "lib/libdnnl.so.3").open("rb") as file:
-        return [segment.data()[64:] for segment in ELFFile(file).iter_segments("PT_LOAD")]
-
-
 def contents(folder):
     return {str(f.relative_to(folder)): f.read_bytes() for f in folder.rglob("*") if f.is_file()}
 
 
-def compiled_units(result):
-    return re.findall(r"^\[\d+/\d+\] (src/.*)", result.log.read_text(), re.M)
+def misses(result):
+    return int(re.search(r"^ccache: .*; (\d+) misses", result.log.read_text(), re.M)[1])
 
 
-def test_damage_to_a_finished_build_is_mended_with_no_more_work_than_it_needs(built, tmp_path):
+def test_a_second_build_plans_and_compiles_nothing_unless_its_export_is_damaged(built, tmp_path):
     wanted, selection = contents(built(*MATMUL)), api.select("inference-matmul")
-    folder = prepare(selection, BuildOptions(), print).folder
-    damages = [
-        (lambda: (folder / "stage/include/dnnl.hpp").write_text(""), 0),
-        (lambda: os.truncate(folder / "stage/lib/libdnnl.so.3", 5000), 0),
-        (lambda: shutil.rmtree(folder / "stage"), 0),
-        (lambda: [next(folder.glob(f)).write_text("") for f in ("stage.seal", "objects/*.o")], 1),
-    ]
-    for damage, units in damages:
-        damage()
+    stored = prepare(selection, BuildOptions(), print).folder / "export.zip"
+    for is_damaged in (False, True):
+        if is_damaged:
+            data = stored.read_bytes()
+            stored.write_bytes(data[:100_000] + bytes(100) + data[100_100:])
         result = api.build(selection, tmp_path / "out")
-        assert len(compiled_units(result)) == units
+        assert ("== planning" in result.log.read_text(), misses(result)) == (is_damaged, 0)
         assert contents(result.path) == wanted
-    assert "== planning" not in api.build(selection, tmp_path / "out").log.read_text()
 
 
 def test_an_edit_of_a_source_in_any_folder_costs_one_unit(tree, built, tmp_path):
-    wanted = loaded_bytes(built(*MATMUL))
+    wanted = machine_code(built(*MATMUL) / "lib/libdnnl.so")
     root = shutil.copytree(tree.root, tmp_path / 'a $b;"c" [d]', symlinks=True)
     selection = api.select("inference-matmul")
-    assert loaded_bytes(api.build(selection, tmp_path / "out", source=root).path) == wanted
+    assert machine_code(api.build(selection, tmp_path / "out", source=root).library) == wanted
     with (root / "src/cpu/x64/brgemm/brgemm_containers.cpp").open("a") as file:
-        file.write('static const int edited = setenv("EDITED_HERE", "1", 0);\n')
+        file.write(f'static const int edited = setenv("EDITED_{os.getpid()}", "1", 0);\n')
     (root / "LICENSE").write_text("another")
     result = api.build(selection, tmp_path / "out", source=root)
-    assert len(compiled_units(result)) == 1
-    assert b"EDITED_HERE" in result.library.read_bytes()
+    # The other is the unit that carries the manifest, which holds the tree's checksum.
+    assert misses(result) == 2
+    assert b"EDITED_" in result.library.read_bytes()
     assert (result.path / "share/doc/dnnl/LICENSE").read_text() == "another"
+
+    (root / "include/omp.h").write_text("#error the new header was read\n")
+    with pytest.raises(api.FailedError, match="the new header was read"):
+        api.build(selection, tmp_path / "out", source=root)
     cache.remove(result.log.parent)
 
 
@@ -197,3 +166,6 @@ def test_the_python_api(built, tmp_path):
     assert result.library.stat().st_size == result.size_bytes
     assert "== verifying" in result.log.read_text()
     assert "verifying" in {progress.stage for progress in seen}
+    fractions = [progress.fraction for progress in seen if progress.fraction is not None]
+    assert fractions == sorted(fractions)
+    assert (fractions[0], fractions.index(1)) == (0, len(fractions) - 1)

@@ -12,7 +12,7 @@ import psutil
 import pytest
 
 from onednn_config import api
-from onednn_config.machine import compilers
+from onednn_config.plan.inputs import toolchain_for
 from onednn_config.util import process
 from onednn_config.util.errors import CancelledError
 
@@ -38,10 +38,10 @@ def test_a_missing_compiler_names_its_package(cli, tmp_path):
 def test_another_name_for_the_default_compiler_is_the_same_toolchain(monkeypatch, tmp_path):
     resolution = api.resolve(api.select("inference-matmul"))
     monkeypatch.delenv("CXX", raising=False)
-    usual = compilers.find(resolution)
+    usual = toolchain_for(resolution)
     (tmp_path / "c++").symlink_to(shutil.which(usual.compiler[0]))
     monkeypatch.setenv("CXX", str(tmp_path / "c++"))
-    assert compilers.find(resolution) == usual
+    assert toolchain_for(resolution) == usual
 
 
 def test_a_temporary_folder_that_cmake_cannot_use_is_refused_by_name(cli, tmp_path):

@@ -31,7 +31,7 @@ def no_settings(project, monkeypatch, tmp_path):
 
 
 def objects(project):
-    return {file.name: file.read_bytes() for file in project.folder.glob("objects/*.o")}
+    return {file.name: file.read_bytes() for file in project.folder.glob("CMakeFiles/*/units/*.o")}
 
 
 def script(path, text):
@@ -49,30 +49,30 @@ def test_the_users_own_ccache_gets_the_objects(project, monkeypatch, tmp_path, h
         (tmp_path / "home/ccache/ccache.conf").write_text(f"cache_dir = {tmp_path}/theirs\n")
     else:
         monkeypatch.setenv("CCACHE_DIR", "theirs" if how == "relative" else f"{tmp_path}/theirs")
-    project.build("first")
-    project.build("second")
-    assert "ccache: 2 hits, 0 of them remote; 0 misses" in project.log.getvalue()
+    project.build()
+    project.build()
+    assert "ccache: 3 hits, 0 of them remote; 0 misses" in project.log
     assert list((tmp_path / "theirs").rglob("*R"))
     assert not launcher.own_store().exists()
 
 
-def test_the_users_sloppiness_is_added_to(monkeypatch):
+def test_the_users_sloppiness_is_added_to(project, monkeypatch, tmp_path):
     monkeypatch.setenv("CCACHE_SLOPPINESS", "locale")
-    found = dict(launcher.find(True).variables)["CCACHE_SLOPPINESS"].split(",")
-    assert {"locale", "pch_defines"} <= set(found)
+    noting = f'echo "$CCACHE_SLOPPINESS" >{tmp_path}/seen; exec "$@"'
+    project.build(named=str(script(tmp_path / "bin/wrap", noting)))
+    assert {"locale", "pch_defines"} <= set((tmp_path / "seen").read_text().split(","))
 
 
 @needs("redis-server")
 def test_an_empty_cache_elsewhere_is_filled_from_redis(project, monkeypatch, tmp_path):
     with servers.redis(tmp_path) as server:
         monkeypatch.setenv("CCACHE_REMOTE_STORAGE", server.url)
-        project.build("first")
+        project.build()
         first = objects(project)
         monkeypatch.setenv(paths.CACHE_VARIABLE, str(tmp_path / "another"))
-        project.root = project.root.rename(tmp_path / "moved")
-        project.build("second")
-    assert "ccache: 2 hits, 2 of them remote; 0 misses" in project.log.getvalue()
-    assert (objects(project), project.compiler.notes) == (first, set())
+        project.build()
+    assert "ccache: 3 hits, 3 of them remote; 0 misses" in project.log
+    assert (objects(project), project.notes) == (first, [])
 
 
 @pytest.mark.parametrize("state", ["down", "silent"])
@@ -85,7 +85,7 @@ def test_a_server_that_does_not_answer_costs_a_note(project, monkeypatch, state)
         monkeypatch.setenv("CCACHE_REMOTE_STORAGE", url)
         project.build()
     assert len(objects(project)) == 2
-    assert ["remote storage was down or slow" in note for note in project.compiler.notes] == [True]
+    assert ["remote storage was down or slow" in note for note in project.notes] == [True]
 
 
 @pytest.mark.parametrize("name", ["sccache", "distcc"])
@@ -93,14 +93,14 @@ def test_a_launcher_that_fails_costs_a_note(project, tmp_path, name):
     broken = script(tmp_path / "bin" / name, "echo 'error: no server' >&2; exit 2")
     project.build(named=str(broken))
     assert len(objects(project)) == 2
-    assert ["compiled without it: error: no server" in n for n in project.compiler.notes] == [True]
+    assert ["compiled without it: error: no server" in n for n in project.notes] == [True]
 
 
 def test_a_fault_in_the_source_is_not_blamed_on_the_launcher(project):
     project.add(apart=True, c="nonsense")
     with pytest.raises(api.FailedError, match=r"src/c\.cpp does not compile"):
         project.build()
-    assert project.compiler.notes == set()
+    assert project.notes == []
 
 
 @pytest.mark.parametrize("form", ["'{}' 'a b'", "{};a b"])
@@ -122,13 +122,13 @@ def test_a_missing_launcher_is_named_before_any_work(cli):
 def test_distcc_gives_the_same_code_behind_ccache(project, monkeypatch, tmp_path):
     with servers.distcc_worker(tmp_path) as worker:
         monkeypatch.setenv("DISTCC_HOSTS", worker.host)
-        project.build("first", named="distcc")
+        project.build(named="distcc")
         far = objects(project)
-        assert (worker.compiled(), project.compiler.notes) == (2, set())
-        project.build("second", named="distcc")
+        assert (worker.compiled(), project.notes) == (2, [])
+        project.build(named="distcc")
         assert worker.compiled() == 2
-    project.build("third", use_cache=False, named="distcc")
-    assert ["failed to" in note or "connect" in note for note in project.compiler.notes] == [True]
+    project.build(use_cache=False, named="distcc")
+    assert ["failed to" in note or "connect" in note for note in project.notes] == [True]
     assert objects(project) == far
 
 
@@ -137,9 +137,9 @@ def test_sccache_serves_another_folder(project, monkeypatch, tmp_path):
     monkeypatch.setenv("SCCACHE_DIR", str(tmp_path / "sccache"))
     monkeypatch.setenv("SCCACHE_SERVER_PORT", str(servers.free_port()))
     try:
-        project.build("first", named="sccache")
-        project.build("second", named="sccache")
+        project.build(named="sccache")
+        project.build(named="sccache")
     finally:
         stats = subprocess.check_output(["sccache", "--stop-server"], text=True)
     assert ["Cache", "hits", "2"] in map(str.split, stats.splitlines())
-    assert project.compiler.notes == set()
+    assert project.notes == []

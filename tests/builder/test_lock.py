@@ -30,7 +30,8 @@ def test_format_1_opens_whole():
     assert lock.files["lib/libdnnl.so.3"] == lock.sha256
     written, stored = map(tomllib.loads, (lock_file.as_text(lock), FORMAT_1.read_text()))
     # A setting that is newer than the file is written too, with its default.
-    assert written.pop("selection") == stored.pop("selection") | {"openmp_runtime": "auto"}
+    newer = {"openmp_runtime": "auto", "grouping": "unity", "compile": "needed"}
+    assert written.pop("selection") == stored.pop("selection") | newer
     assert written == stored
 
 
@@ -88,9 +89,10 @@ def test_a_lock_beside_a_preset_is_refused(cli):
     assert "not both" in cli(*MATMUL, "--lock", FORMAT_1, code=2).stderr
 
 
-def test_pip_takes_a_lock(monkeypatch):
-    monkeypatch.setattr(pip_backend.request, "to_build", lambda *given: given[:2])
-    selection, options = pip_backend._prepare(pip_backend._split({"onednn.lock": str(FORMAT_1)})[0])
+def test_pip_takes_a_lock():
+    selection, options = pip_backend._asked_for(
+        pip_backend._split({"onednn.lock": str(FORMAT_1)})[0]
+    )
     assert (selection, options.lock) == (lock_file.read(FORMAT_1).pinned, FORMAT_1)
 
 

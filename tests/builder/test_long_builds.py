@@ -14,6 +14,7 @@ from onednn_config import api
 from onednn_config.selection import manifest, presets
 from onednn_config.upstream import catalog
 from places import ROOT
+from selections import ELTWISE
 
 pytestmark = [pytest.mark.compiles, pytest.mark.long]
 
@@ -86,6 +87,17 @@ def test_deconvolution_in_inference_runs_on_jit_kernels(tree, built, tmp_path, p
     used = implementations(done.stdout, primitive)
     assert used
     assert [name for name in used if "jit" not in name and "brg" not in name] == []
+
+
+@pytest.mark.parametrize("switch", [("--grouping", "none"), ("--compile", "all")], ids="=".join)
+def test_a_library_builds_with_a_guess_of_the_planner_turned_off(built, switch):
+    assert_holds(built(*ELTWISE, *switch), ["eltwise"])
+
+
+def test_another_blas_is_linked(built):
+    subprocess.run([ROOT / "scripts/setup", "--dev", "libopenblas-dev"], check=True)
+    folder = built(*ELTWISE, "--with", "blas", "--gemm", "none", "--option", "BLAS_VENDOR=OPENBLAS")
+    assert "libopenblas.so.0" in manifest.read(folder).extra["runtime_libraries"]
 
 
 @pytest.fixture

@@ -3,7 +3,9 @@
 import hashlib
 import json
 import os
+import random
 import re
+import shutil
 import subprocess
 import time
 
@@ -12,13 +14,13 @@ from cyclonedx.schema import SchemaVersion
 from cyclonedx.validation.json import JsonStrictValidator
 
 from onednn_config import api
-from onednn_config.builder import portability
+from onednn_config.builder import build_lock, portability
 from onednn_config.builder.request import prepare
 from onednn_config.builder.sbom import SBOM_PATH, package_url
 from onednn_config.selection import manifest
 from onednn_config.selection.model import BuildOptions
 from onednn_config.upstream.source import pins
-from onednn_config.util import amounts, cache
+from onednn_config.util import amounts, cache, paths
 
 MATMUL = ("--preset", "inference-matmul")
 
@@ -189,3 +191,17 @@ def test_ccache_thins_its_own_store(cli, tmp_path, monkeypatch):
     assert len(list(store.rglob("*R"))) == 48
     cli("cache", "clean", "--max-size", "4")
     assert {int(file.name[:-1]) for file in store.rglob("*R")} == set(range(32))
+
+
+def test_the_recipe_follows_every_module_of_the_tool(monkeypatch, tmp_path):
+    copy = shutil.copytree(paths.PACKAGE_DIR, tmp_path / "configurator/onednn_config")
+    monkeypatch.setattr(paths, "PACKAGE_DIR", copy)
+    (tmp_path / "cmake/export").mkdir(parents=True)
+    seen = {build_lock.recipe()}
+    files = [*copy.rglob("*.py"), *copy.rglob("*.cpp"), tmp_path / "cmake/export/link.cmake"]
+    chosen = [*random.Random(0).sample(files[:-2], 10), *files[-2:]]
+    for file in chosen:
+        with file.open("a") as stream:
+            stream.write("\n")
+        seen.add(build_lock.recipe())
+    assert len(seen) == len(chosen) + 1

@@ -2,20 +2,23 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 
 import pytest
 
-from exported import build_and_run, clang_options, configure, run_cmake
+from exported import build_and_run, clang_options, configure, machine_code, run_cmake
 from onednn_config import api
 from onednn_config.export import origin
+from onednn_config.plan.unity.roles import ROLES
 from onednn_config.selection import manifest, presets
 from onednn_config.upstream.source.tree import folder_checksum
 from onednn_config.util import paths
 from places import ROOT
 
 SMALL = {"primitives": "softmax", "workload": "inference", "dtypes": "f32"}
+SMALL_FLAGS = tuple(f"--{key}={value}" for key, value in SMALL.items())
 SOFTMAX = ["primitives/softmax.cpp"]
 
 
@@ -158,9 +161,10 @@ def test_a_parent_may_repeat_an_option_but_not_contradict_it(tree, small, tmp_pa
 
 @pytest.mark.compiles
 def test_a_parent_builds_it_installs_it_and_the_tool_knows_the_result(
-    cli, tree, vendored, tmp_path
+    cli, tree, built, vendored, tmp_path
 ):
     library = build_and_run(tmp_path / "parent", tree, vendored, SOFTMAX) / "libdnnl.so.3"
+    assert machine_code(library) == machine_code(built(*SMALL_FLAGS) / "lib/libdnnl.so")
     assert "softmax" in cli("verify", library).stdout
     sizes = json.loads(cli("size", library, "--format", "json").stdout)
     assert 0 < sizes["components"]["softmax"]["size_bytes"] < sizes["size_bytes"]
@@ -170,6 +174,16 @@ def test_a_parent_builds_it_installs_it_and_the_tool_knows_the_result(
     found = f"-DCMAKE_PREFIX_PATH={tmp_path}/prefix"
     finding = "find_package(dnnl 3.5 REQUIRED)"
     build_and_run(tmp_path / "user", tree, "", SOFTMAX, found, embedding=finding)
+
+
+@pytest.mark.compiles
+@pytest.mark.long
+def test_make_gives_the_same_code_from_a_checkout_with_crlf(tree, built, vendored, tmp_path):
+    for file in vendored.glob("cmake/*"):
+        file.write_bytes(file.read_bytes().replace(b"\n", b"\r\n"))
+    folder = build_and_run(tmp_path / "parent", tree, vendored, SOFTMAX, "-GUnix Makefiles")
+    ours = built(*SMALL_FLAGS) / "lib/libdnnl.so"
+    assert machine_code(folder / "libdnnl.so.3") == machine_code(ours)
 
 
 @pytest.mark.compiles
@@ -208,3 +222,8 @@ def test_bazel_runs_a_program_on_it(small, tmp_path):
     )
     command = ["bazel", "--batch", f"--output_user_root={tmp_path}/bazel", "run", "//:softmax"]
     assert subprocess.check_output(command, cwd=work, text=True) == "0.090 0.245 0.665\n"
+    arguments = "".join(file.read_text() for file in work.glob("bazel-bin/**/bazel/small_*.inc"))
+    assert arguments.split().count("-fno-ipa-modref") == arguments.split().count("-Oz") > 0
+    (linked,) = work.glob("bazel-bin/softmax*.params")
+    roles = re.findall(r"\.(fast|mixed|small|table)\d*\.lo$", linked.read_text(), re.M)
+    assert roles == sorted(roles, key=ROLES.index) != []

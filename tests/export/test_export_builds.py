@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from benchdnn import wrong_cases
-from exported import build, build_and_run, clang_options, configure
+from exported import build, build_and_run, clang_options, configure, machine_code
 from onednn_config import api
 from onednn_config.selection import manifest
 
@@ -41,7 +41,7 @@ def compiler(request):
 
 @pytest.fixture
 def as_a_parent(cli, tree, built, compiler, tmp_path):
-    """Run examples on a preset's export. With gcc, hold its size to that of `build`."""
+    """Run examples on a preset's export. With gcc, hold its code to that of `build`."""
 
     def run(preset, examples, arguments=()):
         export = api.export(api.select(str(preset)), tmp_path / "export").path
@@ -51,7 +51,7 @@ def as_a_parent(cli, tree, built, compiler, tmp_path):
         cli("verify", library)
         if not compiler:
             ours = manifest.read(built("--preset", preset)).library
-            assert library.stat().st_size <= 1.05 * ours.stat().st_size
+            assert machine_code(library) == machine_code(ours)
         return library
 
     return run

@@ -7,7 +7,7 @@ import shutil
 import signal
 import subprocess
 import sys
-import zipfile
+import tempfile
 from dataclasses import replace
 from pathlib import Path
 
@@ -38,10 +38,9 @@ def state(folder):
 
 
 def publish(out, files):
-    with zipfile.ZipFile(wheel := out.parent / "a.whl", "w") as archive:
-        for name, text in files.items():
-            archive.writestr(f"onednn_config/onednn/{name}", text)
-    output_folder.publish_folder(wheel, out, LIBRARY, LINUX_X86_64)
+    with tempfile.TemporaryDirectory() as built:
+        write(Path(built), files)
+        output_folder.publish_folder(Path(built), out, LIBRARY, LINUX_X86_64)
 
 
 @pytest.fixture

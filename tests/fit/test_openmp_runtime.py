@@ -8,7 +8,8 @@ import sys
 import pytest
 
 from onednn_config import api
-from onednn_config.machine import compilers, elf, openmp
+from onednn_config.machine import elf, openmp
+from onednn_config.plan.inputs import toolchain_for
 from onednn_config.selection import like, manifest
 from onednn_config.util import process
 from onednn_config.verify.verifier import verify
@@ -45,7 +46,7 @@ def with_intels(tmp_path):
 def test_like_takes_the_runtime_and_knows_where_it_is(with_intels, tmp_path):
     resolution = api.resolve(api.select("inference-matmul", like=with_intels))
     assert resolution.openmp_runtime == "libiomp5.so"
-    found = compilers.find(resolution, near=like.runtime_folders(with_intels))
+    found = toolchain_for(resolution, near=like.runtime_folders(with_intels))
     assert found.openmp_library == str(tmp_path / "libs/libiomp5.so")
 
 

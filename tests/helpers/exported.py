@@ -1,5 +1,6 @@
 """Build an export as a project that vendors it would, with no Python in reach."""
 
+import hashlib
 import os
 import shutil
 import subprocess
@@ -7,10 +8,11 @@ from pathlib import Path
 
 import cmake
 import ninja
+from elftools.elf.elffile import ELFFile
 
 from places import ROOT
 
-TOOLS = "sh cc c++ as ld ld.gold ld.lld ar ranlib nm strip objdump readelf uname"
+TOOLS = "sh cc c++ as ld ld.gold ld.lld ar ranlib nm strip objdump readelf uname make"
 PARENT = """\
 cmake_minimum_required(VERSION 3.20)
 project(parent C CXX)
@@ -32,7 +34,7 @@ def without_python(work, *more):
     for tool in found:
         if not (tools / tool.name).exists():
             (tools / tool.name).symlink_to(tool)
-    return {"PATH": str(tools), "HOME": os.environ.get("HOME", "/")}
+    return {"PATH": str(tools), "CMAKE_GENERATOR": "Ninja", "HOME": os.environ.get("HOME", "/")}
 
 
 def clang_options():
@@ -55,7 +57,7 @@ def configure(work, tree, export, examples=(), *options, embedding=SUBDIRECTORY,
     (work / "CMakeLists.txt").write_text(PARENT.format(embedding=embedding))
     programs = ";".join(str(tree.root / "examples" / name) for name in examples)
     values = f"-DONEDNN={export}", f"-DEXAMPLES={tree.root}/examples", f"-DPROGRAMS={programs}"
-    usual = "--fresh", "-Bb", "-GNinja", "-DCMAKE_BUILD_TYPE=Release"
+    usual = "--fresh", "-Bb", "-DCMAKE_BUILD_TYPE=Release"
     return run_cmake(work, *usual, *values, *options, check=check)
 
 
@@ -72,3 +74,11 @@ def build_and_run(work, tree, export, examples, *options, embedding=SUBDIRECTORY
         command = [work / "b" / Path(name).stem, *arguments]
         assert "passed" in subprocess.check_output(command, text=True)
     return folder
+
+
+def machine_code(library):
+    """The code and data of a library, without its symbols, its build id and its manifest."""
+    with library.open("rb") as file:
+        binary = ELFFile(file)
+        names = ".text", ".rodata", ".data.rel.ro", ".data", ".eh_frame"
+        return {n: hashlib.sha256(binary.get_section_by_name(n).data()).hexdigest() for n in names}

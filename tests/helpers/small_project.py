@@ -1,18 +1,21 @@
-"""A made-up tree of a few lines, for the real compile step."""
+"""A made-up export of a few lines, built by the real CMake files as `build` builds any."""
 
+import ctypes
 import io
+import re
+import shutil
+import tempfile
+from pathlib import Path
 from types import SimpleNamespace
 
-from onednn_config.builder.compiling import Compiler
-
 from onednn_config import api
-from onednn_config.builder import making
-from onednn_config.machine import compilers, launcher
-from onednn_config.machine.toolchain import SMALL
+from onednn_config.builder import cmake_build
+from onednn_config.export import contents, layout
+from onednn_config.machine import launcher
 from onednn_config.plan import planner
+from onednn_config.plan.inputs import toolchain_for
 from onednn_config.plan.plan import Plan
-from onednn_config.plan.unity import units
-from onednn_config.upstream.source import Tree
+from onednn_config.plan.unity import roles, units
 from onednn_config.util.journal import Journal
 
 
@@ -20,46 +23,61 @@ class Project:
     """Sources that form one group, or one each if they are `apart`."""
 
     def __init__(self, top):
-        self.top, self.root = top, top / "a tree's $name;[1]"
-        self.sources = []
-        self.write("heavy.hpp", "#pragma once\n#include <vector>\n#define HEAVY 1\n")
+        self.top, self.sources = top, []
+        self.files = {"src/heavy.hpp": "#pragma once\n#include <new>\n#define HEAVY 1\n"}
+        self.settings = {"exports": "all", "threading": "sequential"}
 
-    def write(self, name, text):
-        (self.root / "src").mkdir(parents=True, exist_ok=True)
-        (self.root / "src" / name).write_text(text)
-
-    def add(self, apart=False, **files):
-        settings = units.Settings(("c++", "-fPIC", "-Itree/src"), SMALL, "", ("src/heavy.hpp",))
+    def add(self, apart=False, role=roles.SMALL, **files):
+        settings = units.Settings(("c++", "-Itree/src"), role, "", ("src/heavy.hpp",))
         for name, text in files.items():
-            self.write(f"{name}.cpp", text)
+            self.files[f"src/{name}.cpp"] = text
             common = {"component": "c", "settings": settings, "size": 1, "cell": (name * apart,)}
             self.sources.append(units.Source(path=f"src/{name}.cpp", **common))
 
-    def plan(self, corrections):
-        parts = [part for group in units.group(self.sources) for part in corrections.parts(group)]
-        nothing = dict.fromkeys(("link_flags", "libraries", "dependencies", "unused", "notes"), ())
-        made = tuple(planner._unit(part, part[0].settings.flags) for part in parts)
-        nothing |= {name: {} for name in ("headers", "reasons", "components", "texts", "options")}
-        return Plan(units=made, **nothing)
+    def export(self, folder):
+        """Write the export, and give its units by their files."""
+        self.resolution = api.resolve(api.select(**self.settings))
+        groups = units.group(self.sources)
+        if self.resolution.selection.grouping == "none":
+            groups = map(units.alone, self.sources)
+        nothing = dict.fromkeys(("libraries", "dependencies", "unused", "notes"), ())
+        nothing |= {name: {} for name in ("reasons", "components", "texts", "options")}
+        made = tuple(planner._unit(group, group[0].settings.flags) for group in groups)
+        plan = Plan(units=made, headers={"dnnl_config.h": ""}, **nothing)
+        laid_out = layout.of(plan, self.resolution)
+        files = self.files | contents.build_files(laid_out, plan, self.resolution, "0")
+        for name, text in files.items():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (folder / name).write_text(text)
+        return laid_out.units
 
-    def build(self, name="first", use_cache=True, named=None):
-        """The units of the library, and those that the compiler was started for."""
-        (folder := self.top / "the $cache;[1]/builds" / name).mkdir(parents=True, exist_ok=True)
-        resolution = api.resolve(api.select(exports="all"))
+    def build(self, use_cache=True, named=None, static=False):
+        """Each build has a new folder. Gives the installed library."""
+        self.folder = Path(tempfile.mkdtemp(prefix="a b'", dir=self.top))
+        made = self.export(self.folder / cmake_build.SOURCE)
         request = SimpleNamespace(
-            resolution=resolution,
-            tree=Tree(self.root, "3.7.2", "", "folder"),
-            toolchain=compilers.find(resolution),
-            use_cache=use_cache,
-            folder=folder,
+            resolution=self.resolution,
+            toolchain=toolchain_for(self.resolution),
+            launcher=launcher.find(use_cache, named),
+            static=static,
+            debug_symbols=False,
+            jobs=2,
         )
-        self.log, self.folder = io.StringIO(), folder
-        self.log.name = "log"
-        journal = Journal(self.log, lambda progress: None)
-        self.compiler = Compiler(
-            folder, self.root, request.toolchain, launcher.find(use_cache, named), journal, 2
-        )
-        _, objects = making._compile_and_link(request, self, self.compiler, journal)
-        lines = self.log.getvalue().splitlines()
-        started = [line.partition("] ")[2] for line in lines if "] src/" in line]
-        return sorted(unit.label for unit in objects.values()), sorted(started)
+        log = io.StringIO()
+        log.name = "log"
+        try:
+            cmake_build.run(request, made, self.folder, Journal(log))
+        finally:
+            self.log = log.getvalue()
+            self.notes = re.findall("^note: (.*)", self.log, re.M)
+        return self.folder / cmake_build.INSTALLED / self.resolution.library_path(static)
+
+    def answer(self, **how):
+        """Build, and call the library's `answer`."""
+        # The loader would take a second library of the same name for the first.
+        return ctypes.CDLL(shutil.copy(self.build(**how), self.folder / "to-load")).answer()
+
+
+def answering(expression, before=""):
+    exported = 'extern "C" [[gnu::visibility("default")]]'
+    return f"{before}\n{exported} int answer() {{ return {expression}; }}\n"

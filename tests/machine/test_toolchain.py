@@ -6,7 +6,8 @@ import subprocess
 import pytest
 
 from onednn_config import api
-from onednn_config.machine import compilers, linkers
+from onednn_config.machine import header_search, linkers
+from onednn_config.plan.inputs import toolchain_for
 
 NAMES = [linker.name for linker in linkers.LINKERS]
 
@@ -21,7 +22,7 @@ def find(monkeypatch):
                 if not shutil.which(f"ld.{linker}"):
                     pytest.skip(f"needs ld.{linker}")
             monkeypatch.setenv(name, value)
-        return compilers.find(api.resolve(api.select("inference-matmul")))
+        return toolchain_for(api.resolve(api.select("inference-matmul")))
 
     return with_variables
 
@@ -31,7 +32,6 @@ def find(monkeypatch):
 def test_the_users_linker_wins(find, variable, name):
     tools = find(**{variable: f"{'g++' * (variable == 'CXX')} -fuse-ld={name}"})
     assert (tools.linker.name, tools.linker_flags) == (name, ())
-    assert not [flag for flag in tools.linker.flags if "icf" in flag and "safe" not in flag]
 
 
 @pytest.mark.parametrize(
@@ -54,7 +54,7 @@ def test_each_linkers_map_and_errors_are_read(find, tmp_path, name):
     def link(code):
         compiling = ["g++", "-fPIC", "-fdata-sections", "-x", "c++", "-c", "-", "-o", "objects/a.o"]
         subprocess.run(compiling, input=code, text=True, cwd=tmp_path, check=True)
-        command = ["g++", "-shared", f"-fuse-ld={name}", *linker.flags, "objects/a.o"]
+        command = ["g++", "-shared", f"-fuse-ld={name}", "objects/a.o"]
         command += ["-Wl,-z,defs,--gc-sections,-Map=map"]
         return subprocess.run(command, cwd=tmp_path, capture_output=True, text=True).stderr
 
@@ -66,18 +66,13 @@ def test_each_linkers_map_and_errors_are_read(find, tmp_path, name):
     assert linkers.undefined_symbols(errors.splitlines()) == ["dnnl::lost(int)"]
 
 
-BIT_FIELDS = """
-struct word { unsigned low : 1, mode : 1, kept : 6; };
-__attribute__((noinline)) static void finish(word *w) { w->low = 1; w->mode = 1; }
-__attribute__((noinline)) static word made() { word w = {}; w.kept = 42; finish(&w); return w; }
-int main() { return made().kept; }
-"""
-"""gcc 12.2 makes this return 0 at -Os and -O2."""
+def test_a_header_that_hides_another_is_seen_and_a_new_name_is_not(find, tmp_path):
+    def hiding():
+        return header_search.hiding_headers(find(CPATH=str(tmp_path)), tmp_path)
 
-
-@pytest.mark.parametrize("role", ["mixed", "small", "table"])
-def test_a_bit_field_outlives_a_call_that_sets_its_neighbours(tmp_path, role):
-    tools = compilers.find(api.resolve(api.select()))
-    command = tools.compile_command((*tools.compiler, "-O3"), role)
-    subprocess.run([*command, "-xc++", "-"], input=BIT_FIELDS, text=True, cwd=tmp_path, check=True)
-    assert subprocess.run([tmp_path / "a.out"]).returncode == 42
+    (tmp_path / "sys").mkdir()
+    before = hiding()
+    (tmp_path / "sys/only_here.h").touch()
+    assert hiding() == before
+    (tmp_path / "sys/mman.h").touch()
+    assert set(hiding()) - set(before) == {(0, "sys/mman.h")}

@@ -8,14 +8,13 @@ import subprocess
 import pytest
 
 from onednn_config import api
-from onednn_config.machine import toolchain as roles
 from onednn_config.machine.target import LINUX_X86_64
-from onednn_config.plan import explanations, repair
+from onednn_config.plan import explanations
 from onednn_config.plan.commands import Command
 from onednn_config.plan.planner import plan_for
 from onednn_config.plan.scan import components, scanner
 from onednn_config.plan.scan.index import Index
-from onednn_config.plan.unity import units
+from onednn_config.plan.unity import roles, units
 from onednn_config.plan.unity.config_views import Views
 from onednn_config.plan.unity.sources import Describer
 
@@ -68,19 +67,6 @@ def test_code_for_another_target_needs_nothing(index):
 )
 def test_names_of_definitions(code, path):
     assert [item.path for item in scanner.read(code).items] == [tuple(path.split())]
-
-
-@pytest.mark.parametrize(
-    ("symbol", "source"),
-    [
-        ("vtable for dnnl::impl::a_t", "src/a.cpp"),
-        ("dnnl::impl::a_t::run()", "src/a.cpp"),
-        ("void dnnl::helper<std::pair<int, int> >(int (*)(int))", "src/helper.cpp"),
-        ("dnnl::unused[abi:cxx11]()", "src/unused.cpp"),
-    ],
-)
-def test_a_missing_symbol_leads_to_its_source(index, symbol, source):
-    assert repair.definers(index, [symbol], index.sources) == {source: symbol}
 
 
 def test_a_source_sees_only_the_choices_that_it_reads(index):
@@ -346,13 +332,15 @@ def test_a_map_loses_its_empty_keys_unless_a_wider_key_would_answer():
 @pytest.mark.parametrize(("workload", "value"), [("inference", 0), ("training", 1)])
 def test_the_generators_of_both_passes_see_the_workload(workload, value):
     plan, _ = plan_for(api.select(primitives="batch_normalization,eltwise", workload=workload))
-    units = [unit for unit in plan.units if "else if (BUILD_TRAINING)" in unit.text]
+    paths = {path for path, text in plan.texts.items() if "else if (BUILD_TRAINING)" in text}
+    units = [unit for unit in plan.units if paths & set(unit.sources)]
     assert [f"#define BUILD_TRAINING {value}" in u.config_header for u in units] == [True, True]
 
 
 def test_adding_a_primitive_leaves_the_other_groups_as_they_were(matmul):
     wider, _ = plan_for(api.select("inference-matmul", with_="softmax"))
-    changed = [unit for unit in matmul.units if unit not in wider.units]
+    rewritten = {path for path, text in matmul.texts.items() if wider.texts[path] != text}
+    changed = [u for u in matmul.units if u not in wider.units or rewritten & set(u.sources)]
     assert [unit.label for unit in changed if "softmax_list" not in unit.text] == [
         "generated/misses.cpp"
     ]
@@ -388,3 +376,11 @@ def test_an_option_reaches_only_the_units_that_read_it():
     (unit,) = [unit for unit in scanned if unit.sources[0].endswith(".cpp")]
     assert "src/common/scratchpad.cpp" in unit.sources
     assert "-DDNNL_ENABLE_CONCURRENT_EXEC" in unit.options
+
+
+def test_each_guess_of_the_planner_can_be_turned_off(matmul):
+    alone, _ = plan_for(api.select("inference-matmul", grouping="none"))
+    assert sorted(unit.sources for unit in alone.units) == [(p,) for p in sorted(matmul.reasons)]
+    assert {unit.precompiled for unit in alone.units} == {()}
+    every, _ = plan_for(api.select("inference-matmul", compile="all"))
+    assert (every.reasons.keys(), every.unused) == ({*matmul.reasons, *matmul.unused}, ())

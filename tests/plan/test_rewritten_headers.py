@@ -2,14 +2,15 @@
 
 import random
 import re
+import shutil
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from onednn_config import api
-from onednn_config.builder import overlay
 from onednn_config.plan.commands import TREE
+from onednn_config.plan.plan import is_header
 from onednn_config.plan.planner import plan_for
 
 MESSAGES = r"""
@@ -64,13 +65,17 @@ def both(tree, tmp_path):
             (folder := tmp_path / name / "oneapi/dnnl").mkdir(parents=True)
             for header, text in plan.headers.items():
                 (folder / header).write_text(text)
-            overlay.lay(tmp_path / name / TREE, tree.root, texts)
+            for top in ("include", "src/common", "src/cpu"):
+                skipped = shutil.ignore_patterns("*.cpp", "aarch64")
+                shutil.copytree(tree.root / top, tmp_path / name / TREE / top, ignore=skipped)
+            for path in filter(is_header, texts):
+                (tmp_path / name / TREE / path).write_text(texts[path])
             command = [*compiler, "-Os", "-I.", "-Wall", "-Werror", *flags, "-x", "c++", "-"]
             subprocess.run(command, input=code, text=True, cwd=tmp_path / name, check=True)
             return tmp_path / name / "a.out"
 
         with ThreadPoolExecutor(2) as pool:
-            return list(pool.map(one, ("ours", "theirs"), (plan.rewritten_headers, {})))
+            return list(pool.map(one, ("ours", "theirs"), (plan.texts, {})))
 
     return compile_both
 
@@ -123,17 +128,3 @@ def test_addresses_are_encoded_as_upstream_encodes_them(both):
     assert output(ours) == output(theirs)
     assert len(output(ours).split()[-1]) > 1000
     assert b"with_offset" in ours.read_bytes()
-
-
-def test_an_overlay_is_found_beside_its_includer_and_leaves_the_tree_alone(tmp_path):
-    (root := tmp_path / "root/src").mkdir(parents=True)
-    (root / "a.hpp").write_text("original")
-    (root / "b.cpp").write_text('#include "a.hpp"')
-
-    def seen(texts):
-        overlay.lay(tmp_path / TREE, root.parent, texts)
-        return subprocess.check_output(["c++", "-E", "-P", tmp_path / TREE / "src/b.cpp"]).strip()
-
-    rounds = [{}, {"src/a.hpp": "first"}, {"src/a.hpp": "second"}, {}]
-    assert list(map(seen, rounds)) == [b"original", b"first", b"second", b"original"]
-    assert sorted(file.name for file in root.iterdir()) == ["a.hpp", "b.cpp"]

@@ -12,10 +12,10 @@ import pytest
 from library_folders import promise
 from onednn_config import api
 from onednn_config.builder import pip_backend, request
-from onednn_config.builder.pipeline import ignore
 from onednn_config.selection import consent, presets, tuning_flags
 from onednn_config.selection.model import BuildOptions
 from onednn_config.util.errors import InputError
+from onednn_config.util.journal import ignore
 from places import ROOT
 
 LOCK = (ROOT / "tests/data/format-1/lock.toml").read_text()
@@ -167,18 +167,19 @@ def test_what_the_error_says_to_type_works(cli, tree, tmp_path, wrapped):
     assert "matches" in cli("export", "--out", "v", "--check", *more, cwd=tmp_path).stdout
 
 
-def test_pip_and_python(tree, tmp_path, wrapped):
+def test_pip_and_python(tree, tmp_path, wrapped, capsys):
     theirs, said = tmp_path / "theirs.toml", {"onednn.preset": str(tmp_path / "theirs.toml")}
-    with pytest.raises(InputError, match="a file sets"):
-        pip_backend._prepare(pip_backend._split(said)[0])
+    with pytest.raises(SystemExit, match="2"):
+        pip_backend.build_wheel(str(tmp_path), said)
+    assert "a file sets" in capsys.readouterr().err
     with pytest.raises(InputError, match="a file sets"):
         api.build(api.select(theirs), tmp_path / "out")
-    by_pip = pip_backend._prepare(
+    by_pip = pip_backend._asked_for(
         pip_backend._split(said | {"onednn.option": f"ARCH_OPT_FLAGS={wrapped}"})[0]
     )
     selection = api.select(theirs, options={"arch_opt_flags": wrapped})
-    for asked in (by_pip, request.to_build(selection, BuildOptions(), ignore)):
-        assert asked.resolution.cmake["ONEDNN_ARCH_OPT_FLAGS"] == wrapped
+    for asked in (by_pip, (selection, BuildOptions())):
+        assert request.prepare(*asked, ignore).resolution.cmake["ONEDNN_ARCH_OPT_FLAGS"] == wrapped
 
 
 def lock_with(tmp_path, name, flags):
@@ -192,7 +193,7 @@ def lock_with(tmp_path, name, flags):
 def test_a_locks_flags_need_the_environment(cli, tree, tmp_path, monkeypatch, wrapped, name):
     def environment(flags):
         lock = lock_with(tmp_path, name, flags)
-        asked = request.to_build(api.select(lock), BuildOptions(lock=lock), ignore)
+        asked = request.prepare(api.select(lock), BuildOptions(lock=lock), ignore)
         return dict(asked.toolchain.environment)[name]
 
     monkeypatch.delenv(name, raising=False)

@@ -1,7 +1,7 @@
 """Every screen of the menu as text, at 80 by 24 and at 160 by 50.
 
-After a change to what the menu shows, run `pytest tests/tui/test_tui_screens.py --snapshot-update`, and
-read the difference in tests/tui/__snapshots__.
+After a change to what the menu shows, run `pytest tests/tui/test_tui_screens.py --snapshot-update`,
+and read the difference in tests/tui/__snapshots__.
 """
 
 import platform

@@ -315,6 +315,13 @@ def test_a_changed_file_in_the_cache_is_unpacked_again(tmp_path):
     assert header.read_bytes() == FILES["src/common/impl_registration.hpp"]
 
 
+def test_a_tree_without_a_mark_is_not_taken_for_the_archive(tmp_path):
+    tree = source.obtain("3.7.2", archive := write_tar(tmp_path / "a.tgz"))
+    (tree.root / ".onednn-config").unlink()
+    (tree.root / "src/planted.hpp").touch()
+    assert not (source.obtain("3.7.2", archive).root / "src/planted.hpp").exists()
+
+
 def test_a_patch_made_in_the_cache_is_never_removed(cli, tmp_path, capsys):
     archive = write_tar(tmp_path / "a.tgz")
     root = source.obtain("", archive).root

@@ -62,15 +62,6 @@ def test_clean_leaves_the_projects_own_files(cli, used):
     assert "Freed 0.0 MB" in cli("cache", "clean").stdout
 
 
-def test_a_cache_from_before_the_mark_is_known_by_its_content(cli, project):
-    write(project, [f"sources/onednn-{KEY}/src/common/impl_registration.hpp", "objects/ccache/a/b"])
-    write(project, [f"objects/failed-groups/{KEY}"])
-    write(project, [f"builds/{KEY}/build.log"], b"== checking (at 0.0 s)\n")
-    write(project, [f"scans/check-{'a' * 32}.json"], b'{"values": {}}')
-    cli("cache", "clean")
-    assert files(project) == set(THEIRS)
-
-
 def test_somebody_elses_folder_is_neither_marked_nor_removed(cli, project):
     write(project, ["objects/ccache/a/b"])
     cache.claim(project / "objects/ccache")
@@ -81,10 +72,7 @@ def test_somebody_elses_folder_is_neither_marked_nor_removed(cli, project):
 
 
 @pytest.mark.parametrize("more", [[], ["--max-size", "0"], ["--max-age", "0"]])
-@pytest.mark.parametrize("marks_are_old", [False, True])
-def test_a_copy_is_the_users_though_it_has_the_mark(cli, used, more, marks_are_old):
-    for mark in used.glob(f"*/*/{cache.MARK}") if marks_are_old else ():
-        mark.write_text("")
+def test_a_copy_is_the_users_though_it_has_the_mark(cli, used, more):
     before = files(used)
     for original, copy in [
         (f"sources/onednn-{KEY}", "sources/patched"),

@@ -7,11 +7,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from onednn_config.builder import library_folder, wheel_file
-from onednn_config.builder.request import Request, prepare
+from onednn_config.builder.request import prepare
 from onednn_config.export import output_folder
 from onednn_config.selection.lock_file import LOCK_PATH
 from onednn_config.selection.model import BuildOptions, Selection
-from onednn_config.util import paths
 from onednn_config.util.errors import InputError
 from onednn_config.util.journal import Progress, Reporter, ignore
 
@@ -56,7 +55,7 @@ def build(
                 wheel = wheel_file.pack(built, target, outcome.wheel_platform, scratch)
                 out = library = output_folder.publish_file(wheel, out)
             else:
-                _publish_folder(request, built, out, _read_again(options))
+                output_folder.publish_folder(built, out, name, target, _read_again(options))
                 library = out / name
             # They join the symbols of earlier builds, whose libraries may have shipped.
             for file in scratch.glob("debug/.build-id/*/*"):
@@ -67,18 +66,6 @@ def build(
     said = outcome.verification, outcome.needs
     debugging = symbols if options.debug_symbols else None
     return Built(out, library, size, seconds, request.log, *said, debugging)
-
-
-def _publish_folder(request: Request, built: Path, out: Path, read_from: list[Path]) -> None:
-    target, library = request.resolution.target, request.resolution.library_path(request.static)
-    with output_folder.drafting(out, output_folder.BUILT, read_from) as draft:
-        draft.rmdir()
-        paths.copy_tree(built, draft)
-        link = draft / "lib" / target.link_name
-        if target.is_elf and link.exists() and link != draft / library:
-            # Outside a wheel it can be a real link, which dlopen follows too.
-            link.unlink()
-            link.symlink_to(Path(library).name)
 
 
 def _read_again(options: BuildOptions) -> list[Path]:

@@ -37,14 +37,8 @@ def of(plan: Plan, resolution: Resolution, tree: Tree) -> Contents:
     record = manifest.as_text(resolution, tree, "", False, {"notes": list(plan.notes)})
     texts = {path: _marked(path, text, tree) for path, text in plan.texts.items()}
     texts[GENERATED + misses.SOURCE] += _carrying(record)
-    texts |= {file: unit.text for file, unit in laid_out.units.items() if file.endswith(".cpp")}
-    texts |= {f"include/oneapi/dnnl/{name}": text for name, text in plan.headers.items()}
-    for flags in (part.flags for part in laid_out.parts):
-        texts[f"{flags.view}/oneapi/dnnl/dnnl_config.h"] = flags.config_header
-    texts |= {f"cmake/{f.name}": f.read_text() for f in paths.data_dir().glob("cmake/export/*")}
-    texts |= bazel_files.render(laid_out, resolution)
+    texts |= build_files(laid_out, plan, resolution, _names_digest(tree))
     texts |= {
-        "CMakeLists.txt": cmake_files.render(laid_out, plan, resolution, _names_digest(tree)),
         str(manifest.MANIFEST_PATH): record,
         PRESET: writer.dumps(selection),
     }
@@ -56,6 +50,19 @@ def of(plan: Plan, resolution: Resolution, tree: Tree) -> Contents:
     files = {path: (tree.root / path).read_bytes() for path in copied - texts.keys()}
     files |= {path: text.encode() for path, text in texts.items()}
     return Contents(dict(sorted(files.items())), selection, plan.notes)
+
+
+def build_files(
+    laid_out: layout.Layout, plan: Plan, resolution: Resolution, tree_digest: str
+) -> dict[str, str]:
+    """The units, the generated headers, and the files for CMake and Bazel."""
+    texts = {file: unit.text for file, unit in laid_out.units.items() if file.endswith(".cpp")}
+    texts |= {f"include/oneapi/dnnl/{name}": text for name, text in plan.headers.items()}
+    for flags in (part.flags for part in laid_out.parts):
+        texts[f"{flags.view}/oneapi/dnnl/dnnl_config.h"] = flags.config_header
+    texts |= {f"cmake/{f.name}": f.read_text() for f in paths.data_dir().glob("cmake/export/*")}
+    texts |= bazel_files.render(laid_out, resolution)
+    return texts | {"CMakeLists.txt": cmake_files.render(laid_out, plan, resolution, tree_digest)}
 
 
 def _names_digest(tree: Tree) -> str:

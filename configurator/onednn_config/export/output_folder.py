@@ -18,6 +18,7 @@ from filelock import FileLock
 from onednn_config.export import inventory
 from onednn_config.export.inventory import CHECKSUMS, NAMES
 from onednn_config.export.inventory import PRESET as PRESET
+from onednn_config.machine.target import Target
 from onednn_config.util import paths
 from onednn_config.util.errors import InputError
 
@@ -196,6 +197,19 @@ def _move(new: Path | None, target: Path, backup: Path, undo: ExitStack) -> None
     if new:
         target.parent.mkdir(parents=True, exist_ok=True)
         new.replace(target)
+
+
+def publish_folder(
+    built: Path, out: Path, library: str, target: Target, read_from: Collection[Path] = ()
+) -> None:
+    with drafting(out, BUILT, read_from) as draft:
+        draft.rmdir()
+        paths.copy_tree(built, draft)
+        link = draft / "lib" / target.link_name
+        if target.is_elf and link.exists() and link != draft / library:
+            # Outside a wheel it can be a real link, which dlopen follows too.
+            link.unlink()
+            link.symlink_to(Path(library).name)
 
 
 def publish_file(file: Path, out: Path) -> Path:

@@ -5,11 +5,12 @@ import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Protocol, TypeVar
+from typing import Any, TypedDict
 
 from onednn_config.machine import target
 from onednn_config.selection import choices, typed
-from onednn_config.selection.model import Cause, Member, Resolution, Selection
+from onednn_config.selection.model import Member, Resolution, Selection
+from onednn_config.upstream.source import Tree
 from onednn_config.util import paths
 from onednn_config.util.errors import InputError
 
@@ -20,19 +21,38 @@ MAX_BYTES = 16_000_000
 SECTION = ".onednn_config"
 """A shared library's own copy: compressed by zlib, or plain if it was built from an export."""
 
-_T = TypeVar("_T")
 _REBUILD = "Build the library again with `onednn-config build`."
 
 
-class Source(Protocol):
-    """What the manifest records of a source tree."""
+@dataclass
+class _Format:
+    format: int
 
-    @property
-    def version(self) -> str: ...
-    @property
-    def sha256(self) -> str: ...
-    @property
-    def origin(self) -> str: ...
+
+@dataclass
+class _Source:
+    version: str
+    sha256: str
+    origin: str
+
+
+@dataclass
+class _Stored:
+    selection: dict[str, Any]
+    resolution: dict[str, Any]
+    source: _Source
+    compiler: str
+    static: bool
+    extra: dict[str, Any]
+
+
+class _Extra(TypedDict, total=False):
+    """The keys of `extra` that this tool reads."""
+
+    components: dict[str, int]
+    sources: dict[str, int]
+    source_components: dict[str, str]
+    gpu_cores: list[int]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -68,7 +88,7 @@ class Manifest:
 def write(
     folder: Path,
     resolution: Resolution,
-    tree: Source,
+    tree: Tree,
     *,
     compiler: str,
     static: bool,
@@ -80,7 +100,7 @@ def write(
 
 
 def as_text(
-    resolution: Resolution, tree: Source, compiler: str, static: bool, extra: Mapping[str, object]
+    resolution: Resolution, tree: Tree, compiler: str, static: bool, extra: Mapping[str, object]
 ) -> str:
     """It holds no path and no time, so equal builds give equal files."""
     data = {
@@ -140,13 +160,23 @@ def read(folder: Path) -> Manifest:
 
 def read_file(path: Path, text: str | None = None, folder: Path = Path()) -> Manifest:
     """A manifest wherever it lies, or InputError. `text` is its content, if that has been read."""
+    from msgspec import convert  # Here, since most commands read no manifest.
+
     try:
         if (path.stat().st_size if text is None else len(text)) > MAX_BYTES:
             raise ValueError(f"it is over {MAX_BYTES:,} bytes")
-        data = _as(dict, json.loads(path.read_bytes() if text is None else text))
-        number = _as(int, data["format"])
-        if number <= FORMAT:
-            return _manifest(folder, data)
+        data = json.loads(path.read_bytes() if text is None else text)
+        if (number := convert(data, _Format).format) <= FORMAT:
+            stored = convert(data, _Stored)
+            convert(stored.extra, _Extra)
+            return Manifest(
+                folder=folder,
+                resolution=convert(_resolution_fields(stored), Resolution),
+                compiler=stored.compiler,
+                static=stored.static,
+                extra=stored.extra,
+                **vars(stored.source),
+            )
     except OSError as error:
         raise InputError(
             f"cannot read {path}: {error.strerror}", "Check its permissions."
@@ -193,68 +223,16 @@ def _resolution_data(resolution: Resolution) -> dict[str, object]:
     }
 
 
-def _as(kind: type[_T], value: object) -> _T:
-    if not isinstance(value, kind):
-        raise TypeError(f"{repr(value)[:60]} is not of type {kind.__name__}")
-    return value
-
-
-def _texts(value: object) -> tuple[str, ...]:
-    return tuple(_as(str, item) for item in _as(list, value))
-
-
-def _table(kind: type[_T], value: object) -> dict[str, _T]:
-    return {name: _as(kind, item) for name, item in _as(dict, value).items()}
-
-
-def _member(data: dict[str, Any]) -> Member:
-    causes = (
-        Cause(_as(str, cause["by"]), _as(bool, cause["forced"]), _as(str, cause["reason"]))
-        for cause in _as(list, data["causes"])
-    )
-    return Member(data["state"], tuple(causes))
-
-
-def _resolution(selection: Selection, data: dict[str, Any]) -> Resolution:
+def _resolution_fields(stored: _Stored) -> dict[str, object]:
+    """The stored resolution, by the names of a `Resolution`'s fields."""
+    data = stored.resolution
+    said = {key: item for key, item in stored.selection.items() if key in choices.KEYS}
+    selection = choices.apply(Selection(), said)
     built_for = data.get("target", target.LINUX_X86_64.name)
     built = target.named(typed.one_of("target", target.CHOICES)("target", built_for))
-    return Resolution(
-        # It may have been built on the target itself, where the selection need not name one.
-        selection=selection
-        if built == target.named(selection.target)
-        else replace(selection, target=built.name),
-        onednn=_as(str, data["onednn"]),
-        primitives={name: _member(m) for name, m in _table(dict, data["primitives"]).items()},
-        all_primitives=_as(bool, data["all_primitives"]),
-        gpu_isa=_texts(data["gpu_isa"]),
-        dtypes=None if data["dtypes"] is None else _texts(data["dtypes"]),
-        graph=None if data["graph"] is None else _member(_as(dict, data["graph"])),
-        # A manifest without `fast_blas` is of a library whose BLAS is either whole or stubs.
-        blas=_as(bool, data.get("fast_blas", data["blas"])),
-        blas_stubs=not _as(bool, data["blas"]),
-        defines=_table(int, data["defines"]),
-        macros=_table(bool, data["macros"]),
-        cmake=_table(str, data["cmake"]),
-        notes=_texts(data["notes"]),
-        target=built,
-    )
-
-
-def _manifest(folder: Path, data: dict[str, Any]) -> Manifest:
-    said = {key: item for key, item in _as(dict, data["selection"]).items() if key in choices.KEYS}
-    source = _as(dict, data["source"])
-    extra = _as(dict, data["extra"])
-    for key, kind in (("components", int), ("sources", int), ("source_components", str)):
-        _table(kind, extra.get(key, {}))
-    for core in _as(list, extra.get("gpu_cores", [])):
-        _as(int, core)
-    return Manifest(
-        folder=folder,
-        resolution=_resolution(choices.apply(Selection(), said), _as(dict, data["resolution"])),
-        version=_as(str, source["version"]),
-        sha256=_as(str, source["sha256"]),
-        origin=_as(str, source["origin"]),
-        compiler=_as(str, data["compiler"]),
-        static=_as(bool, data["static"]),
-        extra=extra,
-    )
+    # It may have been built on the target itself, where the selection need not name one.
+    if built != target.named(selection.target):
+        selection = replace(selection, target=built.name)
+    # A manifest without `fast_blas` is of a library whose BLAS is either whole or stubs.
+    blas = {"blas": data.get("fast_blas", data["blas"]), "blas_stubs": data["blas"] is False}
+    return data | blas | {"selection": selection, "target": built}

@@ -1,15 +1,15 @@
 """Which entries of the per-user cache are this tool's, and removing those and nothing else.
 
 The cache may be a project's folder, with a sources/ or builds/ of its own. So a folder is ours
-only if it holds a MARK that was made for it, or what releases before the mark put there. A user's
-copy of one of our folders holds a mark too, but under another name.
+only if it holds a MARK that was made for it. A user's copy of one of our folders holds a mark too,
+but under another name.
 """
 
 import os
 import re
 import shutil
 import stat
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Collection, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
@@ -19,48 +19,16 @@ from onednn_config.util.errors import InputError
 MARK = ".onednn-config"
 AREAS = ("sources", "builds", "objects", "scans", "drivers")
 _KEY = "[0-9a-f]{16}"
-
-_NAMES_OF_UNNAMED_MARKS = (
-    rf"sources/(onednn-{_KEY}|\..+\.partial)|builds/{_KEY}|objects/(ccache|failed-groups)"
-    r"|drivers/(wine|intel-opencl-icd)"
-)
-"""Folders whose MARK file need not hold the folder's name, as other MARK files do.
-
-In an unpacked source, MARK holds the source's checksum. Older releases left MARK empty.
-"""
+_SOURCE = rf"sources/onednn-{_KEY}"
+"""An unpacked source's MARK holds its checksum, where any other holds the folder's name."""
+_LOCK = rf"sources/\.(onednn-{_KEY}|download-[0-9.]+)|builds/{_KEY}|drivers/intel-opencl-icd"
+_SCAN = rf"scans/check-{_KEY}\.json"
 
 
 def _starts(file: Path, beginning: bytes) -> bool:
     with suppress(OSError), file.open("rb") as stream:
         return stream.read(len(beginning)) == beginning
     return False
-
-
-def _holds_only(folder: Path, names: str) -> bool:
-    return folder.is_dir() and all(re.fullmatch(names, entry.name) for entry in folder.iterdir())
-
-
-def _is_lock(file: Path) -> bool:
-    return file.is_file() and not file.stat().st_size
-
-
-def _is_our_ccache(folder: Path) -> bool:
-    # Any ccache folder looks like this, so our builds must be beside it too.
-    is_ccache = _holds_only(folder, r"[0-9a-f]|tmp|lock|inode-cache.*|CACHEDIR\.TAG")
-    return is_ccache and any(entry.is_dir() for entry in entries("builds"))
-
-
-_BY_CONTENT: dict[str, Callable[[Path], bool]] = {
-    rf"sources/onednn-{_KEY}": lambda tree: (tree / "src/common/impl_registration.hpp").is_file(),
-    rf"sources/\.(onednn-{_KEY}|download-[0-9.]+)\.lock": _is_lock,
-    rf"builds/{_KEY}": lambda folder: _starts(folder / "build.log", b"== checking"),
-    rf"builds/{_KEY}\.lock": _is_lock,
-    r"drivers/intel-opencl-icd\.lock": _is_lock,
-    "objects/ccache": _is_our_ccache,
-    "objects/failed-groups": lambda folder: _holds_only(folder, _KEY),
-    r"scans/check-[0-9a-f]{16,32}\.json": lambda file: _starts(file, b'{"values": '),
-}
-"""The names of files, and of folders from before the mark, with what they must hold."""
 
 
 def _name(entry: Path) -> str:
@@ -71,18 +39,17 @@ def _mark(folder: Path) -> None:
     (folder / MARK).write_bytes(os.fsencode(f"{_name(folder)}\n"))
 
 
-def _is_marked(entry: Path) -> bool:
-    if re.fullmatch(_NAMES_OF_UNNAMED_MARKS, _name(entry)):
-        return (entry / MARK).is_file()
-    return _starts(entry / MARK, os.fsencode(f"{_name(entry)}\n"))
-
-
 def is_ours(entry: Path) -> bool:
     name = _name(entry)
-    return not entry.is_symlink() and (
-        _is_marked(entry)
-        or any(re.fullmatch(names, name) and holds(entry) for names, holds in _BY_CONTENT.items())
-    )
+    if entry.is_symlink():
+        return False
+    if re.fullmatch(rf"({_LOCK})\.lock", name):
+        return entry.is_file() and not entry.stat().st_size
+    if re.fullmatch(_SCAN, name):
+        return _starts(entry, b'{"values": ')
+    if re.fullmatch(_SOURCE, name):
+        return (entry / MARK).is_file()
+    return _starts(entry / MARK, os.fsencode(f"{name}\n"))
 
 
 def entries(area: str) -> list[Path]:
@@ -114,7 +81,8 @@ def remove(entry: Path) -> None:
     """Remove an entry if it is there, or refuse if it is somebody else's."""
     if not os.path.lexists(entry):
         return
-    if not (is_ours(entry) or (not entry.is_symlink() and _holds_only(entry, ""))):
+    is_empty = entry.is_dir() and not entry.is_symlink() and not any(entry.iterdir())
+    if not (is_ours(entry) or is_empty):
         raise InputError(
             f"{entry} is in the way, and onednn-config did not make it",
             f"Move it, or set {paths.CACHE_VARIABLE} to another folder.",
@@ -149,8 +117,7 @@ def all_held(spared: Collection[Path] = ()) -> Iterator[list[Path]]:
                     f"a build is running (it holds {file}), so nothing was removed",
                     "Wait for it to end, or stop it.",
                 ) from error
-        # Reversed, since old objects are known by the builds beside them.
-        yield [entry for entry in reversed(ours) if entry not in (*locks, *spared)]
+        yield [entry for entry in ours if entry not in (*locks, *spared)]
         for file in locks:
             if not file.with_suffix("").exists():
                 file.unlink(missing_ok=True)

@@ -1,0 +1,50 @@
+"""The table of flags, held to upstream's own CMake and to what CMake makes of it."""
+
+import json
+import shlex
+import subprocess
+
+import pytest
+
+from exported import run_cmake
+from onednn_config import api
+from onednn_config.export import layout
+from onednn_config.plan.planner import plan_for
+
+FROM_ELSEWHERE = ("-D", "-I", "-O", "-std=", "-fopenmp")
+"""Macros and folders come from the plan, optimisation from the role, and OpenMP from CMake."""
+
+
+@pytest.mark.parametrize(
+    ("compiler", "family", "target"),
+    [("g++", "gcc", None), ("clang++", "clang", None), ("", "gcc", "linux-aarch64")],
+)
+def test_every_flag_of_upstreams_is_passed(monkeypatch, compiler, family, target):
+    monkeypatch.setenv("CXX", compiler)
+    selection = api.select(primitives="softmax", workload="inference", target=target)
+    plan, _ = plan_for(selection)
+    laid_out = layout.of(plan, api.resolve(selection))
+    rows = (row for row in laid_out.compiling if family in row.compilers)
+    ours = {*laid_out.machine_flags, *(flag for row in rows for flag in row.flags.split())}
+    theirs = {flag for unit in plan.units for flag in unit.flags[1:]}
+    assert "-fvisibility=internal" in theirs
+    assert [flag for flag in theirs - ours if not flag.startswith(FROM_ELSEWHERE)] == []
+
+
+@pytest.mark.parametrize("compiler", ["g++", "clang++"])
+@pytest.mark.parametrize("role", ["fast", "small", "table"])
+def test_bazel_gets_the_flags_that_cmake_does(project, tmp_path, compiler, role):
+    project.add(role=role, a="int a;")
+    project.files |= {"LICENSE": "", "THIRD-PARTY-PROGRAMS": ""}
+    project.export(export := tmp_path / "export")
+    choosing = f"-DCMAKE_CXX_COMPILER=/usr/bin/{compiler}", "-DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON"
+    run_cmake(export, "-Bb", "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON", *choosing)
+    (entry,) = json.loads((export / "b/compile_commands.json").read_text())
+    words = shlex.split(entry["command"])
+    of_cmake = set(words[1 : words.index("-o")])
+    (rows,) = export.glob("bazel/*.in")
+    said = subprocess.check_output([compiler, "-E", "-P", "-xc", rows], text=True).split()
+    of_bazel = {*said, "-msse4.1", "-std=c++14"}
+    only_cmakes = ("-I", "-DDNNL_DLL", "-DDNNL_FILES", "-fmacro-prefix-map")
+    assert {word for word in of_cmake if not word.startswith(only_cmakes)} == of_bazel
+    assert "-w" not in of_bazel
