@@ -3,8 +3,8 @@
     scripts/release-check [PYTEST ARGUMENT]...
 
 It takes hours, so each result is written down as it comes, and a later run leaves out what has
-passed. A change to the tool or to the tests' helpers starts everything again, and a change to a test
-file starts its tests again. With arguments, only those tests run, and no size is measured.
+passed. A change to the tool or to the shared helpers starts everything again, and a change to a
+test file starts its tests again. With arguments, only those tests run, and no size is measured.
 """
 
 import json
@@ -51,17 +51,20 @@ class Record:
         name = f"release-check-{paths.digest(build_lock.recipe(), files)}"
         self.folder = Path(tempfile.gettempdir(), "onednn-config-tests", name)
         self.folder.mkdir(parents=True, exist_ok=True)
-        self._file = self.folder / "results.json"
-        self.results = json.loads(self._file.read_text()) if self._file.exists() else {}
         self.skipped = {}
 
+    @property
+    def results(self):
+        return dict(json.loads(file.read_text()) for file in self.folder.glob("*.json"))
+
     def keep(self, name, value):
-        self.results[name] = value
-        paths.write_atomic(self._file, json.dumps(self.results, indent=1))
+        """Each result has a file of its own, so that several runs can share the work."""
+        paths.write_atomic(self.folder / f"{paths.digest(name)}.json", json.dumps([name, value]))
 
     @pytest.hookimpl(trylast=True)
     def pytest_collection_modifyitems(self, config, items):
-        done = [each for each in items if self.results.get(each.nodeid) == _version(each.nodeid)]
+        results = self.results
+        done = [each for each in items if results.get(each.nodeid) == _version(each.nodeid)]
         config.hook.pytest_deselected(items=done)
         items[:] = [each for each in items if each not in done]
 

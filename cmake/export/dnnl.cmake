@@ -23,5 +23,5 @@ function(dnnl_script result name)
 endfunction()
 
 foreach(part options packages compile link install)
-  include("${CMAKE_CURRENT_LIST_DIR}/${part}.cmake")
+  include("${CMAKE_CURRENT_LIST_DIR}/dnnl_${part}.cmake")
 endforeach()

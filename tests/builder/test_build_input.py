@@ -50,7 +50,7 @@ def test_a_temporary_folder_that_cmake_cannot_use_is_refused_by_name(cli, tmp_pa
     assert "';'" in done.stderr and "TMPDIR" in done.stderr
 
 
-@pytest.mark.parametrize(("size", "cause"), [(4096, "ulimit -f"), (100_000, "File too large")])
+@pytest.mark.parametrize(("size", "cause"), [(4096, "ulimit -f"), (100_000, "no room")])
 def test_a_failed_write_is_one_line(cli, tree, tmp_path, size, cause):
     def limit():
         resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))

@@ -51,11 +51,11 @@ def test_the_fastest_role_gives_its_copy_of_an_inline_function(project):
 @pytest.mark.parametrize("compiler", ["g++", "clang++"])
 def test_another_folder_gets_the_same_bytes_from_the_cache(project, monkeypatch, compiler):
     monkeypatch.setenv("CXX", compiler)
-    project.add(a=answering("puts(__FILE__)", "#include <stdio.h>"))
+    project.add(a=answering('__builtin_strcmp(__FILE__, "src/a.cpp") == 0'))
     first, second = project.build(), project.build()
     assert "; 0 misses" in project.log
-    assert first.read_bytes() == second.read_bytes() == project.build(use_cache=False).read_bytes()
-    assert b"\0src/a.cpp\0" in first.read_bytes()
+    assert project.answer(use_cache=False) == 1
+    assert first.read_bytes() == second.read_bytes() == (project.folder / "to-load").read_bytes()
     assert project.notes == []
     assert {"src/a.cpp", "src/heavy.hpp"} < cmake_build.files_read(project.folder)
 

@@ -198,7 +198,7 @@ def test_the_recipe_follows_every_module_of_the_tool(monkeypatch, tmp_path):
     monkeypatch.setattr(paths, "PACKAGE_DIR", copy)
     (tmp_path / "cmake/export").mkdir(parents=True)
     seen = {build_lock.recipe()}
-    files = [*copy.rglob("*.py"), *copy.rglob("*.cpp"), tmp_path / "cmake/export/link.cmake"]
+    files = [*copy.rglob("*.py"), *copy.rglob("*.cpp"), tmp_path / "cmake/export/dnnl_link.cmake"]
     chosen = [*random.Random(0).sample(files[:-2], 10), *files[-2:]]
     for file in chosen:
         with file.open("a") as stream:

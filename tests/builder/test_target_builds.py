@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 import subprocess
+import sys
 import zipfile
 from pathlib import Path
 
@@ -151,6 +152,14 @@ def test_a_wheel_has_the_targets_tag(cli, tmp_path, flags, tag, name):
     cli(*flags, "--wheel", "--out", tmp_path)
     (wheel,) = tmp_path.glob(f"*-py3-none-{tag}.whl")
     assert f"onednn_config/onednn/{name}" in zipfile.ZipFile(wheel).namelist()
+
+
+def test_pip_gives_a_wheel_the_targets_tag_too(built, tmp_path):
+    built(*ARM_MATMUL)
+    settings = "-Conednn.preset=inference-matmul", "-Conednn.target=linux-aarch64"
+    pip = sys.executable, "-m", "pip", "wheel", "--no-deps", "--no-build-isolation"
+    subprocess.run([*pip, *settings, "-w", tmp_path, ROOT], check=True)
+    assert next(tmp_path.iterdir()).name.endswith("-py3-none-linux_aarch64.whl")
 
 
 def test_without_an_emulator_the_build_says_that_it_was_not_run(cli, tmp_path):

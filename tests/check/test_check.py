@@ -122,8 +122,7 @@ def test_results_are_remembered_for_the_same_input_only(small_tree, cache, monke
     (remembered,) = (cache / "scans").iterdir()
     remembered.write_text('{"cut')
     assert check.check_tree(matmul, small_tree) == first
-    with_clang = check.check_tree(matmul, small_tree, defines={"__clang__": "1"})
-    assert with_clang.kept["cpu"]["reorder"] < first.kept["cpu"]["reorder"]
+    assert check.check_tree(resolution(primitives="softmax"), small_tree).kept != first.kept
 
 
 @pytest.mark.parametrize(

@@ -183,7 +183,8 @@ def test_after_a_kill_at_any_move_the_next_run_finishes(out, rebuilt, monkeypatc
 EXPORTING = """
 import os, sys
 from types import SimpleNamespace
-from onednn_config import cli, vendoring
+from onednn_config.cli import entry_point
+from onednn_config.export import exporter
 
 class Files(dict):
     def items(self):
@@ -192,10 +193,10 @@ class Files(dict):
             os.kill(os.getpid(), int(number))
 
 files = Files({"CMakeLists.txt": b"a", "src/a.cpp": b"b"})
-vendoring._contents = lambda selection, *_: SimpleNamespace(
+exporter._contents = lambda selection, *_: SimpleNamespace(
     files=files, selection=selection, notes=()
 )
-sys.exit(cli.main(["export", "--forget-source", "--out", sys.argv[1]]))
+sys.exit(entry_point.main(["export", "--forget-source", "--out", sys.argv[1]]))
 """
 """An export of two files, which sends itself the signals that it is given while it writes them."""
 

@@ -7,13 +7,13 @@ import sys
 from pathlib import Path
 
 import pytest
-from test_fit import caller, shaped_like_onednn
 
 from library_folders import MATMUL, promise
 from onednn_config.cli.entry_point import main
 from onednn_config.machine import binaries, elf
 from onednn_config.selection import manifest
 from onednn_config.util.errors import InputError
+from small_binaries import caller, shaped_like_onednn
 
 MEMBERS = [name for name in vars(elf.Binary) if not name.startswith("_")]
 

@@ -84,17 +84,27 @@ def source(path, text="", **fields):
     return units.Source(path=path, settings=settings, text=text, **defaults | fields)
 
 
+def exit_code(root, texts):
+    """Of the program whose units have these `texts`."""
+    (folder := root / "units").mkdir()
+    for number, text in enumerate(texts):
+        (folder / f"{number}.cpp").write_text(text)
+    subprocess.run(["c++", "-Werror", *folder.glob("*.cpp")], cwd=folder, check=True)
+    return subprocess.run([folder / "a.out"]).returncode
+
+
 def test_colliding_macros_and_local_names_compile_in_one_group(tmp_path):
     text = "#define GET_OFF {0}\nstatic int local() {{ return GET_OFF; }}\n"
     text += "int f{0}() {{ return local(); }}\n"
     local = frozenset({"local"})
     shared = {"macros": frozenset({"GET_OFF"}), "local_names": local, "renamable": local}
     (group,) = units.group(source(f"{n}.cpp", text.format(n), **shared) for n in (1, 2))
-    (tmp_path / "u.cpp").write_text(
-        units.text_of(group) + "int main() { return f1() * 10 + f2(); }"
+    for each in group:
+        (tmp_path / each.path).write_text(each.text)
+    assert (
+        exit_code(tmp_path, [units.text_of(group) + "int main() { return f1() * 10 + f2(); }"])
+        == 12
     )
-    subprocess.run(["c++", "-Werror", "u.cpp"], cwd=tmp_path, check=True)
-    assert subprocess.run([tmp_path / "a.out"]).returncode == 12
 
 
 def test_groups_hold_every_source_once_within_the_limit_and_without_clashes():
@@ -215,10 +225,7 @@ def test_a_group_means_what_its_sources_mean_alone(tmp_path, case):
     groups = units.group(describer.scanned(Command(s, ()), "c", ()) for s in index.sources)
     declared = 'extern "C" int first();\nextern "C" int second();\n'
     texts = [*map(units.text_of, groups), "int main() { return first() * 10 + second(); }"]
-    for number, text in enumerate(texts):
-        (tmp_path / f"{number}.cpp").write_text(declared + text)
-    subprocess.run(["c++", "-Werror", *tmp_path.glob("*.cpp")], cwd=tmp_path, check=True)
-    assert (len(groups), subprocess.run([tmp_path / "a.out"]).returncode) == (count, 12)
+    assert (len(groups), exit_code(tmp_path, [declared + text for text in texts])) == (count, 12)
 
 
 def test_a_namespace_that_both_branches_of_an_experiment_open_is_opened_once():

@@ -137,6 +137,8 @@ def _building(hook: Callable[..., str]) -> Callable[..., str]:
             ours, others = _split(config_settings)
             if ours:
                 others = _build_library(ours, Path(scratch, "onednn")) | others
+            if "wheel.tags" in others:  # The metadata was prepared with this machine's tag.
+                metadata_directory = None
             return hook(wheel_directory, others, metadata_directory)
 
     return build

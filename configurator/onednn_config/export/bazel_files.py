@@ -9,12 +9,12 @@ import json
 import shlex
 from collections.abc import Iterator
 
-from onednn_config.export.flag_table import CLANG, GCC, LINK_FLAG_OF, Row
+from onednn_config.export.flag_table import LINK_FLAG_OF, MSVC, Row
 from onednn_config.export.layout import Layout, Part
 from onednn_config.selection.model import Resolution
 from onednn_config.util import paths
 
-_IS_COMPILER = {GCC: "!defined(__clang__)", CLANG: "defined(__clang__)", GCC + CLANG: "1"}
+_IS_COMPILER = {"gcc": "!defined(__clang__)", "clang": "defined(__clang__)", "msvc": "0"}
 _PREPROCESS = """\
 [genrule(
     name = file[len("bazel/"):-len(".in")] + ".flags",
@@ -44,9 +44,9 @@ def _library(name: str, **attributes: str | list[str]) -> str:
 def _as_conditions(rows: list[Row], part: Part) -> Iterator[str]:
     for row in rows:
         is_for_part = part.flags.role in (row.roles or [part.flags.role])
-        if is_for_part and row.compilers in _IS_COMPILER and (part.is_cxx or not row.cxx_only):
-            version = f" && __GNUC__ >= {row.since}" if row.since else ""
-            yield f"#if {_IS_COMPILER[row.compilers]}{version}\n{row.flags}\n#endif\n"
+        if is_for_part and (part.is_cxx or not row.cxx_only):
+            compilers = " || ".join(_IS_COMPILER[name] for name in row.compilers)
+            yield f"#if ({compilers}) && __GNUC__ >= {row.since}\n{row.flags}\n#endif\n"
 
 
 def _escaped(word: str) -> str:
@@ -80,9 +80,7 @@ def render(layout: Layout, resolution: Resolution) -> dict[str, str]:
             )
         )
     folders = sorted({"generated", *(folder.partition("/")[0] for folder in layout.includes)})
-    linking = (
-        row.flags for row in layout.linking if row.for_users and row.compilers in _IS_COMPILER
-    )
+    linking = (row.flags for row in layout.linking if row.for_users and row.compilers != MSVC)
     sections = [
         f"# oneDNN {resolution.onednn}, trimmed to preset.toml by onednn-config. Use :dnnl.\n",
         'load("@rules_cc//cc:defs.bzl", "cc_library")\n',

@@ -87,7 +87,12 @@ def _configure(
         # A toolchain file may add flags, which could not be told from upstream's.
         toolchain.variables | {"CMAKE_TOOLCHAIN_FILE": None},
     )
-    entries = json.loads((folder / "compile_commands.json").read_bytes())
+    if not (listed := folder / "compile_commands.json").exists():  # CMake does not report that.
+        raise InputError(
+            f"CMake had no room to write its files in {tempfile.gettempdir()}",
+            "Free some space, raise `ulimit -f`, or set TMPDIR.",
+        )
+    entries = json.loads(listed.read_bytes())
     entries = [entry for entry in entries if not entry["file"].endswith(("_main.cpp", ".rc"))]
     if generated := [entry["file"] for entry in entries if not Path(entry["file"]).exists()]:
         journal.run(["ninja", "--quiet", *generated], folder)

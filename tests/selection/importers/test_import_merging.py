@@ -3,12 +3,12 @@
 import itertools
 
 import pytest
-from test_fit import c_binary, caller, shaped_like_onednn
 from test_import_logs import line
 
 from onednn_config.selection.importers import import_files
 from onednn_config.selection.resolver import resolve
 from onednn_config.upstream import catalog
+from small_binaries import c_binary, caller, shaped_like_onednn
 
 NAMES = [each.name for each in catalog.PRIMITIVES if each.in_release(catalog.DEFAULT_RELEASE)]
 INPUTS = {

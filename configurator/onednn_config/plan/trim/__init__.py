@@ -9,7 +9,7 @@ An entry is cut if:
 
 - it serves only data types that were left out (`dtypes`, `gpu`);
 - its primitive has recorded names, the implementations that a log showed, and the entry is neither
-  one of those nor needed beside them (`keeping` for the CPU, and `gpu`);
+  one of those nor needed beside them (`keeper` for the CPU, and `gpu`);
 - no supported CPU would ever pick it (`ladder`, `shadowed`).
 
 `classes` and `families` match a recorded name to entries. `general` adds the fallbacks for problems
