@@ -34,8 +34,13 @@ add_library(dnnl_flags INTERFACE)
 if(DNNL_LIBRARY_TYPE STREQUAL "SHARED" OR DNNL_SHIP)
   target_compile_definitions(dnnl_flags INTERFACE DNNL_DLL DNNL_DLL_EXPORTS)
 endif()
-if(NOT DNNL_ARCH_OPT_FLAGS STREQUAL "")
-  target_compile_options(dnnl_flags INTERFACE "SHELL:${DNNL_ARCH_OPT_FLAGS}")
+# As in stock oneDNN, these reach the linker too, and an -O among them yields to the build's own.
+string(REGEX REPLACE "(^| )-O[0-9a-z]*" "" machine_flags "${DNNL_ARCH_OPT_FLAGS}")
+if(NOT machine_flags STREQUAL "")
+  target_compile_options(dnnl_flags INTERFACE "SHELL:${machine_flags}")
+endif()
+if(NOT MSVC)
+  string(PREPEND CMAKE_SHARED_LINKER_FLAGS "${machine_flags} ")
 endif()
 
 # Verbose messages hold __FILE__, which should be the path in oneDNN's tree wherever the export

@@ -80,6 +80,12 @@ def test_a_change_to_any_header_is_seen(project, monkeypatch, compiler):
     assert project.answer() == 43
 
 
+def test_a_presets_machine_flags_arrive_and_leave_each_role_its_optimisation(project):
+    project.settings["options"] = {"ARCH_OPT_FLAGS": "-O3 -mavx2 -DTHEIRS=40"}
+    project.add(a=answering("THEIRS + __AVX2__ + __OPTIMIZE_SIZE__"))
+    assert project.answer() == 42
+
+
 def test_a_changed_object_in_ldflags_is_linked(project, monkeypatch):
     monkeypatch.setenv("LDFLAGS", str(theirs := project.top / "theirs.o"))
     project.add(a=answering("theirs()", "int theirs();"))

@@ -48,3 +48,12 @@ def test_bazel_gets_the_flags_that_cmake_does(project, tmp_path, compiler, role)
     only_cmakes = ("-I", "-DDNNL_DLL", "-DDNNL_FILES", "-fmacro-prefix-map")
     assert {word for word in of_cmake if not word.startswith(only_cmakes)} == of_bazel
     assert "-w" not in of_bazel
+
+
+def test_upstreams_sanitizer_option_reaches_the_compiler_and_the_linker(monkeypatch):
+    monkeypatch.setenv("CXX", "clang++")
+    selection = api.select(primitives="softmax", options={"USE_CLANG_SANITIZER": "Undefined"})
+    laid_out = layout.of(plan_for(selection)[0], api.resolve(selection))
+    wanted = "-fsanitize=undefined -fno-sanitize=function,vptr"
+    assert laid_out.compiling[-1].flags == laid_out.linking[-1].flags == wanted
+    assert "-Wl,-z,defs" not in [row.flags for row in laid_out.linking]

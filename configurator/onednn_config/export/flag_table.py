@@ -1,7 +1,7 @@
 """The one table of compiler and linker flags, from which the CMake and Bazel files are written.
 
-A later row wins over an earlier one. The rows marked as upstream's repeat what oneDNN's own CMake
-passes, and a test holds them to it. Macros and include folders come from the plan.
+Of two rows for one role, the later wins. The rows marked as upstream's repeat what oneDNN's own
+CMake passes, and a test holds them to it. Macros and include folders come from the plan.
 """
 
 from collections.abc import Callable

@@ -90,8 +90,14 @@ class Layout:
 def of(plan: Plan, resolution: Resolution) -> Layout:
     selection, options = resolution.selection, dict(resolution.selection.options)
     flags = sorted({flag for unit in plan.units for flag in unit.flags})
+    # Reversed, so that -fsanitize comes before the -fno-sanitize that limits it.
     instrumenting = " ".join(reversed([*filter(_INSTRUMENTING.fullmatch, flags)]))
     own = [Row(instrumenting, for_users=True)] if instrumenting else []
+
+    def rows(table: tuple[Row, ...]) -> list[Row]:
+        kept = (row for row in table if not (row.unless and row.unless in instrumenting))
+        return [row for row in kept if row.applies(resolution)] + own
+
     standards = (
         int(found[1]) for flag in flags if (found := re.match(r"-std=\w+\+\+(\d\d)", flag))
     )
@@ -112,8 +118,8 @@ def of(plan: Plan, resolution: Resolution) -> Layout:
     blas = flag_table.BLAS_VENDORS.get(options.get("ONEDNN_BLAS_VENDOR", ""), ())
     return Layout(
         parts=_parts(plan, set(options.values())),
-        compiling=[row for row in (*flag_table.COMPILING, *own) if row.applies(resolution)],
-        linking=[row for row in (*flag_table.LINKING, *own) if row.applies(resolution)],
+        compiling=rows(flag_table.COMPILING),
+        linking=rows(flag_table.LINKING),
         standard=max([LEAST_STANDARD, *standards]),
         machine_flags=list(usual) if asked == "HostOpts" else shlex.split(asked),
         packages=packages,
