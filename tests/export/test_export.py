@@ -225,5 +225,5 @@ def test_bazel_runs_a_program_on_it(small, tmp_path):
     arguments = "".join(file.read_text() for file in work.glob("bazel-bin/**/bazel/small_*.inc"))
     assert arguments.split().count("-fno-ipa-modref") == arguments.split().count("-Oz") > 0
     (linked,) = work.glob("bazel-bin/softmax*.params")
-    roles = re.findall(r"\.(fast|mixed|small|table)\d*\.lo$", linked.read_text(), re.M)
+    roles = re.findall(r"/\w+\.(fast|mixed|small|table)\d*[./]", linked.read_text())
     assert roles == sorted(roles, key=ROLES.index) != []
