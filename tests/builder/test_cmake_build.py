@@ -52,7 +52,10 @@ def test_the_fastest_role_gives_its_copy_of_an_inline_function(project):
 def test_another_folder_gets_the_same_bytes_from_the_cache(project, monkeypatch, compiler):
     monkeypatch.setenv("CXX", compiler)
     project.add(a=answering('__builtin_strcmp(__FILE__, "src/a.cpp") == 0'))
-    first, second = project.build(), project.build()
+    first = project.build()
+    for name in ("LANG", "LC_CTYPE", "LC_MESSAGES"):
+        monkeypatch.setenv(name, "POSIX")
+    second = project.build()
     assert "; 0 misses" in project.log
     assert project.answer(use_cache=False) == 1
     assert first.read_bytes() == second.read_bytes() == (project.folder / "to-load").read_bytes()

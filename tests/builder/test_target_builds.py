@@ -169,7 +169,7 @@ def test_without_an_emulator_the_build_says_that_it_was_not_run(cli, tmp_path):
             (tools / program.name).symlink_to(program)
     env = os.environ | {"PATH": str(tools)}
     done = cli(*ARM_MATMUL, "--out", out := tmp_path / "out", env=env)
-    assert done.stderr.index("apt-get install qemu-user") < done.stderr.index("checking")
+    assert done.stderr.index("apt-get install qemu-user") < done.stderr.index("compiling")
     assert done.stdout.startswith("not verified")
     assert "on the device" in cli("verify", out, env=env, code=2).stderr
     cli("verify", out)

@@ -29,7 +29,7 @@ def test_every_released_config_setting_is_still_there():
 
 
 @pytest.mark.parametrize("row", ONE_WORD, ids=lambda row: row.key)
-def test_every_front_end_gives_the_same_selection(cli, tmp_path, monkeypatch, row):
+def test_every_front_end_gives_the_same_selection(cli, tmp_path, row):
     word = next(w for w in row.words[1:] + row.words if api.select(**{row.key: w}) != Selection())
     needs = {"target": "linux-aarch64"} if word == "acl" else {}
     wanted = api.select(**{row.key: word}, **needs)
@@ -39,20 +39,18 @@ def test_every_front_end_gives_the_same_selection(cli, tmp_path, monkeypatch, ro
     flags = row.flag, word, *(f"--{key}={value}" for key, value in needs.items())
     (tmp_path / "b.toml").write_text(cli("resolve", *flags, "--format", "toml").stdout)
     assert api.select(tmp_path / "a.toml") == api.select(tmp_path / "b.toml") == wanted
-    monkeypatch.setattr(pip_backend.request, "to_build", lambda *given: given[:2])
     config = {row.config_key: word} | {f"onednn.{key}": value for key, value in needs.items()}
-    assert pip_backend._prepare(pip_backend._split(config)[0]) == (wanted, BuildOptions())
+    assert pip_backend._asked_for(pip_backend._split(config)[0]) == (wanted, BuildOptions())
 
 
-def test_config_settings_that_say_how_to_build(monkeypatch):
-    monkeypatch.setattr(pip_backend.request, "to_build", lambda *given: given[:2])
+def test_config_settings_that_say_how_to_build():
     how = {"onednn.jobs": "3", "onednn.cache": "No", "build-dir": "x"}
     assert pip_backend._split(how) == ({}, {"build-dir": "x"})
     ours, others = pip_backend._split(
         how | {"onednn.option": ["VERBOSE=OFF", "dnnl_blas_vendor=NONE"]}
     )
-    assert others == {"build-dir": "x", "wheel.cmake": "true"}
-    selection, options = pip_backend._prepare(ours)
+    assert others == {"build-dir": "x", "wheel.platlib": "true"}
+    selection, options = pip_backend._asked_for(ours)
     assert dict(selection.options) == {"ONEDNN_VERBOSE": "OFF", "ONEDNN_BLAS_VENDOR": "NONE"}
     assert options == BuildOptions(jobs=3, use_cache=False)
     with pytest.raises(api.InputError, match=r"Did you mean 'onednn\.preset'"):

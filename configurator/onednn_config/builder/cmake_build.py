@@ -31,6 +31,16 @@ _UNUSABLE_HEADER = re.compile(r"\[-Winvalid-pch\]|\[-Wignored-gch\]")
 _WENT_WITHOUT = " failed, so files were compiled without it: "
 """From cmake/export/launch.sh."""
 _CMAKE_NAMES = {"nm": "NM", "strip": "STRIP", "objcopy": "OBJCOPY", "ar": "AR", "ld": "LINKER"}
+_SETTLED = {
+    "NINJA_STATUS": "[%f/%t] ",
+    # The messages are read here. ccache would also keep the objects of each locale apart.
+    "LC_ALL": "C",
+    "LANG": "C.UTF-8",
+    **dict.fromkeys(("LC_CTYPE", "LC_MESSAGES")),
+    # With these, `cmake --install` would write somewhere else, or only make links.
+    **dict.fromkeys(("DESTDIR", "CMAKE_INSTALL_MODE")),
+}
+"""The variables that a user's environment must not decide. None removes one."""
 _UNGROUP = "Add --grouping none, which compiles each file alone, as upstream does."
 
 
@@ -106,8 +116,7 @@ def _variables(request: Request, folder: Path) -> process.Variables:
         (specs := folder / "built-in.specs").write_text("".join(built_in).strip() + "\n\n")
         variables["LDFLAGS"] += " " + shlex.quote(f"-specs={specs}")
     # What a killed compiler leaves in TMPDIR goes with the folder.
-    fixed = {"NINJA_STATUS": "[%f/%t] ", "LC_ALL": "C", "TMPDIR": str(folder), "PWD": str(folder)}
-    return {**variables, **fixed, "DESTDIR": None, "CMAKE_INSTALL_MODE": None}
+    return {**variables, **_SETTLED, "TMPDIR": str(folder), "PWD": str(folder)}
 
 
 def _judge(unit: Unit, lines: list[str], request: Request, journal: Journal) -> None:
