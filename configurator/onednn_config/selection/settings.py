@@ -58,11 +58,11 @@ _FALLBACKS = (
 )
 _GROUPINGS = (
     _word("unity", "many sources to one run of the compiler"),
-    _word("none", "each source alone: slower, for a tree that fails otherwise"),
+    _word("none", "each alone: slower, for a tree whose groups fail"),
 )
 _COMPILED = (
     _word("needed", "only those that the selection reaches"),
-    _word("all", "every one: slower, for a tree that fails to link otherwise"),
+    _word("all", "every one: slower, for a tree whose link fails"),
 )
 
 # fmt: off
