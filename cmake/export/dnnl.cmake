@@ -7,7 +7,11 @@ if(NOT CMAKE_SYSTEM_NAME STREQUAL dnnl_system OR NOT CMAKE_SYSTEM_PROCESSOR IN_L
     "is for ${CMAKE_SYSTEM_NAME} on ${CMAKE_SYSTEM_PROCESSOR}. Export it again with that --target.")
 endif()
 
-# The name by which a row of the table of flags picks its compiler.
+# The names by which a row of the table of flags picks its compiler.
+set(dnnl_vendor none)
+if(CMAKE_CXX_COMPILER_ID STREQUAL "IntelLLVM" AND NOT MSVC)
+  set(dnnl_vendor intel)
+endif()
 if(MSVC)
   set(dnnl_compiler msvc)
 elseif(CMAKE_CXX_COMPILER_ID MATCHES "Clang|IntelLLVM")

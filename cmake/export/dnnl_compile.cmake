@@ -69,7 +69,7 @@ string(JOIN " " dnnl_parents_flags "${CMAKE_CXX_FLAGS}" "${CMAKE_CXX_FLAGS_${bui
 # Read a row of the table of flags into the_*, and leave the calling function if it does not apply.
 macro(dnnl_read_row)
   cmake_parse_arguments(PARSE_ARGV 1 the "CXX_ONLY;OPTIMISED;FOR_USERS" "SINCE;UNLESS" "COMPILERS;ROLES")
-  if(NOT dnnl_compiler IN_LIST the_COMPILERS
+  if(NOT (dnnl_compiler IN_LIST the_COMPILERS OR dnnl_vendor IN_LIST the_COMPILERS)
      OR (the_SINCE AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS the_SINCE)
      OR (the_UNLESS AND dnnl_parents_flags MATCHES "${the_UNLESS}"))
     return()
@@ -99,16 +99,13 @@ set_source_files_properties(cmake/empty.cpp PROPERTIES COMPILE_OPTIONS "-E;-P")
 # What several parts are compiled with, as the target dnnl_flags.<name>. The name follows from the
 # content, so that a command is the same in every export, and a compile cache can serve them all.
 function(dnnl_flag_set name)
-  cmake_parse_arguments(PARSE_ARGV 1 the "DEVICE_CODE" "ROLE" "DEFINES;INCLUDES;PRECOMPILE")
+  cmake_parse_arguments(PARSE_ARGV 1 the "" "ROLE" "OPTIONS;DEFINES;INCLUDES;PRECOMPILE")
   set(target dnnl_flags.${name})
   add_library(${target} INTERFACE)
   target_link_libraries(${target} INTERFACE dnnl_flags)
   target_compile_definitions(${target} INTERFACE ${the_DEFINES})
   target_include_directories(${target} INTERFACE ${the_INCLUDES})
-  target_compile_options(${target} INTERFACE ${dnnl_flags_of_${the_ROLE}})
-  if(the_DEVICE_CODE)
-    target_compile_options(${target} INTERFACE -fsycl)
-  endif()
+  target_compile_options(${target} INTERFACE ${dnnl_flags_of_${the_ROLE}} ${the_OPTIONS})
   if(the_PRECOMPILE AND NOT CMAKE_DISABLE_PRECOMPILE_HEADERS)
     add_library(dnnl_precompiled.${name} OBJECT cmake/empty.cpp)
     dnnl_compile_as(dnnl_precompiled.${name} ${name})

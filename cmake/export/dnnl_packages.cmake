@@ -10,8 +10,6 @@ function(dnnl_use_sycl)
   endif()
   target_include_directories(dnnl_flags SYSTEM INTERFACE "${headers}")
   target_compile_definitions(dnnl_flags INTERFACE SYCL_DISABLE_FSYCL_SYCLHPP_WARNING)
-  # By default this compiler reorders floating-point arithmetic.
-  target_compile_options(dnnl_flags INTERFACE "$<$<COMPILE_LANGUAGE:CXX>:-ffp-model=precise;-fno-reciprocal-math>")
 endfunction()
 
 # Find the Arm Compute Library by the variables that stock oneDNN reads.

@@ -13,7 +13,8 @@ import pytest
 
 import gpu_problems
 import untrimmed
-from exported import PARENT, SUBDIRECTORY
+from exported import PARENT, SUBDIRECTORY, flags_of_upstream_alone
+from onednn_config import api
 from onednn_config.selection import manifest, presets
 from onednn_config.selection.importers.verbose import problems
 from onednn_config.upstream import catalog
@@ -143,6 +144,16 @@ def dpcpp():
         subprocess.run([*create, "dpcpp_linux-64"], check=True)
     compilers = {"CXX": f"{prefix}/bin/icpx", "CC": f"{prefix}/bin/icx"}
     return os.environ | compilers | {"PATH": process.search_path()}
+
+
+@pytest.mark.parametrize(
+    "gpu", [{}, {"gpu_isa": "xe2", "gpu_runtime": "sycl"}], ids=["cpu", "sycl"]
+)
+def test_intels_compiler_gets_every_flag_that_upstream_gives_it(dpcpp, monkeypatch, gpu):
+    for name in ("CC", "CXX"):
+        monkeypatch.setenv(name, dpcpp[name])
+    selection = api.select(primitives="eltwise", threading="sequential", **gpu)
+    assert flags_of_upstream_alone(selection, {"clang", "intel"}) == []
 
 
 def test_sycl_builds_and_is_simulated(cli, dpcpp, tmp_path):

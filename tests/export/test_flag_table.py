@@ -6,13 +6,10 @@ import subprocess
 
 import pytest
 
-from exported import run_cmake
+from exported import flags_of_upstream_alone, run_cmake
 from onednn_config import api
 from onednn_config.export import layout
 from onednn_config.plan.planner import plan_for
-
-FROM_ELSEWHERE = ("-D", "-I", "-O", "-std=", "-fopenmp")
-"""Macros and folders come from the plan, optimisation from the role, and OpenMP from CMake."""
 
 
 @pytest.mark.parametrize(
@@ -22,13 +19,7 @@ FROM_ELSEWHERE = ("-D", "-I", "-O", "-std=", "-fopenmp")
 def test_every_flag_of_upstreams_is_passed(monkeypatch, compiler, family, target):
     monkeypatch.setenv("CXX", compiler)
     selection = api.select(primitives="softmax", workload="inference", target=target)
-    plan, _ = plan_for(selection)
-    laid_out = layout.of(plan, api.resolve(selection))
-    rows = (row for row in laid_out.compiling if family in row.compilers)
-    ours = {*laid_out.machine_flags, *(flag for row in rows for flag in row.flags.split())}
-    theirs = {flag for unit in plan.units for flag in unit.flags[1:]}
-    assert "-fvisibility=internal" in theirs
-    assert [flag for flag in theirs - ours if not flag.startswith(FROM_ELSEWHERE)] == []
+    assert flags_of_upstream_alone(selection, {family}) == []
 
 
 @pytest.mark.parametrize("compiler", ["g++", "clang++"])

@@ -10,6 +10,9 @@ import cmake
 import ninja
 from elftools.elf.elffile import ELFFile
 
+from onednn_config import api
+from onednn_config.export import flag_table, layout
+from onednn_config.plan.planner import plan_for
 from places import ROOT
 
 TOOLS = "sh cc c++ as ld ld.gold ld.lld ar ranlib nm strip objdump readelf uname make"
@@ -82,3 +85,17 @@ def machine_code(library):
         binary = ELFFile(file)
         names = ".text", ".rodata", ".data.rel.ro", ".data", ".eh_frame"
         return {n: hashlib.sha256(binary.get_section_by_name(n).data()).hexdigest() for n in names}
+
+
+def flags_of_upstream_alone(selection, compilers):
+    """What upstream's CMake passes and the table of flags does not give to these `compilers`."""
+    plan, _ = plan_for(selection)
+    laid_out = layout.of(plan, api.resolve(selection))
+    rows = (row for row in laid_out.compiling if compilers & set(row.compilers))
+    ours = {flag for row in rows for flag in row.flags.split()}
+    ours |= {*laid_out.machine_flags, *flag_table.DEVICE_CODE}
+    theirs = {flag for unit in plan.units for flag in unit.flags[1:]}
+    assert "-fvisibility=internal" in theirs
+    # Macros and folders come from the plan, optimisation from the role, and OpenMP from CMake.
+    from_elsewhere = "-D", "-I", "-O", "-std=", "-fopenmp"
+    return [flag for flag in theirs - ours if not flag.startswith(from_elsewhere)]

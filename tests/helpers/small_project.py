@@ -28,7 +28,7 @@ class Project:
         self.settings = {"exports": "all", "threading": "sequential"}
 
     def add(self, apart=False, role=roles.SMALL, **files):
-        settings = units.Settings(("c++", "-Itree/src"), role, "", ("src/heavy.hpp",))
+        settings = units.Settings(("c++", "-std=c++11", "-Itree/src"), role, "", ("src/heavy.hpp",))
         for name, text in files.items():
             self.files[f"src/{name}.cpp"] = text
             common = {"component": "c", "settings": settings, "size": 1, "cell": (name * apart,)}

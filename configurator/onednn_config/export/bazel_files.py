@@ -9,12 +9,17 @@ import json
 import shlex
 from collections.abc import Iterator
 
-from onednn_config.export.flag_table import LINK_FLAG_OF, MSVC, Row
+from onednn_config.export.flag_table import DEVICE_CODE, MSVC, Row
 from onednn_config.export.layout import Layout, Part
 from onednn_config.selection.model import Resolution
 from onednn_config.util import paths
 
-_IS_COMPILER = {"gcc": "!defined(__clang__)", "clang": "defined(__clang__)", "msvc": "0"}
+_IS_COMPILER = {
+    "gcc": "!defined(__clang__)",
+    "clang": "defined(__clang__)",
+    "intel": "defined(__INTEL_LLVM_COMPILER)",
+    "msvc": "0",
+}
 _PREPROCESS = """\
 [genrule(
     name = file[len("bazel/"):-len(".in")] + ".flags",
@@ -65,7 +70,8 @@ def render(layout: Layout, resolution: Resolution) -> dict[str, str]:
         flags = [*map(_escaped, layout.machine_flags), f"@$(location {stem}.inc)"]
         if part.is_cxx:
             flags.append(f"-std=c++{layout.standard}")
-            flags += (LINK_FLAG_OF[name] for name in layout.packages if name in ("OpenMP", "SYCL"))
+            flags += ["-fopenmp"] if "OpenMP" in layout.packages else []
+            flags += DEVICE_CODE if "SYCL" in layout.packages else ()
         options = {option[2:] for unit in part.units.values() for option in unit.options}
         libraries.append(
             _library(

@@ -4,7 +4,7 @@ import re
 import shlex
 from collections.abc import Iterable, Iterator
 
-from onednn_config.export.flag_table import Row
+from onednn_config.export.flag_table import DEVICE_CODE, Row
 from onednn_config.export.layout import Layout
 from onednn_config.machine import linkers
 from onednn_config.plan.commands import TREE
@@ -53,8 +53,9 @@ def _options(plan: Plan, resolution: Resolution) -> Iterator[str]:
 def _targets(layout: Layout, tree_digest: str) -> Iterator[str]:
     for each in dict.fromkeys(part.flags for part in layout.parts):
         yield _call(
-            f"dnnl_flag_set({each.name}" + " DEVICE_CODE" * each.has_device_code,
+            f"dnnl_flag_set({each.name}",
             ROLE=[each.role],
+            OPTIONS=DEVICE_CODE if each.has_device_code else (),
             DEFINES=[*each.defines, f"DNNL_FILES_OF_TREE={tree_digest}"],
             INCLUDES=[each.view, *each.includes],
             PRECOMPILE=(header.removeprefix("src/") for header in each.precompiled),

@@ -11,7 +11,9 @@ from onednn_config.machine.target import X86_64
 from onednn_config.plan.unity.roles import FAST, MIXED, SMALL, TABLE
 from onednn_config.selection.model import Resolution
 
-GCC, CLANG, MSVC = ("gcc",), ("clang",), ("msvc",)
+GCC, CLANG, MSVC, INTEL = ("gcc",), ("clang",), ("msvc",), ("intel",)
+"""Intel's compiler also takes clang's rows."""
+_EXACT_MATH = "-ffp-model=precise -fno-reciprocal-math"
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,10 @@ def _is_x86(resolution: Resolution) -> bool:
     return resolution.target.architecture is X86_64
 
 
+def _is_sycl(resolution: Resolution) -> bool:
+    return "sycl" in resolution.optional_apis
+
+
 def _is_listed_dll(resolution: Resolution) -> bool:
     return _is_windows(resolution) and resolution.selection.exports == "public"
 
@@ -63,6 +69,9 @@ COMPILING = (
         unless="_FORTIFY_SOURCE",
         applies=_is_elf,
     ),
+    # By default these compilers reorder floating-point arithmetic.
+    Row(_EXACT_MATH, INTEL, applies=lambda resolution: not _is_sycl(resolution)),
+    Row(_EXACT_MATH, CLANG, applies=_is_sycl),
     Row("-DNDEBUG", GCC + CLANG + MSVC, optimised=True),
     Row("/w /bigobj /Gy /Gw /GS /EHsc /DNOMINMAX /D_WIN", MSVC, applies=_is_windows),
     # The linker can drop only what has a section of its own.
@@ -97,6 +106,9 @@ COMPILING = (
     # inlines those calls. Without inlining, GPU instructions lose their destination.
     Row("-fno-ipa-modref", GCC, (MIXED, SMALL, TABLE), since=11, optimised=True),
 )
+
+DEVICE_CODE = ("-fsycl", "-fno-sycl-id-queries-fit-in-int")
+"""Upstream's, for the sources that hold SYCL kernels."""
 
 LINKING = (
     Row("-Wl,-z,noexecstack,-z,relro,-z,now", applies=_is_elf),  # Upstream's.

@@ -18,6 +18,8 @@ from onednn_config.util import paths
 
 LEAST_STANDARD = 14
 """In C++14 Xbyak's registers are constants. Before, each object has 5 kB of code to set them."""
+_DEFAULT_STANDARD = 17
+"""Upstream's CMake passes no flag if the compiler's own standard is the one that it needs."""
 _OF_THE_BUILD = re.compile(r"-D(DNNL_DLL|NDEBUG|_FORTIFY_SOURCE)")
 """The parent's build type and library type decide these."""
 _INSTRUMENTING = re.compile(r"-f(no-)?sanitize(?!-blacklist).*|--coverage")
@@ -120,7 +122,7 @@ def of(plan: Plan, resolution: Resolution) -> Layout:
         parts=_parts(plan, set(options.values())),
         compiling=rows(flag_table.COMPILING),
         linking=rows(flag_table.LINKING),
-        standard=max([LEAST_STANDARD, *standards]),
+        standard=max(LEAST_STANDARD, max(standards, default=_DEFAULT_STANDARD)),
         machine_flags=list(usual) if asked == "HostOpts" else shlex.split(asked),
         packages=packages,
         blas=blas,
