@@ -1,5 +1,6 @@
 """Move numbers between numpy and a library's memory, without relying on its reorders."""
 
+import ctypes
 import math
 from typing import Any
 
@@ -21,6 +22,7 @@ _TYPES: dict[str, Any] = {
     "f8_e4m3": ml_dtypes.float8_e4m3fn,
     "f4_e2m1": ml_dtypes.float4_e2m1fn,
     "e8m0": ml_dtypes.float8_e8m0fnu,
+    "s64": np.int64,
     "s32": np.int32,
     "s8": np.int8,
     "u8": np.uint8,
@@ -88,6 +90,12 @@ def write(memory: Memory, values: Array) -> None:
         if dtype in _NIBBLES:
             nibbles = elements.view(np.uint8) & 15
             data[:] = (nibbles[0::2] | nibbles[1::2] << 4).tobytes()
+
+
+def host_scalar(engine: Engine, descriptor: Descriptor, value: Array) -> Memory:
+    data = ctypes.create_string_buffer(value.astype(numpy_type(descriptor.dtype)).tobytes())
+    handle = engine.api.new("memory_create_host_scalar", descriptor.handle, data)
+    return Memory(descriptor, engine.own("memory", handle))
 
 
 def write_weights(engine: Engine, memory: Memory, values: Array) -> None:

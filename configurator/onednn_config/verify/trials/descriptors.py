@@ -23,6 +23,8 @@ _CHOOSERS = ("convolution", "deconvolution", "inner_product")
 def descriptor(engine: Engine, spec: Spec) -> Descriptor:
     if not 0 < math.prod(spec.dims) <= MAX_ELEMENTS:
         raise UnreadableError(f"a tensor is empty, or has over {MAX_ELEMENTS:,} elements")
+    if spec.on_host:
+        return engine.descriptor("create_host_scalar", spec.dtype)
     dims = [_RUNTIME_SIZE if spec.runtime >> axis & 1 else n for axis, n in enumerate(spec.dims)]
     if spec.free and not spec.runtime:
         return engine.tagged(dims, spec.dtype, "format_tag_any")
@@ -91,7 +93,8 @@ def quantization_spec(tensor: Spec, quantization: Quantization) -> Spec:
     """One value for each index of the masked axes, or for each group of the last ones."""
     dims = notation.masked(tensor.dims, quantization.mask)
     groups = (1,) * (len(dims) - len(quantization.groups)) + quantization.groups
-    return Spec(quantization.dtype, tuple(-(-n // g) for n, g in zip(dims, groups, strict=True)))
+    counts = tuple(-(-n // g) for n, g in zip(dims, groups, strict=True))
+    return Spec(quantization.dtype, counts, on_host=quantization.on_host)
 
 
 def operand(recipe: Recipe, index: int) -> tuple[str, Spec] | None:
@@ -102,11 +105,18 @@ def operand(recipe: Recipe, index: int) -> tuple[str, Spec] | None:
         dims = notation.masked(full, int(given[0]) if given else 0)
         channels_last = "a" + "cdefghijkl"[: len(dims) - 2] + "b" if len(dims) > 1 else ""
         return f"post_op:{index}|weights", Spec(dims=dims, tag=channels_last)
-    if kind.startswith("binary_") and kind != "binary_select":
+    if kind.startswith("binary_"):
         dtype, mask, tag, strides = (*given, "", "")[:4]
         dims, gaps = notation.masked(full, int(mask)), notation.dims(strides) if strides else ()
         return f"post_op:{index}|src_1", Spec(dtype, dims, tag, free=tag == "any", strides=gaps)
     return None
+
+
+def condition(recipe: Recipe, index: int) -> tuple[str, Spec] | None:
+    """The third tensor of a select post-op. A log omits it, so it gets the result's sizes."""
+    if recipe.attributes.post_ops[index][0] != "binary_select":
+        return None
+    return f"post_op:{index}|src_2", Spec("s8", next(iter(recipe.outputs.values())).dims)
 
 
 def parameters(given: list[str], *usual: float) -> list[float]:
@@ -126,6 +136,9 @@ def _post_ops(engine: Engine, recipe: Recipe) -> int:
             api.call("post_ops_append_eltwise", chain, kind, *parameters(given, 0, 0))
         elif kind == "prelu":
             api.call("post_ops_append_prelu", chain, int(given[0]) if given else 0)
+        elif taken and (chooser := condition(recipe, index)):
+            tensors = (descriptor(engine, each[1]).handle for each in (taken, chooser))
+            api.call("post_ops_append_binary_v2", chain, kind, *tensors)
         elif taken:
             api.call("post_ops_append_binary", chain, kind, descriptor(engine, taken[1]).handle)
         else:
@@ -155,8 +168,10 @@ def _attributes(engine: Engine, recipe: Recipe) -> int:
             raise UnreadableError(f"the attribute {name[:40]} is not supported")
     for what, usual in (("scales", "f32"), ("zero_points", "s32")):
         for name, given in getattr(recipe.attributes, what).items():
-            if given.groups or given.dtype != usual:
-                groups = (len(given.groups), dims_array(given.groups))
+            groups = (len(given.groups), dims_array(given.groups))
+            if given.on_host:
+                set_(f"{what}_v2", api.argument(name), given.mask, *groups, given.dtype, 1)
+            elif given.groups or given.dtype != usual:
                 set_(what, api.argument(name), given.mask, *groups, given.dtype)
             else:
                 set_(f"{what}_mask", api.argument(name), given.mask)

@@ -12,6 +12,7 @@ _MEMORY = re.compile(
     rf"(?P<name>[a-z_]+?)[_:](?P<dtype>{_DTYPE}):(?P<flags>[apo0]*):(?P<kind>\w+):(?P<tag>[\w*]*)"
     r"(?::(?P<strides>[0-9x]*))?:(?P<extra>f[0-9]+(?::[\w.]+?)*)?(?:_mask(?P<mask>[0-9]+))?"
 )
+_ON_HOST = "host_scalar"
 _ARGUMENTS = {"src": "src", "src0": "src", "src1": "src_1", "wei": "weights", "dst": "dst"}
 
 
@@ -37,6 +38,8 @@ class Spec:
     """The axes that a matmul's bias has."""
     runtime: int = 0
     """The axes whose size was given only when it ran."""
+    on_host: bool = False
+    """A host scalar: one number that is passed by value, and lies in no engine's memory."""
 
 
 @dataclass(frozen=True)
@@ -46,6 +49,7 @@ class Quantization:
     mask: int
     dtype: str
     groups: Dims
+    on_host: bool = False
 
 
 @dataclass(frozen=True)
@@ -117,10 +121,10 @@ def _items(text: str) -> list[str]:
 def _quantizations(text: str, usual: str) -> dict[str, Quantization]:
     found = {}
     for item in _items(text):
-        match = re.fullmatch(rf"(\w+):([0-9]+)(?::({_DTYPE}))?(?::([0-9x]+))?", item)
+        match = re.fullmatch(rf"(\w+):([0-9]+)(?::({_DTYPE}))?(?::([0-9x]+))?(:{_ON_HOST})?", item)
         if not match or not (match[1] in _ARGUMENTS or match[1].startswith("msrc")):
             raise UnreadableError(f"the scale or zero point {item[:40]} is not supported")
         name = _ARGUMENTS.get(match[1]) or f"multiple_src:{int(match[1][4:])}"
         groups = dims(match[4]) if match[4] else ()
-        found[name] = Quantization(int(match[2]), match[3] or usual, groups)
+        found[name] = Quantization(int(match[2]), match[3] or usual, groups, bool(match[5]))
     return found

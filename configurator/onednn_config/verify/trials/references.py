@@ -48,8 +48,12 @@ def _after_post_ops(recipe: Recipe, dst: Array, given: Arrays) -> Array:
     for index, (kind, *words) in enumerate(recipe.attributes.post_ops):
         if taken := descriptors.operand(recipe, index):
             other = given[taken[0]]
-            is_prelu = kind == "prelu"
-            dst = pointwise.prelu(dst, other) if is_prelu else pointwise.binary(kind, dst, other)
+            if chooser := descriptors.condition(recipe, index):
+                dst = np.where(given[chooser[0]], dst, other)
+            elif kind == "prelu":
+                dst = pointwise.prelu(dst, other)
+            else:
+                dst = pointwise.binary(kind, dst, other)
         elif kind == "sum":
             scale, zero_point = descriptors.parameters(words, 1, 0)
             dst = dst + scale * (given["dst"] - zero_point)

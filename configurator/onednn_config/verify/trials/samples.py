@@ -21,7 +21,7 @@ def specs(recipe: Recipe) -> dict[str, Spec]:
             found[f"attr_{what}|{name}"] = descriptors.quantization_spec(tensor, quantization)
     for index, (kind, *_) in enumerate(recipe.attributes.post_ops):
         if taken := descriptors.operand(recipe, index):
-            found[taken[0]] = taken[1]
+            found.update(filter(None, (taken, descriptors.condition(recipe, index))))
         elif kind == "sum":
             found["dst"] = recipe.outputs["dst"]
     return found
@@ -50,6 +50,8 @@ def sample(recipe: Recipe, name: str, spec: Spec, random: np.random.Generator) -
         values = 2.0 ** (level + random.integers(-1, 1, spec.dims))
     elif name.startswith("attr_zero_points"):
         values = random.integers(1, 4, spec.dims)
+    elif name.endswith("|src_2"):
+        values = random.integers(0, 2, spec.dims)
     elif arrays.is_integer(spec.dtype):
         # Small, since kernels without VNNI saturate, and even, since they halve weights.
         values = random.integers(max(-7, int(arrays.limits(spec.dtype)[0])), 8, spec.dims)

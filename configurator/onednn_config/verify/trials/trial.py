@@ -66,7 +66,13 @@ class Trial:
         memories = {}
         for name in (*self._specs, *more, "workspace", "scratchpad"):
             spec = self._specs.get(name)
-            if spec and (spec.runtime or name.startswith("attr_") or name.endswith("|weights")):
+            if spec and spec.on_host:
+                memories[name] = arrays.host_scalar(
+                    self.engine, descriptors.descriptor(self.engine, spec), self.given[name]
+                )
+                continue
+            is_unlisted = name.startswith("attr_") or name.endswith(("|weights", "|src_2"))
+            if spec and (spec.runtime or is_unlisted):
                 if name.startswith("attr_") and math.prod(spec.dims) == max(spec.dims):
                     spec = replace(spec, dims=(max(spec.dims),))  # binary takes only a vector.
                 layout = descriptors.descriptor(self.engine, replace(spec, runtime=0, free=False))
