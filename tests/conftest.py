@@ -2,11 +2,21 @@ import functools
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
 from places import ROOT
 from selections import TRIMMED_MATMUL
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--onednn-source",
+        type=Path,
+        metavar="DIR|ARCHIVE",
+        help="the oneDNN on which the rewrites are tested, in place of the default release",
+    )
 
 
 @pytest.fixture(scope="session")
@@ -24,6 +34,21 @@ def tree():
     from onednn_config.upstream import catalog, source
 
     return source.obtain(catalog.DEFAULT_RELEASE)
+
+
+@pytest.fixture(scope="session")
+def given_source(request):
+    """What --onednn-source names, or None."""
+    given = request.config.getoption("--onednn-source")
+    return given and given.resolve()
+
+
+@pytest.fixture(scope="session")
+def any_tree(given_source):
+    """That source, or else the default release's. A test that takes it must suit every release."""
+    from onednn_config.upstream import catalog, source
+
+    return source.obtain(catalog.DEFAULT_RELEASE, given_source)
 
 
 @pytest.fixture(scope="session")

@@ -9,7 +9,7 @@ from pathlib import Path
 from onednn_config import api
 from onednn_config.plan.commands import TREE
 from onednn_config.plan.planner import plan_for
-from onednn_config.upstream import catalog
+from onednn_config.upstream import catalog, releases
 from sizes.link_graph import symbols
 
 _CREATES = re.compile(r".*::primitive_desc_t::create<(.*::pd_t)>\(.*\)|(.*::pd_t)::create\(.*\)")
@@ -21,7 +21,7 @@ def needed_macros(selection):
     variants = [selection, inference, replace(inference, without=("deconvolution",))]
     if selection.cpu_isa != "none" and api.resolve(selection).target.architecture.has_isa_options:
         variants += [replace(selection, cpu_isa=isa.name) for isa in catalog.CPU_ISAS]
-    ladder = {isa.macro for isa in catalog.CPU_ISAS}
+    ladder = set(map(releases.named(catalog.DEFAULT_RELEASE).macro, catalog.CPU_ISAS))
     needs, always = {}, None
     for variant in variants:
         macros = api.resolve(variant).macros

@@ -13,7 +13,7 @@ from onednn_config.export.exporter import Exported
 from onednn_config.selection import choices, consent, presets
 from onednn_config.selection.model import BuildOptions, Resolution, Selection
 from onednn_config.selection.resolver import resolve
-from onednn_config.selection.source_release import with_release
+from onednn_config.selection.source_release import facts_of, resolve_for, with_release
 from onednn_config.upstream import source as sources
 from onednn_config.util.errors import Error, FailedError, InputError
 from onednn_config.util.journal import Progress, ignore
@@ -43,26 +43,40 @@ def _path(name: _Path | None) -> Path | None:
 
 
 def select(
-    preset: _Path | None = None, *, like: _Path | None = None, **settings: object
+    preset: _Path | None = None,
+    *,
+    like: _Path | None = None,
+    source: _Path | None = None,
+    **settings: object,
 ) -> Selection:
-    """A preset with `settings` laid over it. They are named as the flags are; `with` is `with_`."""
+    """A preset with `settings` laid over it. They are named as the flags are; `with` is `with_`.
+
+    With `source`, the selection is of that tree's release, and may name whatever the tree offers.
+    """
+    facts, replaced = facts_of(_path(source)), None
     if preset is None:
-        base = Selection()
+        base = Selection(source_facts=facts)
     else:
-        base = presets.load(preset if isinstance(preset, str) else Path(preset))
+        base = presets.load(preset if isinstance(preset, str) else Path(preset), facts)
     if like is not None:
         from onednn_config.selection.like import apply
 
         base = apply(base, Path(like))
+        replaced = base.onednn
     if isinstance(options := settings.get("options"), Mapping):
         settings["options"] = consent.given(options)
-    return choices.apply(base, {key.removesuffix("_"): value for key, value in settings.items()})
+    chosen = choices.apply(base, {key.removesuffix("_"): value for key, value in settings.items()})
+    if source is None:
+        return chosen
+    asked = settings.get("onednn")
+    return with_release(chosen, Path(source), str(asked) if asked else None, replaced)
 
 
 def check(selection: Selection, *, source: _Path | None = None) -> Report:
     """Compare a selection with the source's macros. The source is fetched if need be."""
-    resolution = resolve(with_release(selection, _path(source)))
-    return check_tree(resolution, sources.obtain(resolution.onednn, _path(source)))
+    selection = with_release(selection, _path(source))
+    tree = sources.obtain(resolve(selection).onednn, _path(source))
+    return check_tree(resolve_for(selection, tree), tree)
 
 
 def build(

@@ -17,7 +17,7 @@ from exported import PARENT, SUBDIRECTORY, flags_of_upstream_alone
 from onednn_config import api
 from onednn_config.selection import manifest, presets
 from onednn_config.selection.importers.verbose import problems
-from onednn_config.upstream import catalog
+from onednn_config.upstream import catalog, releases
 from onednn_config.util import paths, process
 from onednn_config.verify import gpu_evidence
 from onednn_config.verify.loader import child
@@ -27,7 +27,7 @@ from onednn_config.verify.verifier import simulate
 
 pytestmark = [pytest.mark.compiles, pytest.mark.long]
 
-ISAS = [isa for isa in catalog.GPU_ISAS if isa.in_release(catalog.DEFAULT_RELEASE)]
+ISAS = [isa for isa in catalog.GPU_ISAS if releases.named(catalog.DEFAULT_RELEASE).has(isa)]
 SIMULATED = simulators.for_isas(isa.name for isa in ISAS)
 PRESETS = [n for n in presets.shipped() if presets.load(n).gpu_isa and not presets.load(n).onednn]
 (BMG,) = simulators.for_isas(["xe2"])
@@ -81,7 +81,8 @@ def test_gpu_presets(built, name):
 def test_each_isa_alone(cli, built, isa):
     folder = built(*XE2, "--gpu-isa", isa.name)
     extra = manifest.read(folder).extra
-    assert (extra["gpu_cores"], extra["notes"]) == ([isa.ngen_core], [])
+    compiled = map(releases.named(catalog.DEFAULT_RELEASE).isa_of_core, extra["gpu_cores"])
+    assert ([*compiled], extra["notes"]) == ([isa.name], [])
     if not simulators.for_isas([isa.name]):
         assert "its kernels are not proved" in cli("verify", folder).stdout
     other = "xelp" if isa.name == "xe2" else "bmg"

@@ -11,7 +11,7 @@ from onednn_config.check import config_header, scanner
 from onednn_config.selection import choices
 from onednn_config.selection.model import Selection
 from onednn_config.selection.resolver import resolve
-from onednn_config.upstream import catalog, cpp
+from onednn_config.upstream import catalog, cpp, releases
 from onednn_config.util import paths
 from onednn_config.util.errors import InputError
 
@@ -23,7 +23,7 @@ def random_resolutions(seed, count):
     rng = random.Random(seed)
 
     def some(table, most):
-        names = [c.name for c in table if c.in_release(catalog.DEFAULT_RELEASE)]
+        names = [c.name for c in table if releases.named(catalog.DEFAULT_RELEASE).has(c)]
         return rng.sample(names, rng.randint(1, min(most, len(names))))
 
     while count:

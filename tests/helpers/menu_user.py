@@ -6,6 +6,7 @@ from contextlib import asynccontextmanager
 from dataclasses import replace
 
 from onednn_config.selection.model import Selection
+from onednn_config.size.estimates import Estimate
 from onednn_config.tui.app import MenuApp
 from onednn_config.tui.editing import Document, Editor
 from onednn_config.tui.editing.documents import open_document
@@ -30,7 +31,10 @@ def never_build(selection, options, report, cancel):
 
 
 QUICK = Services(
-    check=count_primitives, fetch=never_fetch, estimate=lambda _: None, build=never_build
+    check=count_primitives,
+    fetch=never_fetch,
+    estimate=lambda _: Estimate(5_000_000, 0),
+    build=never_build,
 )
 
 

@@ -5,7 +5,7 @@ import random
 from onednn_config.selection import choices
 from onednn_config.selection.model import Selection
 from onednn_config.selection.resolver import resolve
-from onednn_config.upstream import catalog
+from onednn_config.upstream import catalog, releases
 from onednn_config.util.errors import InputError
 
 AWKWARD = [
@@ -33,7 +33,7 @@ def any_selection(rng):
 
     said = {
         "description": rng.choice(AWKWARD + UNPRINTABLE),
-        "onednn": rng.choice([*catalog.RELEASES, "3.5.3", "3.12"]),
+        "onednn": rng.choice([*releases.PINNED, "3.5.3", "3.12"]),
         "workload": rng.choice(names(catalog.WORKLOADS)),
         "without": some(catalog.PRIMITIVES, 2),
         "cpu_isa": rng.choice([*names(catalog.CPU_ISAS), "none"]),

@@ -12,7 +12,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from onednn_config.upstream import catalog, source
+from onednn_config.upstream import catalog, releases, source
 from onednn_config.util import paths, process
 from onednn_config.verify import gpu_evidence
 from onednn_config.verify.loader import child
@@ -82,7 +82,9 @@ def picks(device):
 
 
 def devices():
-    known = (isa.name for isa in catalog.GPU_ISAS if isa.in_release(catalog.DEFAULT_RELEASE))
+    known = (
+        isa.name for isa in catalog.GPU_ISAS if releases.named(catalog.DEFAULT_RELEASE).has(isa)
+    )
     return [device for isa in known for device in simulators.DEVICES if device.isa == isa]
 
 

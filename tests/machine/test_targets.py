@@ -7,12 +7,12 @@ import subprocess
 
 import pytest
 
+from describers import describer_of
 from onednn_config import api
 from onednn_config.machine import target
 from onednn_config.plan import trim
 from onednn_config.plan.commands import Command
 from onednn_config.plan.scan.index import Index
-from onednn_config.plan.unity.sources import Describer
 from onednn_config.selection import manifest
 from onednn_config.selection.importers import import_files
 from onednn_config.tui import editing
@@ -138,7 +138,7 @@ def test_a_source_that_reads_acls_headers_is_compiled_alone(tree):
     """They do not compile after another source's `using namespace`."""
     path, wanted = "src/cpu/aarch64/acl_pooling.cpp", "src/common/eltwise.cpp"
     index = Index(tree.root, {path, wanted}, ["include", "src"], {}, frozenset(), frozenset())
-    describer = Describer(index, "", target.LINUX_AARCH64, {})
+    describer = describer_of(index, target.LINUX_AARCH64, {})
     cells = [describer.scanned(Command(each, ()), "", ("all",)).cell for each in (path, wanted)]
     assert cells == [(path,), ("all",)]
 

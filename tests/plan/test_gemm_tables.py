@@ -48,9 +48,8 @@ cpu_isa_t get_max_cpu_isa_mask(bool) { return ::getenv("NO_VNNI") ? avx512_core 
 """
 
 
-def kernels(tree, folder, files, is_rewritten):
+def kernels(tree, plan, folder, files, is_rewritten):
     """Every kernel that the generators among `files` make, as a line of text."""
-    plan, _ = plan_for(api.select("inference-matmul"))
     units = [unit for unit in plan.units if any(re.search(files, path) for path in unit.sources)]
     (folder / "oneapi/dnnl").mkdir(parents=True)
     (folder / TREE).symlink_to(tree.root)
@@ -97,10 +96,13 @@ def kernels(tree, folder, files, is_rewritten):
         pytest.param(gemm_tables.SUFFIX, 88, marks=pytest.mark.long),
     ],
 )
-def test_the_kernels_are_upstreams_byte_for_byte(tree, tmp_path, files, count):
-    ours, theirs = (kernels(tree, tmp_path / str(each), files, each) for each in (True, False))
+def test_the_kernels_are_upstreams_byte_for_byte(any_tree, given_source, tmp_path, files, count):
+    plan, _ = plan_for(api.select("inference-matmul"), given_source)
+    ours, theirs = (
+        kernels(any_tree, plan, tmp_path / str(each), files, each) for each in (True, False)
+    )
     assert ours == theirs
-    assert len(ours) == 2 * count
+    assert len(ours) == 2 * count or (given_source and ours)  # Other releases have other kernels.
     assert min(map(len, ours)) > 500
 
 

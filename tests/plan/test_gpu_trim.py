@@ -175,7 +175,9 @@ def test_rows_are_cut_only_by_rules_that_were_read_from_that_source(tree, tmp_pa
         matching.write("// Another rule.\n")
     isas, types, note = reach_and_note(tmp_path, onednn="3.13")
     assert (isas, types) == (("xe2",), None) and "rows of every data type" in note
-    isas, types, note = reach_and_note(tmp_path, onednn="3.99")
+    with (tmp_path / JIT / "gemm/selector/kernel_selector.cpp").open("a") as choosing:
+        choosing.write("void fall_back() { tag = HWTagXeHPG; }\n")
+    isas, types, note = reach_and_note(tmp_path)
     assert (isas, types) == (None, None) and "every GPU and data type" in note
 
 

@@ -7,6 +7,7 @@ import subprocess
 
 import pytest
 
+from describers import describer_of
 from onednn_config import api
 from onednn_config.machine.target import LINUX_X86_64
 from onednn_config.plan import explanations
@@ -16,7 +17,7 @@ from onednn_config.plan.scan import components, scanner
 from onednn_config.plan.scan.index import Index
 from onednn_config.plan.unity import roles, units
 from onednn_config.plan.unity.config_views import Views
-from onednn_config.plan.unity.sources import Describer
+from onednn_config.upstream import releases
 
 FILES = {
     "src/a.hpp": "struct a_t {\n    void run();\n};\n",
@@ -71,7 +72,7 @@ def test_names_of_definitions(code, path):
 
 def test_a_source_sees_only_the_choices_that_it_reads(index):
     header = "#define BUILD_TRAINING 0\n#define BUILD_INFERENCE 1\n#define BUILD_AVX2 1\n"
-    views = Views(index, header)
+    views = Views(index, header, releases.named("3.7.2"))
     assert views.of("src/trains.cpp", expanded=False) == header
     assert views.of("src/a.cpp", expanded=False) == (
         "#define BUILD_TRAINING 1\n#define BUILD_INFERENCE 0\n#define BUILD_AVX2 1\n"
@@ -221,7 +222,7 @@ GROUPED = {
 def test_a_group_means_what_its_sources_mean_alone(tmp_path, case):
     count, files = GROUPED[case]
     index = indexed(tmp_path, {f"src/{name}": text for name, text in files.items()})
-    describer = Describer(index, "", LINUX_X86_64, {})
+    describer = describer_of(index, LINUX_X86_64, {})
     groups = units.group(describer.scanned(Command(s, ()), "c", ()) for s in index.sources)
     declared = 'extern "C" int first();\nextern "C" int second();\n'
     texts = [*map(units.text_of, groups), "int main() { return first() * 10 + second(); }"]
@@ -274,19 +275,19 @@ def test_a_definition_is_found_although(tmp_path, case):
 @pytest.mark.parametrize(("has_cpu", "role"), [(True, roles.FAST), (False, roles.SMALL)])
 def test_the_graph_apis_loops_are_fast_only_beside_a_cpu_engine(tmp_path, has_cpu, role):
     index = indexed(tmp_path, {"src/graph/a.cpp": "void a() { parallel_nd(1, b); }"})
-    describer = Describer(index, "", LINUX_X86_64, {}, has_cpu=has_cpu)
+    describer = describer_of(index, LINUX_X86_64, {}, has_cpu=has_cpu)
     assert describer.scanned(Command("src/graph/a.cpp", ()), "c", ()).settings.role == role
 
 
 def test_missing_heavy_headers_are_a_note(tmp_path):
-    describer = Describer(indexed(tmp_path, {"src/cpu/a.cpp": ""}), "", LINUX_X86_64, {})
+    describer = describer_of(indexed(tmp_path, {"src/cpu/a.cpp": ""}), LINUX_X86_64, {})
     assert describer.scanned(Command("src/cpu/a.cpp", ()), "c", ()).settings.precompiled == ()
     assert ["CPU engine's heavy headers" in note for note in describer.notes] == [True]
 
 
 def test_only_a_source_that_sees_a_sycl_kernel_gets_the_device_pass(tmp_path):
     files = {"src/a.cpp": '#include "k.hpp"', "src/k.hpp": "q.single_task(f);", "src/b.cpp": ""}
-    describer = Describer(indexed(tmp_path, files), "", LINUX_X86_64, {})
+    describer = describer_of(indexed(tmp_path, files), LINUX_X86_64, {})
     commands = (Command(f"src/{name}.cpp", ("icpx", "-fsycl")) for name in "ab")
     flags = [describer.scanned(command, "c", ()).settings.flags for command in commands]
     assert flags == [("icpx", "-fsycl"), ("icpx",)]

@@ -7,7 +7,8 @@ import pytest
 
 from onednn_config import api
 from onednn_config.plan import rewrites
-from onednn_config.upstream.source import Tree, options, pins
+from onednn_config.plan.rewrites import reviews
+from onednn_config.upstream.source import Tree, options
 from onednn_config.verify.loader import child
 from onednn_config.verify.loader.loadable import stock
 
@@ -34,8 +35,9 @@ def test_the_gpus_sources_are_left_alone_without_a_gpu(tree):
 
 
 @pytest.mark.compiles
-def test_every_named_layout_is_as_its_name_says_and_is_padded_with_zeros(built):
-    files = stock(built("--preset", "inference-matmul") / "lib/libdnnl.so")
+def test_every_rewritten_layout_is_as_its_name_says_and_is_padded_with_zeros(built, given_source):
+    source = ("--source", given_source) if given_source else ()
+    files = stock(built("--preset", "inference-matmul", *source) / "lib/libdnnl.so")
     findings = child.run("layout_probe", files, patience=60, variables={"OMP_NUM_THREADS": "1"})
     assert len(findings) > 1000
     assert [finding for finding in findings if finding.status != "ok"] == []
@@ -60,15 +62,20 @@ def test_every_public_function_that_creates_a_descriptor_is_watched_on_its_own_l
         assert text.partition("#line 1\n")[2].count("\n") == lines
 
 
-def applied(root, release, files, isas="xehpc", sha256=""):
+@pytest.fixture
+def as_if_reviewed(monkeypatch):
+    monkeypatch.setattr(reviews, "covers", lambda name, found: True)
+
+
+def applied(root, release, files, isas="xehpc"):
     for name, text in files.items():
         (root / name).parent.mkdir(parents=True, exist_ok=True)
         (root / name).write_text(text)
     resolution = api.resolve(api.select(gpu_isa=isas, onednn=release))
-    return rewrites.apply(Tree(root, release, sha256, "folder"), resolution)
+    return rewrites.apply(Tree(root, release, "", "folder"), resolution)
 
 
-def test_a_rewrite_that_does_not_match_is_a_note_and_on_a_pinned_release_a_failure(tmp_path):
+def test_a_rewrite_that_does_not_match_is_a_note(tmp_path):
     texts, notes = applied(tmp_path, "3.13.4", {f"{JIT}/binary_format.cpp": "// changed\n"})
     assert texts == {}
     assert {note.split("'")[1] for note in notes} == {
@@ -78,8 +85,6 @@ def test_a_rewrite_that_does_not_match_is_a_note_and_on_a_pinned_release_a_failu
         *("shared descriptor code", "shared generator code", "shared addresses"),
         "pitch of the reference GEMM",
     }
-    with pytest.raises(api.FailedError, match=r"as data' does not match.*pinned"):
-        applied(tmp_path, "3.13.4", {}, sha256=pins.load()["3.13.4"][0].sha256)
 
 
 TYPES = """\
@@ -107,7 +112,9 @@ NEW = "src/gpu/intel/gemm/jit"
         ("3.13.4", f"{NEW}/gen_kernel_db.cpp", "kcatalog::toArray({\n", "c"),
     ],
 )
-def test_each_form_of_catalog_compiles_with_its_own_rows(tmp_path, release, source, table, last):
+def test_each_form_of_catalog_compiles_with_its_own_rows(
+    as_if_reviewed, tmp_path, release, source, table, last
+):
     text = TYPES + '#define _CATALOG_ c\n#include "k.db"\n'
     text += f"int main() {{ return {last}[0].cost * 10 + {last}[1].cost; }}\n"
     files = {source: text, f"{source.rpartition('/')[0]}/k.db": table + ROWS}
@@ -125,14 +132,16 @@ def test_each_form_of_catalog_compiles_with_its_own_rows(tmp_path, release, sour
         ("3.13.4", JIT, "HW::Xe9", None),
     ],
 )
-def test_the_trial_kernel_is_kept_to_known_isas(tmp_path, release, folder, name, macro):
+def test_the_trial_kernel_is_kept_to_known_isas(
+    as_if_reviewed, tmp_path, release, folder, name, macro
+):
     path, line = f"{folder}/binary_format.cpp", f"kernel = binary_format_kernel_t<{name}>::make();"
     texts, notes = applied(tmp_path, release, {path: line})
     assert texts.get(path) == (macro and f"{macro}({line})")
     assert any("trial kernel" in note for note in notes) == (macro is None)
 
 
-def test_cost_models_and_registers_as_newer_releases_have_them(tmp_path):
+def test_cost_models_and_registers_as_newer_releases_have_them(as_if_reviewed, tmp_path):
     bridge, generator = "src/gpu/intel/conv/jit/model_bridge.cpp", f"{JIT}/generator.cpp"
     files = {
         bridge: "".join(f" {{gbr_kind_t::xehp{c}_dw, &get_model_{c}()}},\n" for c in "cg"),

@@ -12,6 +12,7 @@ from onednn_config import api
 from onednn_config.plan.commands import TREE
 from onednn_config.plan.plan import is_header
 from onednn_config.plan.planner import plan_for
+from onednn_config.upstream import releases
 
 MESSAGES = r"""
 #include "common/verbose.hpp"
@@ -54,20 +55,21 @@ int main() {
 
 
 @pytest.fixture
-def both(tree, tmp_path):
+def both(any_tree, given_source, tmp_path):
     """Compile a program on our headers and on upstream's, and give the two executables."""
 
     def compile_both(code, *flags, **selection):
-        plan, _ = plan_for(api.select("inference-matmul", **selection))
+        plan, _ = plan_for(api.select("inference-matmul", **selection), given_source)
         compiler = next(u.flags for u in plan.units if "src/common/verbose.cpp" in u.sources)
 
         def one(name, texts):
             (folder := tmp_path / name / "oneapi/dnnl").mkdir(parents=True)
             for header, text in plan.headers.items():
                 (folder / header).write_text(text)
-            for top in ("include", "src/common", "src/cpu"):
-                skipped = shutil.ignore_patterns("*.cpp", "aarch64")
-                shutil.copytree(tree.root / top, tmp_path / name / TREE / top, ignore=skipped)
+            skipped = shutil.ignore_patterns(
+                "*.cpp", "aarch64", "gpu", "graph", "tests", "doc", ".*"
+            )
+            shutil.copytree(any_tree.root, tmp_path / name / TREE, ignore=skipped)
             for path in filter(is_header, texts):
                 (tmp_path / name / TREE / path).write_text(texts[path])
             command = [*compiler, "-Os", "-I.", "-Wall", "-Werror", *flags, "-x", "c++", "-"]
@@ -97,8 +99,10 @@ def test_messages_are_upstreams(both):
 
 
 @pytest.mark.parametrize("top", ["sse41", "avx2"])
-def test_the_cpu_gets_upstreams_answers_and_higher_code_goes(both, tree, top):
-    header = (tree.root / "src/cpu/x64/cpu_isa_traits.hpp").read_text()
+def test_the_cpu_gets_upstreams_answers_and_higher_code_goes(both, any_tree, top):
+    if top not in releases.named(any_tree.version).cpu_isas:
+        pytest.skip(f"oneDNN {any_tree.version} has no {top}")
+    header = (any_tree.root / "src/cpu/x64/cpu_isa_traits.hpp").read_text()
     isas = re.findall(r"\bcase (\w+):", header.partition(" mayiuse(")[2].partition("\n}")[0])
     ours, theirs = both(ISAS.replace("ASKS", " ".join(f"ASK({i})" for i in isas)), cpu_isa=top)
     assert output(ours) == output(theirs)

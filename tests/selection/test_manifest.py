@@ -7,7 +7,7 @@ from library_folders import MATMUL, promise
 from onednn_config.selection import choices, manifest, presets
 from onednn_config.selection.model import Selection
 from onednn_config.selection.resolver import resolve
-from onednn_config.upstream import catalog
+from onednn_config.upstream import catalog, releases
 from onednn_config.util.errors import InputError
 from places import DATA
 
@@ -28,7 +28,7 @@ def test_a_format_1_manifest_opens():
 
 def test_random_resolutions_come_back_equal(tmp_path):
     generator = random.Random(1)
-    names = [p.name for p in catalog.PRIMITIVES if p.in_release(catalog.DEFAULT_RELEASE)]
+    names = [p.name for p in catalog.PRIMITIVES if releases.named(catalog.DEFAULT_RELEASE).has(p)]
     for _ in range(60):
         said = {
             "description": generator.choice(["", 'Größe "x"']),

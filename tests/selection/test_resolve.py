@@ -11,7 +11,7 @@ from onednn_config import api
 from onednn_config.selection import choices
 from onednn_config.selection.model import Selection
 from onednn_config.selection.resolver import resolve
-from onednn_config.upstream import catalog
+from onednn_config.upstream import catalog, releases
 from onednn_config.util.errors import InputError
 from typed_selections import any_selection, resolutions, resolved
 
@@ -103,7 +103,9 @@ def test_choosing_more_never_loses_a_primitive():
     rng = random.Random(3)
     for resolution in resolutions(seed=3, count=300):
         selection = replace(resolution.selection, without=())
-        extra = rng.choice([p.name for p in catalog.PRIMITIVES if p.in_release(resolution.onednn)])
+        extra = rng.choice(
+            [p.name for p in catalog.PRIMITIVES if releases.named(resolution.onednn).has(p)]
+        )
         more = resolve(choices.apply(selection, {"with": extra}))
         assert more.primitives.keys() >= {extra, *resolve(selection).primitives}
 
@@ -113,10 +115,10 @@ def test_defines_macros_and_options_tell_one_story():
         listed = resolution.cmake["ONEDNN_ENABLE_PRIMITIVE"].split(";")
         for primitive in catalog.PRIMITIVES:
             inside = primitive.name in resolution.primitives
-            assert resolution.macros.get(primitive.macro, False) == inside
-            assert (primitive.define in resolution.defines) == primitive.in_release(
+            assert resolution.macros.get(resolution.release.macro(primitive), False) == inside
+            assert (primitive.define in resolution.defines) == releases.named(
                 resolution.onednn
-            )
+            ).has(primitive)
             if not resolution.all_primitives:
                 assert resolution.defines.get(primitive.define, 0) == inside
                 said = primitive.name.upper() in listed or primitive.define in resolution.cmake
@@ -142,8 +144,11 @@ def test_any_selection_resolves_or_gives_a_cause_and_a_fix():
         ("--cpu-isa avx51", ["unknown CPU ISA", "Did you mean 'avx512'"]),
         ("--dtypes bf61", ["unknown data type", "bf16"]),
         ("--workload infrence", ["Did you mean 'inference'"]),
-        ("--gpu-isa Xe3P", ["3.7.2 has no Xe3P", "arrives in 3.12", "--onednn 3.13.4"]),
-        ("--primitives gated_mlp", ["has no gated_mlp", "arrives in 3.12"]),
+        (
+            "--onednn 3.7 --gpu-isa Xe3P",
+            ["3.7.2 has no Xe3P", "arrives in 3.12", "--onednn 3.14.2"],
+        ),
+        ("--onednn 3.7 --primitives gated_mlp", ["has no gated_mlp", "arrives in 3.12"]),
         ("--gpu-isa gen9 --onednn 3.13.4", ["dropped in 3.9"]),
         ("--primitives deconv --without conv", ["deconvolution forces it"]),
         ("--cpu-isa none", ["no engine", "--gpu-isa"]),
@@ -151,7 +156,7 @@ def test_any_selection_resolves_or_gives_a_cause_and_a_fix():
         ("--primitives lrn --without lrn", ["no primitive"]),
         ("--with lrn --without lrn", ["both added and left out"]),
         ("--gpu-isa none,xe2", ["'none' beside"]),
-        ("--onednn latest", ["not a oneDNN version"]),
+        ("--onednn newest", ["not a oneDNN version"]),
         ("--onednn 2.7", ["too old"]),
         ("--option DNNL_CPU_RUNTIME=SEQ", ["contradicts", "--threading"]),
         ("--option VERBOSE", ["has no value"]),

@@ -15,7 +15,7 @@ ONE_WORD = [row for row in settings.SELECTING if row.flag and row.parse and row.
 
 
 def test_the_table_and_the_values_have_the_same_fields():
-    fields = {field.name for field in dataclasses.fields(Selection)}
+    fields = {field.name for field in dataclasses.fields(Selection) if field.compare}
     assert {row.key for row in settings.SELECTING} - {"with", "untrim"} == fields
     building = {row.key for row in settings.BUILDING}
     assert building <= {field.name for field in dataclasses.fields(BuildOptions)}

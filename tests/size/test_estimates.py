@@ -77,17 +77,17 @@ def test_two_engines_share_their_core():
 
 
 @pytest.mark.parametrize("name", presets.shipped())
-def test_a_preset_is_estimated_unless_its_release_was_not_measured(name):
+def test_a_preset_is_estimated_roughly_if_its_release_was_not_measured(name):
     resolution = api.resolve(api.select(name))
-    assert (estimate(resolution) is None) == (resolution.onednn != catalog.DEFAULT_RELEASE)
+    assert bool(estimate(resolution).stand_in) == (resolution.onednn != catalog.DEFAULT_RELEASE)
 
 
-def test_aarch64_has_estimates_of_its_own_and_windows_has_none(cli):
+def test_aarch64_has_estimates_of_its_own_and_windows_a_rough_one(cli):
     whole = size("inference-aarch64")
     assert whole < 0.9 * size("inference-cnn")
     assert size("inference-aarch64", cpu_isa="asimd") < size("inference-aarch64", cpu_isa="sve256")
     assert size("inference-aarch64", dtypes="f32") < 0.7 * whole
-    assert "was not measured for Windows" in cli("size", "--target", "windows", code=2).stderr
+    assert "go by Linux on x86-64" in cli("size", "--target", "windows").stderr
 
 
 def test_the_command_needs_no_source(cli, tmp_path):
@@ -102,7 +102,9 @@ def test_the_command_needs_no_source(cli, tmp_path):
 
 
 def test_another_release_is_named_as_unmeasured(cli):
-    assert "3.13.4 was not measured" in cli("size", "--onednn", "3.13.4", code=2).stderr
+    assert "size        roughly" in cli("size", "--onednn", "3.13.4").stdout
+    assert '"rough": true' in cli("size", "--onednn", "latest", "--format", "json").stdout
+    assert '"rough": false' in cli("size", "--format", "json").stdout
 
 
 @pytest.mark.compiles

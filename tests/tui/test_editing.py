@@ -5,7 +5,7 @@ import shlex
 import subprocess
 import sys
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -16,9 +16,9 @@ from onednn_config.cli.parser import make_parser
 from onednn_config.selection import choices, presets, settings
 from onednn_config.selection.model import Selection
 from onednn_config.selection.resolver import resolve
-from onednn_config.size.estimates import estimate
+from onednn_config.size.estimates import Estimate, estimate
 from onednn_config.tui.editing import Document, Editor, Refused, proposal, suggestions
-from onednn_config.tui.editing.costs import forecast, toggle_cost
+from onednn_config.tui.editing.costs import toggle_cost
 from onednn_config.tui.editing.documents import open_document
 from onednn_config.tui.editing.facts import facts_of
 from onednn_config.tui.editing.local_source import LocalSource, read_source
@@ -27,7 +27,7 @@ from onednn_config.tui.editing.rows import search
 from onednn_config.tui.editing.submenus import SUBMENU, SUBMENUS
 from onednn_config.tui.editing.values import value_of
 from onednn_config.tui.formatting.info import row_text
-from onednn_config.upstream import catalog
+from onednn_config.upstream import catalog, releases
 from onednn_config.util.errors import InputError
 from typed_selections import resolutions
 
@@ -147,7 +147,7 @@ def test_a_missing_choice_switches_release_in_one_step():
     editor = editing("inference-xe2")
     assert proposal.for_turn(editor, row(editor, "xe3p"), True) is None
     toggle(editor, "xe3p")
-    assert (editor.resolution.onednn, editor.resolution.gpu_isa) == ("3.13.4", ("xe2", "xe3p"))
+    assert (editor.resolution.onednn, editor.resolution.gpu_isa) == ("3.14.2", ("xe2", "xe3p"))
     toggle(editor, "onednn:3.7.2")
     assert not editor.is_modified
     editor.undo()
@@ -155,16 +155,16 @@ def test_a_missing_choice_switches_release_in_one_step():
     assert (editor.is_modified, editor.undo()) == (False, None)
 
 
-@pytest.mark.parametrize("release", catalog.RELEASES)
+@pytest.mark.parametrize("release", releases.PINNED)
 def test_each_release_shows_xe3p_keeps_an_estimate_and_hides_what_it_dropped(release):
     editor = editing(onednn=release, gpu_isa="xehpg")
     shown = {each.name for each in editor.shown(SUBMENU["gpu"])}
     assert "xe3p" in shown
     assert ({"gen9", "gen11"} <= shown) == (catalog.parse_version(release) < (3, 9))
-    before = forecast(editor.resolution, estimate)
+    before = estimate(editor.resolution)
     assert bool(before.stand_in) == (release != catalog.DEFAULT_RELEASE)
     toggle(editor, "xe3p")
-    assert forecast(editor.resolution, estimate).size_bytes > before.size_bytes
+    assert estimate(editor.resolution).size_bytes > before.size_bytes
 
 
 @pytest.mark.parametrize("name", presets.shipped())
@@ -173,7 +173,7 @@ def test_the_default_release_stands_in_with_its_own_figures(name):
     here = replace(presets.load(name), onednn=None, gpu_isa=there.gpu_isa)
     here = replace(here, gpu_isa=tuple(isa.replace("xe3p", "xe3") for isa in here.gpu_isa))
     wanted = estimate(resolve(here)).size_bytes
-    assert forecast(there, estimate).size_bytes == pytest.approx(wanted, rel=0.05)
+    assert estimate(there).size_bytes == pytest.approx(wanted, rel=0.05)
 
 
 @pytest.mark.parametrize(
@@ -230,7 +230,7 @@ def test_only_the_stubs_row_gives_blas_stubs(preset, tmp_path):
 
 
 def test_a_source_sets_the_release_until_it_is_given_up():
-    editor = Editor(Document.of(Selection()), LocalSource("3.6.1", Path("tree")))
+    editor = Editor(Document.of(Selection()), LocalSource(releases.named("3.6.1"), Path("tree")))
     editor.open(open_document("inference-cnn"))
     assert (editor.resolution.onednn, editor.is_modified) == ("3.6.1", False)
     assert editor.command_line() == "onednn-config build --preset inference-cnn --source tree"
@@ -242,12 +242,12 @@ def test_a_source_sets_the_release_until_it_is_given_up():
         editor.undo()
     editor.use_source(None)
     assert editor.command_line() == "onednn-config build --preset inference-cnn --onednn 3.6.2"
-    editor.use_source(LocalSource("3.13.1", Path("new")))
+    editor.use_source(LocalSource(releases.named("3.13.1"), Path("new")))
     assert state(editor, "onednn:3.13.1") == "chosen"
 
 
 def test_a_vendored_source_gives_way_only_to_another():
-    editor = Editor(Document.of(Selection()), LocalSource("3.6.2", None))
+    editor = Editor(Document.of(Selection()), LocalSource(releases.named("3.6.2"), None))
     with pytest.raises(Refused, match="Give another under Source and jobs"):
         toggle(editor, "xe3p")
 
@@ -414,24 +414,18 @@ def test_search_puts_the_meant_row_first(query, key):
 def test_every_define_belongs_to_a_row():
     editor = editing(onednn="3.13.4")
     spelled = {facts_of(row, editor.resolution).define for row in editor.rows}
-    absent = {isa.define for isa in catalog.GPU_ISAS if not isa.in_release("3.13.4")}
+    absent = {isa.define for isa in catalog.GPU_ISAS if not releases.named("3.13.4").has(isa)}
     assert spelled - absent - {None} == set(editor.resolution.defines)
 
 
 def test_a_cost_counts_what_the_row_brings_along():
-    @dataclass
-    class Counted:
-        size_bytes: int
-        at_most: bool = False
-        cpu_seconds: int = 0
-
     def estimate(resolution):
-        return None if resolution.has_gpu else Counted(len(resolution.primitives))
+        return Estimate(len(resolution.primitives), 0)
 
     editor = editing()
     now = estimate(editor.resolution)
     costs = {row.name: toggle_cost(editor, row, now, estimate) for row in editor.rows}
-    wanted = {"deconvolution": 3, "reorder": -1, "xe2": None, "gated_mlp": 3, "3.8.1": None}
+    wanted = {"deconvolution": 3, "reorder": -1, "xe2": 2, "gated_mlp": 3, "3.8.1": None}
     assert {name: costs[name] for name in wanted} == wanted
 
 
@@ -469,7 +463,7 @@ def test_any_edits_resolve_save_reload_and_undo(seed, tmp_path):
 def test_any_selection_has_a_forecast_and_space_has_an_answer_on_every_row():
     for resolution in resolutions(seed=5, count=25):
         editor = Editor(Document.of(resolution.selection))
-        assert forecast(resolution, estimate).size_bytes > 0
+        assert estimate(resolution).size_bytes > 0
         for each in editor.rows:
             assert row_text(editor, each, None, roomy=True).plain
             with suppress(Refused):

@@ -15,11 +15,13 @@ from fake_source import fake_source
 from menu_user import LARGE, SMALL, builder, count_primitives, menu
 from onednn_config.selection import presets
 from onednn_config.selection.resolver import resolve
+from onednn_config.size.estimates import Estimate
 from onednn_config.tui import theme
 from onednn_config.tui.background import in_child
 from onednn_config.tui.editing.local_source import LocalSource
 from onednn_config.tui.editing.submenus import SUBMENUS
 from onednn_config.tui.services import Services
+from onednn_config.upstream import releases
 from onednn_config.util import paths
 from onednn_config.util.errors import Error, FailedError
 
@@ -57,7 +59,7 @@ async def test_attention_on_two_gpus_is_chosen_and_saved_in_forty_keys(tmp_path)
         await press("escape")
         for title in ("GPU ISAs", "Xe2", "Xe3P"):
             await select(title)
-        await user.sees("The release is now 3.13.4", " MB ", "(going by 3.7.2)")
+        await user.sees("The release is now 3.14.2", " MB ", "(rough, by 3.7.2)")
         await press("s")
         await press("enter")
         await user.sees("Saved custom.toml", "$ onednn-config build --preset custom.toml")
@@ -65,7 +67,7 @@ async def test_attention_on_two_gpus_is_chosen_and_saved_in_forty_keys(tmp_path)
     saved = presets.load(tmp_path / "custom.toml")
     assert (saved.workload, saved.gpu_isa) == ("inference", ("xe2", "xe3p"))
     assert saved.primitives == ("matmul", "reorder", "sdpa")
-    assert resolve(saved).onednn == "3.13.4"
+    assert resolve(saved).onednn == "3.14.2"
 
 
 async def test_choosing_deconvolution_shows_what_comes_with_it():
@@ -114,11 +116,11 @@ async def test_a_switch_of_release_asks_only_if_a_choice_would_be_lost(tmp_path)
         await user.press("space")
         await user.go_to("xe3p")
         await user.press("space")
-        await user.sees("has no Gen9", "Switch to oneDNN 3.13.4")
+        await user.sees("has no Gen9", "Switch to oneDNN 3.14.2")
         await user.press("n")
         assert user.editor.resolution.gpu_isa == ("gen9",)
         await user.press("y", "y")
-        await user.sees("▸ [*] Xe3P", "The release is now 3.13.4", "Not in this release: Gen9")
+        await user.sees("▸ [*] Xe3P", "The release is now 3.14.2", "Not in this release: Gen9")
         assert "[ ] Gen" not in user.screen
         await user.press("q", "n")
         await user.until(lambda: user.app.return_code == 0)
@@ -267,22 +269,18 @@ async def test_a_log_of_an_unknown_gpu_asks_for_its_isa(tmp_path):
         await user.until(lambda: user.editor.resolution.gpu_isa == ("xehpg",))
 
 
-async def test_estimates_show_only_where_they_are_known():
+async def test_estimates_show_and_say_when_they_are_rough():
     def estimate(resolution):
-        size = len(resolution.primitives) * 10**6
-        return (
-            None
-            if resolution.has_gpu
-            else SimpleNamespace(size_bytes=size, cpu_seconds=1, at_most=False)
-        )
+        stand_in = "3.7.2" * (resolution.onednn != "3.7.2")
+        return Estimate(len(resolution.primitives) * 10**6, 1, stand_in=stand_in)
 
     async with menu(size=LARGE, estimate=estimate) as user:
         await user.press("j")
         await user.sees("~2.0 MB", "+3.0 MB")
         assert "+3.0 MB" in next(s.text for s in user.lines if "[ ] deconvolution" in s.text)
-        await user.go_to("xe2")
+        await user.go_to("xe3p")
         await user.press("space")
-        await user.until(lambda: " MB" not in user.screen and "no size estimate" in user.screen)
+        await user.sees("(rough, by 3.7.2)")
 
 
 async def test_with_no_source_it_offers_to_get_it(tmp_path, monkeypatch):
@@ -370,13 +368,13 @@ async def test_a_source_that_lacks_a_choice_is_taken_only_on_a_yes():
 
 
 async def test_xe3p_offers_to_give_up_a_source_that_lacks_it():
-    async with menu(source=LocalSource("3.7.2", Path("tree"))) as user:
+    async with menu(source=LocalSource(releases.named("3.7.2"), Path("tree"))) as user:
         await user.sees("--source tree")
         await user.go_to("xe3p")
         await user.press("space")
         await user.sees("Your source is oneDNN 3.7.2")
         await user.press("y")
-        await user.sees("--onednn 3.13.4")
+        await user.sees("--onednn 3.14.2")
         assert "--source" not in user.screen
         await user.press("u")
         await user.sees("--source tree")

@@ -14,6 +14,7 @@ from syrupy.extensions.single_file import SingleFileSnapshotExtension, WriteMode
 
 from fake_source import fake_source
 from menu_user import LARGE, SMALL, builder, menu
+from onednn_config.size.estimates import Estimate
 from onednn_config.tui.editing.submenus import SUBMENUS
 from onednn_config.tui.editing.verdict import Verdict
 from onednn_config.tui.screens import build_screen
@@ -42,10 +43,9 @@ def on_any_machine(tmp_path, monkeypatch):
 
 def estimate(resolution):
     """Round figures, so that measuring the sizes again changes no snapshot."""
-    if resolution.onednn != catalog.DEFAULT_RELEASE:
-        return None
+    stand_in = catalog.DEFAULT_RELEASE * (resolution.onednn != catalog.DEFAULT_RELEASE)
     size = len(resolution.primitives) + 2 * len(resolution.gpu_isa)
-    return SimpleNamespace(size_bytes=size * 10**6, cpu_seconds=size * 60, at_most=False)
+    return Estimate(size * 10**6, size * 60, stand_in=stand_in)
 
 
 async def check(resolution, given):

@@ -16,7 +16,7 @@ import pytest
 
 from onednn_config.selection.model import Selection
 from onednn_config.selection.source_release import with_release
-from onednn_config.upstream import catalog, source
+from onednn_config.upstream import releases, source
 from onednn_config.upstream.source import archives, debian, download, pins
 from onednn_config.util import paths
 from onednn_config.util.errors import InputError
@@ -172,7 +172,7 @@ def test_the_source_decides_the_release(tmp_path, monkeypatch):
     pinned = Selection(onednn="3.7.2")
     monkeypatch.setattr(paths, "data_dir", lambda: tmp_path)
     (tmp_path / source.VENDORED).mkdir(parents=True)
-    assert with_release(pinned, None, "3.7.2") is pinned
+    assert with_release(pinned, None, "3.7.2") == pinned
     vendored = write_folder(tmp_path / source.VENDORED)
     assert with_release(pinned, None).onednn == "3.9.1"
     assert source.obtain("3.9.1").root == vendored
@@ -182,7 +182,7 @@ def test_the_source_decides_the_release(tmp_path, monkeypatch):
 
 
 def test_the_catalog_and_the_pins_name_the_same_releases():
-    assert tuple(pins.load()) == catalog.RELEASES
+    assert tuple(pins.load()) == releases.PINNED
     with pytest.raises(InputError, match="not pinned"):
         source.obtain("3.9.1")
 

@@ -14,7 +14,7 @@ from scikit_build_core import build as scikit
 from onednn_config.builder import wheel_file
 from onednn_config.selection import choices, consent, lock_file, presets, settings, typed
 from onednn_config.selection.model import BuildOptions, Selection
-from onednn_config.selection.source_release import with_release
+from onednn_config.selection.source_release import facts_of, with_release
 from onednn_config.util import paths
 from onednn_config.util.errors import Error, InputError, unknown_name
 from onednn_config.util.journal import Progress
@@ -63,22 +63,25 @@ def _users_folder(name: str) -> Path:
 
 
 def _asked_for(said: dict[str, Any]) -> tuple[Selection, BuildOptions]:
-    selection, given, folders = Selection(), None, tuple[Path, ...]()
+    given, replaced, folders = None, None, tuple[Path, ...]()
+    if name := said.pop("source", None):
+        given = _users_folder(name) / paths.expanded(name)
+    selection = Selection(source_facts=facts_of(given))
     if lock := said.get("lock"):
         if "preset" in said:
             raise InputError("a lock holds its own selection", "Give a lock or a preset, not both.")
         said["lock"] = str(_users_folder(lock) / paths.expanded(lock))
         selection = lock_file.read(Path(said["lock"])).pinned
     if preset := said.pop("preset", None):
-        selection = presets.load(presets.locate(preset, _users_folder(preset)))
+        selection = presets.load(
+            presets.locate(preset, _users_folder(preset)), selection.source_facts
+        )
     if name := said.pop("like", None):
         from onednn_config.selection import like
 
         original = _users_folder(name) / paths.expanded(name)
         selection, folders = like.apply(selection, original), like.runtime_folders(original)
-        said.setdefault("onednn", selection.onednn)
-    if name := said.pop("source", None):
-        given = _users_folder(name) / paths.expanded(name)
+        replaced = selection.onednn
     how: dict[str, Any] = {
         row.key: value
         for row in settings.BUILDING
@@ -86,7 +89,7 @@ def _asked_for(said: dict[str, Any]) -> tuple[Selection, BuildOptions]:
         if (value := row.parse(row.config_key, said.pop(row.key))) is not None
     }
     said["options"] = consent.given(typed.assignments(said.get("options", ())))
-    selection = with_release(choices.apply(selection, said), given, said.get("onednn"))
+    selection = with_release(choices.apply(selection, said), given, said.get("onednn"), replaced)
     return selection, BuildOptions(source=given, runtime_folders=folders, **how)
 
 

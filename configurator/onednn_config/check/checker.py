@@ -8,8 +8,8 @@ from onednn_config.check import mismatch_rules, scanner
 from onednn_config.check.lists import ImplList, find_files
 from onednn_config.check.report import Report
 from onednn_config.selection.model import Resolution
-from onednn_config.upstream import catalog, cpp
-from onednn_config.upstream.source import Tree, options
+from onednn_config.upstream import catalog, cpp, releases
+from onednn_config.upstream.source import Tree
 from onednn_config.util.errors import InputError
 
 _REGISTRATION = "src/common/impl_registration.hpp"
@@ -26,7 +26,6 @@ def check_tree(resolution: Resolution, tree: Tree, config_header: str | None = N
     `config_header` is the text of a generated dnnl_config.h; without it, one is made from the
     resolution.
     """
-    options.require_declared(dict(resolution.selection.options), tree.root, tree.version)
     engines = mismatch_rules.engines(resolution)
     header = config_header
     if header is None:
@@ -38,7 +37,8 @@ def check_tree(resolution: Resolution, tree: Tree, config_header: str | None = N
         {"dnnl_config.h": header} | {name: cpp.read(tree.root / name) for name in headers},
         {name: cpp.read(tree.root / name) for name in files},
     )
-    lists = tuple(ImplList.parse(name, text) for name, text in scan.texts.items())
+    primitives = resolution.release.primitives
+    lists = tuple(ImplList.parse(name, text, primitives) for name, text in scan.texts.items())
     mismatches = (
         *scan.errors,
         *mismatch_rules.header_mismatches(resolution, scan.values),
@@ -61,7 +61,8 @@ def check_header(resolution: Resolution, file: Path) -> Report:
         configuring.compiler_defines(resolution) | defines, {file.name: _read_header(file)}, {}
     )
     # The CPU ISA macros are in platform.hpp.
-    elsewhere = {isa.macro for isa in catalog.CPU_ISAS} - set(scan.macros)
+    release = resolution.release
+    elsewhere = {release.macro(catalog.CPU_ISA[name]) for name in release.cpu_isas} - {*scan.macros}
     promised = {name: on for name, on in resolution.macros.items() if name not in elsewhere}
     return Report(
         file.name,
@@ -76,9 +77,9 @@ def release_of_header(file: Path) -> str:
     words = set(re.findall(r"REG_\w+", _read_header(file)))
     choices: tuple[catalog.Primitive | catalog.Isa, ...] = (*catalog.PRIMITIVES, *catalog.GPU_ISAS)
     return max(
-        catalog.PREFERRED,
-        key=lambda release: sum((c.macro in words) == c.in_release(release) for c in choices),
-    )
+        map(releases.named, releases.PREFERRED),
+        key=lambda release: sum((release.macro(c) in words) == release.has(c) for c in choices),
+    ).version
 
 
 def _read_header(file: Path) -> str:

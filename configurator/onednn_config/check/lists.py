@@ -2,8 +2,8 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Container, Iterable, Iterator
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from onednn_config.upstream import catalog
@@ -42,9 +42,13 @@ class ImplList:
     entries: tuple[Entry, ...]
 
     @classmethod
-    def parse(cls, path: str, text: str) -> "ImplList":
+    def parse(
+        cls, path: str, text: str, primitives: Container[str] = catalog.PRIMITIVE
+    ) -> "ImplList":
         engine: catalog.Engine = "gpu" if path.startswith("src/gpu/") else "cpu"
-        return cls(path, engine, _primitive(Path(path).name), text, tuple(_entries(text)))
+        return cls(
+            path, engine, _primitive(Path(path).name, primitives), text, tuple(_entries(text))
+        )
 
     def without(self, entries: Iterable[Entry]) -> "ImplList":
         """The list with these entries cut out. Nothing takes their place: nullptr ends a list."""
@@ -52,7 +56,10 @@ class ImplList:
         for entry in sorted(set(entries), key=lambda entry: entry.start):
             pieces.append(self.text[position : entry.start])
             position = entry.end + self.text.startswith("\n", entry.end)
-        return self.parse(self.path, "".join(pieces) + self.text[position:])
+        return self.with_text("".join(pieces) + self.text[position:])
+
+    def with_text(self, text: str) -> "ImplList":
+        return replace(self, text=text, entries=tuple(_entries(text)))
 
 
 def find_files(root: Path, engine: catalog.Engine) -> list[str]:
@@ -65,10 +72,10 @@ def find_files(root: Path, engine: catalog.Engine) -> list[str]:
     )
 
 
-def _primitive(file_name: str) -> str | None:
+def _primitive(file_name: str, primitives: Container[str]) -> str | None:
     match = _LIST_FILE.fullmatch(file_name)
     name = match and (match[1] or match[2])
-    return name if name in catalog.PRIMITIVE else None
+    return name if name in primitives else None
 
 
 def _entries(text: str) -> Iterator[Entry]:

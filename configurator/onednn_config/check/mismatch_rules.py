@@ -5,10 +5,15 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from onednn_config.check.lists import ImplList
 from onednn_config.selection.model import Resolution
-from onednn_config.upstream import catalog
+from onednn_config.upstream import catalog, releases
 
-_SELECTABLE: tuple[catalog.Primitive | catalog.Isa, ...] = (*catalog.PRIMITIVES, *catalog.GPU_ISAS)
-_IN_SOME_RELEASES = {c.macro: c.name for c in _SELECTABLE if c.since > catalog.OLDEST or c.until}
+_SELECTABLE: tuple[catalog.Primitive | catalog.Isa, ...]
+_SELECTABLE = (*catalog.PRIMITIVES, *catalog.CPU_ISAS, *catalog.GPU_ISAS)
+_IN_SOME_RELEASES = {
+    releases.named(releases.NEWEST).macro(choice): choice.name
+    for choice in _SELECTABLE
+    if len(releases.having(choice)) < len(releases.PINNED)
+}
 _UNEXPANDED = re.compile(r"\b(REG_[A-Z0-9_]+|[A-Z_]*INSTANCE[A-Z0-9_]*)\s*\(")
 
 
@@ -19,7 +24,7 @@ def _state(passes: bool) -> str:
 def macro_mismatches(
     resolution: Resolution, promised: Mapping[str, bool], seen: Mapping[str, bool]
 ) -> Iterator[str]:
-    asked_by_name = {*(resolution.selection.primitives or ()), *resolution.selection.gpu_isa}
+    asked_by_name = {choice.name for choice in resolution.selection.named_choices}
     for macro, passes in promised.items():
         if macro in seen:
             if seen[macro] != passes:
@@ -30,9 +35,9 @@ def macro_mismatches(
 
 def macro_notes(promised: Mapping[str, bool], seen: Mapping[str, bool]) -> Iterator[str]:
     if unknown := [macro for macro in seen if macro not in promised]:
-        yield f"not in the catalog for this release, and so not compared: {', '.join(unknown)}"
+        yield f"not on record for this release, and so not compared: {', '.join(unknown)}"
     if absent := [m for m in promised if m not in seen and m in _IN_SOME_RELEASES]:
-        yield f"in the catalog for this release, but not in the source: {', '.join(absent)}"
+        yield f"on record for this release, but not in the source: {', '.join(absent)}"
 
 
 def header_mismatches(resolution: Resolution, values: Mapping[str, str]) -> Iterator[str]:
@@ -51,20 +56,21 @@ def list_mismatches(resolution: Resolution, lists: Sequence[ImplList]) -> Iterat
         for macro in dict.fromkeys(_UNEXPANDED.findall(impl_list.text)):
             yield f"{impl_list.path} uses {macro}, which no registration header defines"
         yield from _leaks(resolution, impl_list)
-    is_pinned = resolution.onednn in catalog.RELEASES
+    is_pinned = resolution.onednn in releases.PINNED
+    on_record = releases.named(resolution.onednn)
     listed = {(each.engine, each.primitive) for each in lists}
     filled = {(each.engine, each.primitive) for each in lists if each.entries}
     for engine in engines(resolution):
         for primitive in map(catalog.PRIMITIVE.__getitem__, resolution.primitives):
             if engine == "cpu":
-                expected = not primitive.graph_only
+                is_known = on_record.has(primitive) and not primitive.graph_only
             else:  # An unknown release may lack the GPU side of some primitives.
-                is_known = is_pinned and primitive.on_gpu(resolution.onednn)
-                expected = is_known or (engine, primitive.name) in listed
+                is_known = is_pinned and primitive.name in on_record.gpu_primitives
+            expected = is_known or (engine, primitive.name) in listed
             if expected and (engine, primitive.name) not in filled:
                 yield (
-                    f"{primitive.macro} should be on, but {primitive.name} keeps no "
-                    f"{engine.upper()} implementation"
+                    f"{resolution.release.macro(primitive)} should be on, but {primitive.name} "
+                    f"keeps no {engine.upper()} implementation"
                 )
 
 
@@ -74,7 +80,7 @@ def _leaks(resolution: Resolution, impl_list: ImplList) -> Iterator[str]:
         return
     leaked: dict[str, int] = {}
     for entry in impl_list.entries:
-        wrappers = [catalog.PRIMITIVE[impl_list.primitive].macro]
+        wrappers = [resolution.release.macro(catalog.PRIMITIVE[impl_list.primitive])]
         if impl_list.primitive == "convolution" and "backward_data" in entry.key:
             wrappers.append("REG_BWD_D_PK")
         elif entry.key and entry.key[0].startswith("backward"):

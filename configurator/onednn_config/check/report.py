@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from onednn_config.check.lists import ImplList
-from onednn_config.upstream import catalog
+from onednn_config.upstream import catalog, releases
 from onednn_config.util.errors import FailedError
 
 
@@ -53,7 +53,7 @@ class Report:
             raise FailedError(
                 "\n  ".join([self.summary(), *self.mismatches]),
                 "The library would not hold what was selected. Use an unmodified source of a "
-                f"pinned release ({', '.join(catalog.RELEASES)}).",
+                f"pinned release ({', '.join(releases.PINNED)}).",
             )
 
     def _table(self) -> list[str]:
@@ -61,7 +61,7 @@ class Report:
         if not kept:
             return [f"{name:<18}{'on' if on else 'off'}" for name, on in self.macros.items()]
         rows = [["implementations", *(engine.upper() for engine in kept)]]
-        for name in catalog.PRIMITIVE:
+        for name in dict.fromkeys((*catalog.PRIMITIVE, *(n for own in kept.values() for n in own))):
             if any(counts.get(name) for counts in kept.values()):
                 rows.append([name, *(str(counts.get(name, "-")) for counts in kept.values())])
         return [f"{row[0]:<20}" + "".join(f"{cell:>6}" for cell in row[1:]) for row in rows]

@@ -9,7 +9,7 @@ from typing import Any
 from onednn_config.selection import choices, consent, presets, settings, typed
 from onednn_config.selection.model import Selection
 from onednn_config.selection.settings import Setting
-from onednn_config.selection.source_release import with_release
+from onednn_config.selection.source_release import facts_of, with_release
 from onednn_config.util.errors import InputError
 
 
@@ -87,14 +87,16 @@ def overridden(base: Selection, args: argparse.Namespace) -> Selection:
 
 def selection_of(args: argparse.Namespace) -> Selection:
     """The preset and flags, with the release of the source if one is given or vendored."""
-
-    selection, release = Selection() if args.preset is None else presets.load(args.preset), None
+    facts, release = facts_of(args.source), None
+    selection = Selection(source_facts=facts)
+    if args.preset is not None:
+        selection = presets.load(args.preset, facts)
     if args.like:
         from onednn_config.selection import like
 
         selection = like.apply(selection, args.like)
         release = selection.onednn
-    return with_release(overridden(selection, args), args.source, args.onednn or release)
+    return with_release(overridden(selection, args), args.source, args.onednn, release)
 
 
 def preset_name(args: argparse.Namespace) -> str:

@@ -12,13 +12,12 @@ from onednn_config.plan.planner import make_plan
 from onednn_config.selection import presets
 from onednn_config.selection.model import BuildOptions, Selection
 from onednn_config.selection.presets import writer
-from onednn_config.selection.source_release import with_release
-from onednn_config.upstream import catalog
+from onednn_config.selection.source_release import facts_of, with_release
 from onednn_config.util import paths
 from onednn_config.util.errors import CancelledError
 from onednn_config.util.journal import Journal, Progress, Reporter, ignore
 
-__all__ = ["PRESET", "Exported", "differences", "export", "selection_in"]
+__all__ = ["PRESET", "Exported", "differences", "export"]
 
 
 @dataclass(frozen=True)
@@ -29,8 +28,9 @@ class Exported:
     notes: tuple[str, ...]
 
 
-def selection_in(folder: Path) -> Selection | None:
-    return presets.load(folder / PRESET) if os.path.lexists(folder / PRESET) else None
+def _selection_in(folder: Path, source: Path | None) -> Selection | None:
+    preset = folder / PRESET
+    return presets.load(preset, facts_of(source)) if os.path.lexists(preset) else None
 
 
 def _contents(
@@ -54,7 +54,7 @@ def export(
     """
     out = options.out or Path("dist", f"{options.name}-source")
     output_folder.require_replaceable(out, output_folder.EXPORTED)
-    earlier = selection_in(out)
+    earlier = _selection_in(out, options.source)
     report(Progress("planning"))
     made = _contents(selection, out, options.source, forget_source)
     preset = _edited_preset(out / PRESET, earlier, made.selection)
@@ -73,7 +73,7 @@ def _edited_preset(file: Path, earlier: Selection | None, wanted: Selection) -> 
     """The user's preset with only what differs changed, or None if there is nothing to edit."""
     if earlier is None:
         return None
-    if replace(earlier, onednn=earlier.onednn or catalog.DEFAULT_RELEASE) == wanted:
+    if replace(earlier, onednn=earlier.release.version) == wanted:
         return None
     return writer.text_to_save(wanted, file)
 

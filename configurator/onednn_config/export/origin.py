@@ -8,7 +8,7 @@ from pathlib import Path
 
 from onednn_config.selection import manifest
 from onednn_config.selection.model import Selection
-from onednn_config.upstream import catalog, source
+from onednn_config.upstream import source
 from onednn_config.upstream.source import pins
 from onednn_config.upstream.source.tree import folder_checksum
 from onednn_config.util.errors import InputError
@@ -30,7 +30,7 @@ def pin_for(folder: Path, selection: Selection) -> str:
             f"{folder} no longer says which source it came from: {error.cause}",
             f"Name the source with --source DIR|ARCHIVE. {_FORGET}",
         ) from None
-    release = selection.onednn or catalog.DEFAULT_RELEASE
+    release = selection.release.version
     is_pinned = any(pin.sha256 == earlier.sha256 for pin in pins.of(earlier.version))
     if is_pinned and not source.local_path(None):
         # One release may have two archives, of which only one can be downloaded here.

@@ -18,6 +18,7 @@ from onednn_config.selection.importers.imported import Imported, Request
 from onednn_config.selection.importers.verbose import problems
 from onednn_config.selection.model import BuildOptions, Selection
 from onednn_config.selection.presets import writer
+from onednn_config.selection.source_release import facts_of
 from onednn_config.size.estimates import costly
 from onednn_config.util.errors import InputError
 from onednn_config.verify import binaries
@@ -46,7 +47,7 @@ def fit(
     preset = out / output_folder.PRESET
     if earlier is None and preset.is_file():
         say(f"note: This adds to {preset}. Remove that file to start afresh.")
-        earlier = presets.load(preset)
+        earlier = presets.load(preset, facts_of(options.source))
     with tempfile.TemporaryDirectory(prefix="onednn-config-") as scratch:
         say("running the command on its own oneDNN")
         first = recorder.record(command, Path(scratch, "first"))

@@ -14,6 +14,7 @@ from onednn_config.plan import upstream_cmake
 from onednn_config.selection import consent
 from onednn_config.selection.model import Resolution, Selection
 from onednn_config.selection.resolver import resolve
+from onednn_config.selection.source_release import resolve_for
 from onednn_config.upstream import catalog, source
 from onednn_config.upstream.source import Tree
 from onednn_config.util.errors import InputError
@@ -62,6 +63,7 @@ def gather(
         say=lambda line: report(Progress("getting the source", line=line)),
         sha256=pin,
     )
+    resolution = resolve_for(selection, tree)
     upstream_cmake.options_for(resolution, tree)
     return Inputs(resolution=resolution, tree=tree, toolchain=toolchain)
 

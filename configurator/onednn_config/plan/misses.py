@@ -89,13 +89,14 @@ def text(resolution: Resolution, losses: Losses) -> str:
              const bool has_backward = false;
              const primitive_t primitives[] = { {"rnn", false, ...}, ... };  // And more.
     """
-    kept = resolution.dtypes or [dtype.name for dtype in catalog.DTYPES]
+    every = resolution.release.in_order("dtypes")
+    kept = resolution.dtypes or every
     isa, ladder = resolution.selection.cpu_isa, resolution.target.architecture.ladder
     widths = resolution.target.architecture.vector_bytes
     reference, plain = SLOW_WORDS
     words = {
         "kept_types": ",".join(kept),
-        "cut_types": _spaced(dtype.name for dtype in catalog.DTYPES if dtype.name not in kept),
+        "cut_types": _spaced(n for n in every if n in catalog.DTYPE and n not in kept),
         "cpu_isa_limit": ""
         if isa in ("all", "none") or (isa == ladder[-1] and not widths)
         else isa,

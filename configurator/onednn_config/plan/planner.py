@@ -25,6 +25,7 @@ from onednn_config.plan.scan import components
 from onednn_config.plan.scan.components import CORE
 from onednn_config.plan.scan.index import Index
 from onednn_config.plan.unity import units
+from onednn_config.plan.unity.config_views import Views
 from onednn_config.plan.unity.option_flags import OptionFlags
 from onednn_config.plan.unity.roles import TABLE
 from onednn_config.plan.unity.sources import Describer
@@ -87,7 +88,7 @@ class Planner:
         self._headers = {p: self._with_lines(p, text) for p, text in texts.items() if is_header(p)}
         self._describer = Describer(
             self._index,
-            upstream.config_header,
+            Views(self._index, upstream.config_header, resolution.release),
             self._target,
             texts,
             rewrites.changing_paths(texts, tree.version),

@@ -17,7 +17,7 @@ from onednn_config.plan.unity.config_views import with_defines
 from onednn_config.selection.model import Resolution
 from onednn_config.upstream import catalog
 from onednn_config.upstream.source import Tree
-from onednn_config.upstream.source.options import declared, require_declared
+from onednn_config.upstream.source.options import declared
 from onednn_config.util.errors import InputError
 from onednn_config.util.journal import Journal
 
@@ -34,7 +34,6 @@ _WARNING = re.compile(r"-W(?![alp],)")
 
 def options_for(resolution: Resolution, tree: Tree) -> dict[str, str]:
     """The resolution's options, each spelled as the tree declares it."""
-    require_declared(dict(resolution.selection.options), tree.root, tree.version)
     spelled = declared(tree.root)
     for name, value in resolution.selection.options:
         if name == "ONEDNN_LIBRARY_NAME" and value != _FIXED[name]:
@@ -99,7 +98,10 @@ def _configure(
     commands = tuple(_command(entry, toolchain, tree.root, folder) for entry in entries)
     headers = {file.name: file.read_text() for file in (folder / "include/oneapi/dnnl").iterdir()}
     if resolution.graph:
-        names = ["BUILD_PRIMITIVE_ALL", *(p.define for p in catalog.PRIMITIVES)]
+        names = [
+            "BUILD_PRIMITIVE_ALL",
+            *(catalog.PRIMITIVE[n].define for n in resolution.release.primitives),
+        ]
         subset = {name: value for name, value in resolution.defines.items() if name in names}
         headers["dnnl_config.h"] = with_defines(headers["dnnl_config.h"], subset)
     index = load_reply_dir(replies).reply

@@ -7,15 +7,23 @@ from typing import Any
 from onednn_config.selection import settings, typed
 from onednn_config.selection.model import TABLES, TRIM_OF, Selection
 from onednn_config.selection.typed import in_order, some_of
-from onednn_config.upstream import catalog
+from onednn_config.upstream import catalog, releases
+from onednn_config.upstream.releases import Release
 from onednn_config.util.errors import InputError, unknown_name
 
 KEYS = tuple(setting.key for setting in settings.SELECTING)
+SOURCE_FACTS = "source_facts"
+"""Manifests and locks keep them beside the settings, so that they open without their source."""
+
+
+def _undescribed(base: Selection, fact: str) -> typed.Choices:
+    return base.source_facts.undescribed(fact) if base.source_facts else ()
 
 
 def _membership(base: Selection, said: Mapping[str, object]) -> dict[str, Any]:
     """Apply `primitives`, `with` and `without`, which also take the features' names."""
-    known = (*catalog.PRIMITIVES, *catalog.FEATURES)
+    primitives = (*catalog.PRIMITIVES, *_undescribed(base, "primitives"))
+    known = (*primitives, *catalog.FEATURES, *catalog.SWITCHES)
     listed, added, removed = (
         some_of("primitive", known, key, said.get(key, ()))
         for key in ("primitives", "with", "without")
@@ -31,9 +39,16 @@ def _membership(base: Selection, said: Mapping[str, object]) -> dict[str, Any]:
     else:
         chosen = (wanted if "primitives" in said else {*(base.primitives or ()), *wanted}) - removed
     without = removed if "all" in wanted else (set(base.without) - wanted) | removed
+    options = dict(base.options)
+    for switch in catalog.SWITCHES:
+        if switch.name in wanted:
+            options[switch.spelled] = "ON"
+        elif switch.name in removed:
+            options.pop(switch.spelled, None)
     return {
-        "primitives": None if chosen is None else in_order(chosen, catalog.PRIMITIVES),
-        "without": in_order(without, catalog.PRIMITIVES),
+        "primitives": None if chosen is None else in_order(chosen, primitives),
+        "without": in_order(without, primitives),
+        "options": tuple(sorted(options.items())),
         **{f.name: f.name not in removed for f in catalog.FEATURES if f.name in wanted | removed},
     }
 
@@ -41,7 +56,11 @@ def _membership(base: Selection, said: Mapping[str, object]) -> dict[str, Any]:
 def settings_of(selection: Selection) -> dict[str, object]:
     """The settings that `apply` turns into `selection`, over the default."""
     tables = {key: dict(getattr(selection, key)) for key in TABLES}
-    return vars(selection) | tables
+    said, facts = vars(selection) | tables, selection.source_facts
+    del said[SOURCE_FACTS]
+    if facts and facts != releases.named(facts.version):
+        said[SOURCE_FACTS] = facts.texts
+    return said
 
 
 def apply(base: Selection, said: Mapping[str, object]) -> Selection:
@@ -49,6 +68,9 @@ def apply(base: Selection, said: Mapping[str, object]) -> Selection:
 
     The tables are merged by name; an empty list lifts a primitive's trim.
     """
+    if isinstance(stored := said.get(SOURCE_FACTS), Mapping):
+        base = replace(base, source_facts=Release.from_texts(stored))
+        said = {key: value for key, value in said.items() if key != SOURCE_FACTS}
     for key in said:
         if key not in KEYS:
             raise unknown_name("setting", key, KEYS)
@@ -56,9 +78,10 @@ def apply(base: Selection, said: Mapping[str, object]) -> Selection:
     changes = _membership(base, said)
     for setting in settings.SELECTING:
         if setting.key in said and setting.parse:
-            value = setting.parse(setting.key, said[setting.key])
+            more = [_undescribed(base, setting.fact)] if setting.fact else []
+            value = setting.parse(setting.key, said[setting.key], *more)
             if isinstance(value, dict):
-                merged = dict(getattr(base, setting.key)) | value
+                merged = dict(changes.get(setting.key, getattr(base, setting.key))) | value
                 if len(merged) > typed.MAX_OPTIONS:
                     raise typed.too_many(setting.key)
                 value = tuple(sorted(item for item in merged.items() if item[1] != ()))

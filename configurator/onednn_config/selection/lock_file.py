@@ -9,7 +9,6 @@ from typing import Any
 from onednn_config.machine import target
 from onednn_config.selection import choices, typed
 from onednn_config.selection.model import Selection
-from onednn_config.upstream import catalog
 from onednn_config.util import paths, toml_text
 from onednn_config.util.errors import InputError
 
@@ -37,7 +36,7 @@ class Lock:
     def pinned(self) -> Selection:
         """The selection, naming its release and target if the defaults are now others."""
         selection, release = self.selection, self.conditions["source"]["version"]
-        if selection.onednn is None and release != catalog.DEFAULT_RELEASE:
+        if selection.onednn is None and release != selection.release.version:
             selection = replace(selection, onednn=release)
         if target.named(selection.target).name != self.target:
             selection = replace(selection, target=self.target)

@@ -226,7 +226,8 @@ def _resolution_data(resolution: Resolution) -> dict[str, object]:
 def _resolution_fields(stored: _Stored) -> dict[str, object]:
     """The stored resolution, by the names of a `Resolution`'s fields."""
     data = stored.resolution
-    said = {key: item for key, item in stored.selection.items() if key in choices.KEYS}
+    known = (*choices.KEYS, choices.SOURCE_FACTS)
+    said = {key: item for key, item in stored.selection.items() if key in known}
     selection = choices.apply(Selection(), said)
     built_for = data.get("target", target.LINUX_X86_64.name)
     built = target.named(typed.one_of("target", target.CHOICES)("target", built_for))

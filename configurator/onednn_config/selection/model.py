@@ -1,17 +1,21 @@
 """The values that every front end passes down the pipeline."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
 from onednn_config.machine.target import LINUX_X86_64, Target
-from onednn_config.upstream.catalog import Engine, parse_version
+from onednn_config.upstream import catalog, releases
+from onednn_config.upstream.catalog import Choice, Engine, parse_version
 from onednn_config.upstream.optional_apis import SPARSE, SPARSE_UNTIL
+from onednn_config.upstream.releases import Release
 
 State = Literal["chosen", "forced", "implied"]
 TRIM_OF: dict[Engine, str] = {"cpu": "implementations", "gpu": "gpu_implementations"}
 TABLES = ("options", *TRIM_OF.values())
 """The fields of a Selection that hold named entries."""
+_CMAKE_TRUE = ("ON", "1", "TRUE", "YES", "Y")
+_CMAKE_FALSE = ("", "OFF", "0", "FALSE", "NO", "N")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,7 +27,7 @@ class Selection:
 
     description: str = ""
     onednn: str | None = None
-    """None is the default release, or the version of the source that is given."""
+    """None is the given source's, or the default release unless that lacks something chosen."""
     target: str | None = None
     """None is the machine's own."""
     workload: str = "training"
@@ -66,6 +70,42 @@ class Selection:
     """What stands behind those: 'fast' general implementations, or only the 'reference' loops."""
     gpu_implementations: tuple[tuple[str, tuple[str, ...]], ...] = ()
     """As `implementations`, for the GPU engine."""
+    source_facts: Release | None = field(default=None, compare=False, repr=False)
+    """What the user's own source offers. It is no setting, and lets the settings name more."""
+
+    @property
+    def named_choices(self) -> list[Choice]:
+        """What it asks for by name that some release may lack."""
+        on_gpu = [catalog.lookup("GPU runtime", self.gpu_runtime, catalog.GPU_RUNTIMES)]
+        no_steps = ("all", "none", *(isa.name for isa in catalog.ARM_ISAS))
+        steps = ((catalog.CPU_ISA, self.cpu_isa), (catalog.GEMM_ISA, self.gemm))
+        # An option that is off needs no release. Nor does the sparse one: later releases have that
+        # API without it.
+        options = (
+            catalog.option(name)
+            for name, value in self.options
+            if name != SPARSE and value.upper() not in _CMAKE_FALSE
+        )
+        return [
+            *(catalog.PRIMITIVE[name] for name in self.primitives or ()),
+            *(catalog.GPU_ISA[name] for name in self.gpu_isa if name != "all"),
+            *(isas[name] for isas, name in steps if name not in no_steps),
+            *(on_gpu if self.gpu_isa else ()),
+            *(catalog.DTYPE[name] for name in self.dtypes or ()),
+            *filter(releases.having, options),
+        ]
+
+    @property
+    def release(self) -> Release:
+        version = self.onednn or releases.best_for(self.named_choices) or catalog.DEFAULT_RELEASE
+        return self.facts_of(version)
+
+    def facts_of(self, version: str) -> Release:
+        own = self.source_facts
+        return own if own and own.version == version else releases.named(version)
+
+    def is_on(self, option: str) -> bool:
+        return dict(self.options).get(option, "").upper() in _CMAKE_TRUE
 
     def recorded(self, engine: Engine) -> dict[str, tuple[str, ...]]:
         return dict(getattr(self, TRIM_OF[engine]))
@@ -125,6 +165,16 @@ class Resolution:
     target: Target = LINUX_X86_64
 
     @property
+    def release(self) -> Release:
+        return self.selection.facts_of(self.onednn)
+
+    @property
+    def ladder(self) -> list[str]:
+        """The steps that `--cpu-isa` takes in this release, for this target."""
+        architecture = self.target.architecture
+        return [*self.release.cpu_isas] if architecture.has_isa_options else architecture.ladder
+
+    @property
     def workload(self) -> str:
         return self.selection.workload
 
@@ -172,23 +222,14 @@ class Resolution:
         """Those that are really built."""
         is_built = {
             "graph": self.graph is not None,
-            "ukernel": self.has_cpu and self._is_on("ONEDNN_EXPERIMENTAL_UKERNEL"),
-            self.selection.gpu_runtime: self.has_gpu,
+            "ukernel": self.has_cpu and self.selection.is_on(catalog.UKERNEL.spelled),
+            self.selection.gpu_runtime.replace("-", "_"): self.has_gpu,
         }
         return {name for name in is_built if is_built[name]}
 
     @property
     def has_sparse_memory(self) -> bool:
-        return parse_version(self.onednn) >= SPARSE_UNTIL or self._is_on(SPARSE)
-
-    def _is_on(self, option: str) -> bool:
-        return dict(self.selection.options).get(option, "").upper() in (
-            "ON",
-            "1",
-            "TRUE",
-            "YES",
-            "Y",
-        )
+        return parse_version(self.onednn) >= SPARSE_UNTIL or self.selection.is_on(SPARSE)
 
     def has_pass(self, primitive: str, direction: str) -> bool:
         """Whether the workload keeps a pass, named as in a log, such as 'backward_data'."""

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 from onednn_config.machine import target
 from onednn_config.selection import typed
-from onednn_config.upstream import catalog, optional_apis
+from onednn_config.upstream import catalog, optional_apis, releases
 from onednn_config.upstream.catalog import Choice
 
 CONFIG_PREFIX = "onednn."
@@ -19,7 +19,7 @@ class Setting:
     key: str
     """The API's argument, and the field of a Selection or of BuildOptions."""
     help: str = ""
-    parse: Callable[[str, object], object] | None = None
+    parse: Callable[..., object] | None = None
     """None for the lists of primitives, which are read together."""
     preset: tuple[str, ...] = ()
     flag: str = ""
@@ -29,6 +29,8 @@ class Setting:
     metavar: str | None = None
     many: bool = False
     choices: tuple[Choice, ...] = ()
+    fact: str = ""
+    """The fact of a release in which a source may offer more values. `parse` is given those."""
     other_words: tuple[str, ...] = ()
     """Values that have no row in the menu."""
     section: str = ""
@@ -49,9 +51,9 @@ def _word(name: str, summary: str) -> Choice:
     return Choice(name=name, summary=summary)
 
 
-_MEMBERS = (*catalog.PRIMITIVES, *catalog.FEATURES)
+_MEMBERS = (*catalog.PRIMITIVES, *catalog.FEATURES, *catalog.SWITCHES)
 _STEPS = (*catalog.CPU_ISAS, *catalog.ARM_ISAS)
-_MINIMA = tuple(replace(isa, summary=f"needs a CPU with {isa.title}") for isa in _STEPS)
+_MINIMA = tuple(replace(isa, summary=f"needs a CPU with {isa.title}", fact="") for isa in _STEPS)
 _FALLBACKS = (
     _word("fast", "quick f32 kernels, for problems that were not recorded"),
     _word("reference", "only the reference loops: smaller, and far slower"),
@@ -70,8 +72,10 @@ SELECTING = (
     Setting(key="description", parse=typed.text, preset=("description",)),
     Setting(key="onednn", parse=typed.release, preset=("onednn",), flag="--onednn",
             config_name="version", metavar="VERSION",
-            help=f"the oneDNN release (default: {catalog.DEFAULT_RELEASE})",
-            other_words=catalog.RELEASES, section="oneDNN release", submenu="release"),
+            help=f"the oneDNN release, or latest (default: {catalog.DEFAULT_RELEASE}, "
+                 "unless it lacks something that is chosen)",
+            other_words=(*releases.PINNED, typed.LATEST), section="oneDNN release",
+            submenu="release"),
     Setting(key="target", parse=typed.one_of("target", target.CHOICES), preset=("target",),
             flag="--target", metavar="TARGET",
             help="linux-x86_64, linux-aarch64 or windows-x86_64 (default: this machine's own)",
@@ -82,16 +86,18 @@ SELECTING = (
             choices=catalog.WORKLOADS, section="Workload", submenu="workload"),
     Setting(key="primitives", preset=("primitives",), flag="--primitives", metavar="A,B",
             many=True, help="build only these primitives, and what they need",
-            choices=_MEMBERS, other_words=("all",), section="Primitives", submenu="primitives"),
+            choices=_MEMBERS, fact="primitives", other_words=("all",), section="Primitives",
+            submenu="primitives"),
     Setting(key="with", preset=("with",), flag="--with", metavar="A,B", many=True,
-            help="add primitives, graph (the Graph API) or blas (dnnl_sgemm at full speed)",
+            help="add primitives, graph (the Graph API), blas (dnnl_sgemm at full speed), "
+                 "ukernel (the microkernel API) or grouped (grouped memory)",
             choices=_MEMBERS),
     Setting(key="without", preset=("without",), flag="--without", metavar="A,B", many=True,
-            help="leave out primitives, graph or blas", choices=_MEMBERS),
+            help="leave out primitives, graph, blas, ukernel or grouped", choices=_MEMBERS),
     Setting(key="dtypes", parse=typed.dtypes, preset=("dtypes",), flag="--dtypes", metavar="A,B",
-            many=True, help="the data types to keep, such as f32,bf16",
-            choices=(_word("all", "every data type"), *catalog.DTYPES),
-            section="Data types", submenu="dtypes"),
+            many=True, help="the data types to keep, such as f32,bf16 or mxfp4",
+            choices=(_word("all", "every data type"), *catalog.DTYPES), fact="dtypes",
+            other_words=tuple(catalog.DTYPE_SETS), section="Data types", submenu="dtypes"),
     Setting(key="graph", parse=typed.switch, preset=("graph",), section="Graph API",
             submenu="apis"),
     Setting(key="blas", parse=typed.switch, preset=("blas",),
@@ -112,9 +118,10 @@ SELECTING = (
             section="Stubs for APIs left out", submenu="apis"),
     Setting(key="cpu_isa", parse=typed.one_of("CPU ISA", _STEPS, "all", "none"),
             preset=("cpu", "isa"), flag="--cpu-isa", metavar="ISA",
-            help="the newest CPU to build kernels for: sse41, avx2, avx512 or amx; on AArch64 "
-                 "asimd, sve128, sve256 or sve512; all; or none for no CPU engine",
-            choices=(_word("all", "kernels for every CPU"), *_STEPS),
+            help="the newest CPU to build kernels for: sse41, avx2, avx512 (which holds AVX10.2) "
+                 "or amx (which holds its ACE); on AArch64 asimd, sve128, sve256 or sve512; all; "
+                 "or none for no CPU engine",
+            choices=(_word("all", "kernels for every CPU"), *_STEPS), fact="cpu_isas",
             other_words=("none",), section="Newest CPU to build kernels for", submenu="cpu"),
     Setting(key="min_cpu_isa", parse=typed.one_of("CPU ISA", _STEPS),
             preset=("cpu", "min_isa"), flag="--min-cpu-isa", metavar="ISA",
@@ -125,7 +132,7 @@ SELECTING = (
             help="the GEMM kernels to keep: sse41, avx2, avx512, all or none",
             choices=(_word("all", "matrix-multiply kernels for every CPU"), *catalog.GEMM_ISAS,
                      _word("none", "only the slow reference loop")),
-            section="GEMM kernels"),
+            fact="gemm_isas", section="GEMM kernels"),
     Setting(key="compute_library", parse=typed.one_of("compute library", catalog.COMPUTE_LIBRARIES),
             preset=("cpu", "compute_library"), flag="--compute-library", metavar="none|acl",
             help="on AArch64, acl adds the Arm Compute Library's kernels",
@@ -151,11 +158,11 @@ SELECTING = (
             help="the Intel GPUs to build for: xelp, xehp, xehpg, xehpc, xe2, xe3, xe3p; all; "
                  "or none for no GPU engine",
             choices=(_word("all", "every GPU ISA of the release"), *catalog.GPU_ISAS),
-            other_words=("none",), section="GPU ISAs", submenu="gpu"),
+            fact="gpu_isas", other_words=("none",), section="GPU ISAs", submenu="gpu"),
     Setting(key="gpu_runtime", parse=typed.one_of("GPU runtime", catalog.GPU_RUNTIMES),
-            preset=("gpu", "runtime"), flag="--gpu-runtime", metavar="opencl|sycl",
-            help="what the GPU engine runs on", choices=catalog.GPU_RUNTIMES,
-            section="GPU runtime", submenu="gpu"),
+            preset=("gpu", "runtime"), flag="--gpu-runtime", metavar="RUNTIME",
+            help="what the GPU engine runs on: opencl, sycl or level-zero",
+            choices=catalog.GPU_RUNTIMES, section="GPU runtime", submenu="gpu"),
     Setting(key="grouping", parse=typed.one_of("grouping", _GROUPINGS), preset=("grouping",),
             flag="--grouping", metavar="unity|none",
             help="none compiles each source alone, for a tree on which a group fails",

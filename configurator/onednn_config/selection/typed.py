@@ -5,10 +5,12 @@ from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 
 from onednn_config.machine.target import OPENMP_LIBRARY
-from onednn_config.upstream import catalog, optional_apis
+from onednn_config.upstream import catalog, optional_apis, releases
 from onednn_config.upstream.catalog import Choice
 from onednn_config.util.errors import InputError
 
+Choices = tuple[Choice, ...]
+LATEST = "latest"
 MAX_OPTIONS = 1000
 """Also the most implementations of one primitive. oneDNN has under 100 of either."""
 
@@ -41,47 +43,54 @@ def words(key: str, value: object) -> list[str]:
     return [word for item in items for word in re.split(r"[,;\s]+", item) if word]
 
 
-def one_of(kind: str, choices: tuple[Choice, ...], *extra: str) -> Callable[[str, object], str]:
-    def parse(key: str, value: object) -> str:
+def one_of(kind: str, choices: Choices, *extra: str) -> Callable[..., str]:
+    """A reader of one name. Its `more` are what the user's source has beyond `choices`."""
+
+    def parse(key: str, value: object, more: Choices = ()) -> str:
         name = text(key, value)
         if catalog.fold(name) in extra:
             return catalog.fold(name)
-        return catalog.lookup(kind, name, choices, extra).name
+        return catalog.lookup(kind, name, (*choices, *more), extra).name
 
     return parse
 
 
-def in_order(names: Iterable[str], choices: tuple[Choice, ...]) -> tuple[str, ...]:
+def in_order(names: Iterable[str], choices: Choices) -> tuple[str, ...]:
     wanted = set(names)
     return tuple(choice.name for choice in choices if choice.name in wanted)
 
 
-def some_of(kind: str, choices: tuple[Choice, ...], key: str, value: object) -> set[str]:
+def some_of(kind: str, choices: Choices, key: str, value: object) -> set[str]:
     parse = one_of(kind, choices, "all")
     return {parse(key, word) for word in words(key, value)}
 
 
-def gpu_isa(key: str, value: object) -> tuple[str, ...]:
-    parse = one_of("GPU ISA", catalog.GPU_ISAS, "all", "none")
+def gpu_isa(key: str, value: object, more: Choices = ()) -> tuple[str, ...]:
+    known = (*catalog.GPU_ISAS, *more)
+    parse = one_of("GPU ISA", known, "all", "none")
     names = {parse(key, word) for word in words(key, value)}
     if "none" in names and len(names) > 1:
         raise InputError(
             "the GPU ISAs hold 'none' beside an ISA", "Give 'none' alone to turn the GPU off."
         )
-    return ("all",) if "all" in names else in_order(names, catalog.GPU_ISAS)
+    return ("all",) if "all" in names else in_order(names, known)
 
 
-def dtypes(key: str, value: object) -> tuple[str, ...] | None:
-    names = some_of("data type", catalog.DTYPES, key, value)
-    if not names:
+def dtypes(key: str, value: object, more: Choices = ()) -> tuple[str, ...] | None:
+    known = (*catalog.DTYPES, *more)
+    parse = one_of("data type", known, *catalog.DTYPE_SETS, "all")
+    said = (parse(key, word) for word in words(key, value))
+    if not (names := {name for each in said for name in catalog.DTYPE_SETS.get(each, (each,))}):
         raise InputError("no data type is selected", "Name at least one, such as f32, or 'all'.")
-    return None if "all" in names else in_order(names, catalog.DTYPES)
+    return None if "all" in names else in_order(names, known)
 
 
 def release(key: str, value: object) -> str:
-    """A series stands for its first pin, so that 3.7 is the default and 3.10 is the tag v3.10."""
+    """`--onednn 3.10` means 3.10.0, the first pinned release of that series."""
+    if text(key, value).strip().lower() == LATEST:
+        return releases.NEWEST
     said = version(key, value)
-    return next((pin for pin in catalog.RELEASES if pin.startswith(f"{said}.")), said)
+    return next((pin for pin in releases.PINNED if pin.startswith(f"{said}.")), said)
 
 
 def version(key: str, value: object) -> str:

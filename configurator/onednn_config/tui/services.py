@@ -9,13 +9,14 @@ from typing import TYPE_CHECKING
 from onednn_config.selection.model import Resolution, Selection
 from onednn_config.tui.background import in_child
 from onednn_config.tui.editing import verdict
-from onednn_config.tui.editing.costs import Estimate, Estimator
+from onednn_config.tui.editing.costs import Estimator
 from onednn_config.util.journal import Progress
 
 if TYPE_CHECKING:
     from onednn_config.builder.pipeline import Built
     from onednn_config.export.exporter import Exported
     from onednn_config.selection.model import BuildOptions
+    from onednn_config.size.estimates import Estimate
 
 Builder = Callable[
     [Selection, "BuildOptions", Callable[[Progress], None], threading.Event], "Built | Exported"
@@ -30,7 +31,7 @@ async def _fetch(release: str, given: Path | None) -> None:
     await in_child(verdict.fetch, release, given)
 
 
-def _estimate(resolution: Resolution) -> Estimate | None:
+def _estimate(resolution: Resolution) -> "Estimate":
     from onednn_config.size.estimates import estimate
 
     return estimate(resolution)

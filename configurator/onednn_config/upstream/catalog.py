@@ -1,8 +1,11 @@
-"""The one table of what oneDNN can select, and of what needs what."""
+"""Descriptions and short names of what oneDNN can select, and what needs what.
+
+Which of them a release has is not said here: `releases` has that, as read from each tree.
+"""
 
 import re
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
 from typing import Literal, TypeVar
 
 from onednn_config.util.errors import InputError, unknown_name
@@ -11,14 +14,8 @@ Version = tuple[int, int]
 Engine = Literal["cpu", "gpu"]
 
 DEFAULT_RELEASE = "3.7.2"
-RELEASES = (
-    *("3.3.5", "3.4.2", "3.5.3", "3.6.2", DEFAULT_RELEASE, "3.7.3", "3.8.1", "3.9.2"),
-    *("3.10.0", "3.10.2", "3.11.3", "3.12.3", "3.13.4"),
-)
-"""The pinned releases, oldest first. `--source` takes any from OLDEST on."""
-PREFERRED = (DEFAULT_RELEASE, *reversed(RELEASES))
-"""The order in which to look for a release that has something."""
 OLDEST: Version = (3, 3)
+_UNDESCRIBED = "new in this source, so none of its code is trimmed"
 
 
 def parse_version(release: str) -> Version:
@@ -40,64 +37,58 @@ class Choice:
     name: str
     summary: str
     aliases: tuple[str, ...] = ()
-    since: Version = OLDEST
-    until: Version | None = None
-    """The first release without it."""
+    fact: str = ""
+    """The field of a `Release` that says whether a release has it. Empty if every one does."""
+    spelled: str = ""
+    """How that field names it, if not by `name`."""
 
-    def in_release(self, release: str) -> bool:
-        version = parse_version(release)
-        return self.since <= version and (self.until is None or version < self.until)
-
-    def pinned_release(self) -> str:
-        """The default release if that has it, else the newest one that does."""
-        return next(release for release in PREFERRED if self.in_release(release))
+    @property
+    def label(self) -> str:
+        """What messages call it."""
+        return self.name
 
 
 @dataclass(frozen=True, kw_only=True)
 class Primitive(Choice):
+    fact: str = "primitives"
     group: str
-    macro: str
-    has_backward: bool = True
-    gpu_backward_since: Version | None = None
-    """For one with no backward pass on the CPU, the release from which a GPU has it."""
-    gpu_since: Version = OLDEST
+    passes: str = "forward and backward"
     graph_only: bool = False
     """No public header and no CPU list: programs reach it through the Graph API."""
-
-    def on_gpu(self, release: str) -> bool:
-        return self.gpu_since <= parse_version(release)
 
     @property
     def define(self) -> str:
         return f"BUILD_{self.name.upper()}"
-
-    @property
-    def passes(self) -> str:
-        if self.gpu_backward_since:
-            return f"forward; backward on a GPU from {show_version(self.gpu_backward_since)}"
-        return "forward and backward" if self.has_backward else "forward only"
 
 
 @dataclass(frozen=True, kw_only=True)
 class Isa(Choice):
     title: str
-    ngen_core: int | None = None
-    """The value of ngen::Core that a GPU ISA's kernel generators are instantiated with."""
+
+    @property
+    def label(self) -> str:
+        return f"{self.title} GEMM kernels" if self.fact == "gemm_isas" else self.title
 
     @property
     def define(self) -> str:
-        return f"BUILD_{self.name.upper()}"
-
-    @property
-    def macro(self) -> str:
-        return f"REG_{self.name.upper()}_ISA"
+        return f"BUILD_{'GEMM_' * (self.fact == 'gemm_isas')}{self.name.upper()}"
 
 
 @dataclass(frozen=True, kw_only=True)
 class Runtime(Choice):
-    cmake: str
+    @property
+    def cmake(self) -> str:
+        return self.spelled
 
 
+_C = TypeVar("_C", bound=Choice)
+
+
+def _of(fact: str, *choices: _C) -> tuple[_C, ...]:
+    return tuple(replace(choice, fact=fact) for choice in choices)
+
+
+_FORWARD = "forward only"
 _COMPUTE, _NORMS, _POINTS, _DATA, _FUSED = (
     "Compute",
     "Normalization",
@@ -108,77 +99,80 @@ _COMPUTE, _NORMS, _POINTS, _DATA, _FUSED = (
 
 # fmt: off
 PRIMITIVES = (
-    Primitive(name="convolution", macro="REG_CONV_P", group=_COMPUTE, aliases=("conv",),
+    Primitive(name="convolution", group=_COMPUTE, aliases=("conv",),
               summary="1D, 2D and 3D convolution, grouped and depthwise too"),
-    Primitive(name="deconvolution", macro="REG_DECONV_P", group=_COMPUTE,
+    Primitive(name="deconvolution", group=_COMPUTE,
               aliases=("deconv", "conv_transpose"), summary="transposed convolution"),
-    Primitive(name="matmul", macro="REG_MATMUL_P", group=_COMPUTE, has_backward=False,
+    Primitive(name="matmul", group=_COMPUTE, passes=_FORWARD,
               summary="matrix multiplication, batched and quantized too"),
-    Primitive(name="inner_product", macro="REG_IP_P", group=_COMPUTE, aliases=("ip", "linear"),
+    Primitive(name="inner_product", group=_COMPUTE, aliases=("ip", "linear"),
               summary="a fully connected layer"),
-    Primitive(name="rnn", macro="REG_RNN_P", group=_COMPUTE, aliases=("lstm", "gru"),
+    Primitive(name="rnn", group=_COMPUTE, aliases=("lstm", "gru"),
               summary="recurrent layers: plain, LSTM, GRU and AUGRU"),
-    Primitive(name="batch_normalization", macro="REG_BNORM_P", group=_NORMS,
+    Primitive(name="batch_normalization", group=_NORMS,
               aliases=("bnorm", "batchnorm"), summary="normalizes each channel over the batch"),
-    Primitive(name="layer_normalization", macro="REG_LNORM_P", group=_NORMS,
+    Primitive(name="layer_normalization", group=_NORMS,
               aliases=("lnorm", "layernorm"), summary="normalizes over the last dimension"),
-    Primitive(name="group_normalization", macro="REG_GNORM_P", group=_NORMS,
-              aliases=("gnorm", "groupnorm"), gpu_since=(3, 4),
+    Primitive(name="group_normalization", group=_NORMS,
+              aliases=("gnorm", "groupnorm"),
               summary="normalizes groups of channels"),
-    Primitive(name="lrn", macro="REG_LRN_P", group=_NORMS,
+    Primitive(name="lrn", group=_NORMS,
               summary="local response normalization"),
-    Primitive(name="softmax", macro="REG_SOFTMAX_P", group=_NORMS, aliases=("logsoftmax",),
+    Primitive(name="softmax", group=_NORMS, aliases=("logsoftmax",),
               summary="softmax and log-softmax along an axis"),
-    Primitive(name="eltwise", macro="REG_ELTWISE_P", group=_POINTS,
+    Primitive(name="eltwise", group=_POINTS,
               summary="ReLU, GELU and other activations; post-ops work without it"),
-    Primitive(name="binary", macro="REG_BINARY_P", group=_POINTS, has_backward=False,
+    Primitive(name="binary", group=_POINTS, passes=_FORWARD,
               summary="arithmetic on two tensors; post-ops work without it"),
-    Primitive(name="prelu", macro="REG_PRELU_P", group=_POINTS,
+    Primitive(name="prelu", group=_POINTS,
               summary="ReLU with a learned slope"),
-    Primitive(name="pooling", macro="REG_POOLING_P", group=_POINTS, aliases=("pool",),
+    Primitive(name="pooling", group=_POINTS, aliases=("pool",),
               summary="max and average pooling"),
-    Primitive(name="reduction", macro="REG_REDUCTION_P", group=_POINTS, has_backward=False,
+    Primitive(name="reduction", group=_POINTS, passes=_FORWARD,
               aliases=("reduce",), summary="sum, mean, max or norm along dimensions"),
-    Primitive(name="resampling", macro="REG_RESAMPLING_P", group=_POINTS, aliases=("resize",),
+    Primitive(name="resampling", group=_POINTS, aliases=("resize",),
               summary="nearest and linear interpolation"),
-    Primitive(name="reorder", macro="REG_REORDER_P", group=_DATA, has_backward=False,
+    Primitive(name="reorder", group=_DATA, passes=_FORWARD,
               summary="converts layouts and data types; nearly every program uses it"),
-    Primitive(name="concat", macro="REG_CONCAT_P", group=_DATA, has_backward=False,
+    Primitive(name="concat", group=_DATA, passes=_FORWARD,
               summary="joins tensors along an axis"),
-    Primitive(name="sum", macro="REG_SUM_P", group=_DATA, has_backward=False,
+    Primitive(name="sum", group=_DATA, passes=_FORWARD,
               summary="a weighted sum of tensors"),
-    Primitive(name="shuffle", macro="REG_SHUFFLE_P", group=_DATA,
+    Primitive(name="shuffle", group=_DATA,
               summary="shuffles channels between groups"),
-    Primitive(name="sdpa", macro="REG_SDPA_P", group=_FUSED, aliases=("attention",),
-              since=(3, 6), gpu_backward_since=(3, 12), has_backward=False, graph_only=True,
+    Primitive(name="sdpa", group=_FUSED, aliases=("attention",),
+              passes="forward; backward on a GPU from 3.12", graph_only=True,
               summary="scaled dot-product attention"),
-    Primitive(name="gated_mlp", macro="REG_GATED_MLP_P", group=_FUSED, aliases=("mlp",),
-              since=(3, 12), has_backward=False, graph_only=True,
+    Primitive(name="gated_mlp", group=_FUSED, aliases=("mlp",),
+              passes=_FORWARD, graph_only=True,
               summary="the gated feed-forward block of a transformer"),
 )
 
-GPU_ISAS = (
-    Isa(name="gen9", title="Gen9", ngen_core=1, until=(3, 9), summary="Skylake to Comet Lake"),
-    Isa(name="gen11", title="Gen11", ngen_core=3, until=(3, 9), summary="Ice Lake"),
-    Isa(name="xelp", title="XeLP", ngen_core=4, until=(3, 14), aliases=("gen12lp",),
+GPU_ISAS = _of(
+    "gpu_isas",
+    Isa(name="gen9", title="Gen9", summary="Skylake to Comet Lake"),
+    Isa(name="gen11", title="Gen11", summary="Ice Lake"),
+    Isa(name="xelp", title="XeLP", aliases=("gen12lp",),
         summary="Tiger Lake to Raptor Lake, Iris Xe"),
-    Isa(name="xehp", title="XeHP", ngen_core=5, until=(3, 14), summary="Arctic Sound"),
-    Isa(name="xehpg", title="XeHPG", ngen_core=6, summary="Arc A-series, Flex, Meteor Lake"),
-    Isa(name="xehpc", title="XeHPC", ngen_core=7, summary="Data Center GPU Max"),
-    Isa(name="xe2", title="Xe2", ngen_core=8, since=(3, 5), summary="Lunar Lake, Battlemage"),
-    Isa(name="xe3", title="Xe3", ngen_core=9, since=(3, 7), summary="Panther Lake, Nova Lake S"),
-    Isa(name="xe3p", title="Xe3P", ngen_core=10, since=(3, 12),
+    Isa(name="xehp", title="XeHP", summary="Arctic Sound"),
+    Isa(name="xehpg", title="XeHPG", summary="Arc A-series, Flex, Meteor Lake"),
+    Isa(name="xehpc", title="XeHPC", summary="Data Center GPU Max"),
+    Isa(name="xe2", title="Xe2", summary="Lunar Lake, Battlemage"),
+    Isa(name="xe3", title="Xe3", summary="Panther Lake, Nova Lake S"),
+    Isa(name="xe3p", title="Xe3P",
         summary="Nova Lake P, Crescent Island"),
 )
 
-CPU_ISAS = (
+CPU_ISAS = _of(
+    "cpu_isas",
     Isa(name="sse41", title="SSE4.1", summary="kernels up to SSE4.1"),
     Isa(name="avx2", title="AVX2", summary="kernels up to AVX2 and AVX-VNNI"),
-    Isa(name="avx512", title="AVX-512", aliases=("avx512_core",), summary="kernels up to AVX-512"),
-    Isa(name="amx", title="AMX", summary="kernels up to AMX"),
+    Isa(name="avx512", title="AVX-512", aliases=("avx512_core",),
+        summary="kernels up to AVX-512 and AVX10.2"),
+    Isa(name="amx", title="AMX", summary="kernels up to AMX and AVX10.2's ACE"),
 )
 """A ladder: each step includes those before it."""
-GEMM_ISAS = CPU_ISAS[:3]
+GEMM_ISAS = _of("gemm_isas", *CPU_ISAS[:2], replace(CPU_ISAS[2], summary="kernels up to AVX-512"))
 ARM_ISAS = (
     Isa(name="asimd", title="ASIMD", aliases=("neon",), summary="kernels without SVE"),
     *(Isa(name=f"sve{bits}", title=f"SVE-{bits}", summary=f"kernels up to {bits}-bit SVE")
@@ -196,17 +190,20 @@ WORKLOADS = (
     Choice(name="training", summary="forward and backward passes"),
 )
 
-THREADING = (
-    Runtime(name="openmp", cmake="OMP", aliases=("omp",), summary="OpenMP, upstream's default"),
-    Runtime(name="sequential", cmake="SEQ", aliases=("seq",), summary="one thread, no runtime"),
-    Runtime(name="threadpool", cmake="THREADPOOL", summary="the program's own thread pool"),
-    Runtime(name="tbb", cmake="TBB", summary="oneTBB, which must be installed"),
+THREADING = _of(
+    "cpu_runtimes",
+    Runtime(name="openmp", spelled="OMP", aliases=("omp",), summary="OpenMP, upstream's default"),
+    Runtime(name="sequential", spelled="SEQ", aliases=("seq",), summary="one thread, no runtime"),
+    Runtime(name="threadpool", spelled="THREADPOOL", summary="the program's own thread pool"),
+    Runtime(name="tbb", spelled="TBB", summary="oneTBB, which must be installed"),
 )
 
-GPU_RUNTIMES = (
-    Runtime(name="opencl", cmake="OCL", aliases=("ocl",), summary="OpenCL"),
-    Runtime(name="sycl", cmake="SYCL", aliases=("dpcpp", "dpc++"),
+GPU_RUNTIMES = _of(
+    "gpu_runtimes",
+    Runtime(name="opencl", spelled="OCL", aliases=("ocl",), summary="OpenCL"),
+    Runtime(name="sycl", spelled="SYCL", aliases=("dpcpp", "dpc++"),
             summary="SYCL, which needs the DPC++ compiler"),
+    Runtime(name="level-zero", spelled="ZE", aliases=("ze", "l0"), summary="Level Zero"),
 )
 
 EXPORTS = (
@@ -217,8 +214,16 @@ EXPORTS = (
 GRAPH = Choice(name="graph", summary="the Graph API, the only public way to sdpa and gated_mlp")
 BLAS = Choice(name="blas", aliases=("sgemm",), summary="dnnl_sgemm and the integer GEMM functions")
 FEATURES = (GRAPH, BLAS)
+UKERNEL, GROUPED = SWITCHES = _of(
+    "options",
+    Choice(name="ukernel", spelled="ONEDNN_EXPERIMENTAL_UKERNEL", summary="the microkernel API"),
+    Choice(name="grouped", spelled="ONEDNN_EXPERIMENTAL_GROUPED_MEMORY",
+           summary="grouped memory and matmul, for mixtures of experts"),
+)
+"""Names for CMake options, by which `--with` and `--without` take them."""
 
-DTYPES = (
+DTYPES = _of(
+    "dtypes",
     Choice(name="f32", aliases=("fp32", "float32"), summary="32-bit floats"),
     Choice(name="bf16", aliases=("bfloat16",), summary="bfloat16"),
     Choice(name="f16", aliases=("fp16", "float16"), summary="IEEE half floats"),
@@ -226,8 +231,10 @@ DTYPES = (
     Choice(name="s8", aliases=("int8",), summary="signed bytes"),
     Choice(name="u8", aliases=("uint8",), summary="unsigned bytes"),
     Choice(name="s32", aliases=("int32",), summary="32-bit integers"),
+    Choice(name="s64", aliases=("int64",), summary="64-bit integers, such as dropout's seed"),
     Choice(name="s4", aliases=("int4",), summary="signed 4-bit weights"),
     Choice(name="u4", aliases=("uint4",), summary="unsigned 4-bit weights"),
+    Choice(name="u2", aliases=("uint2",), summary="unsigned 2-bit weights"),
     Choice(name="f8_e5m2", summary="8-bit floats with a 5-bit exponent"),
     Choice(name="f8_e4m3", summary="8-bit floats with a 4-bit exponent"),
     Choice(name="f4_e2m1", summary="4-bit floats with a 2-bit exponent"),
@@ -236,7 +243,15 @@ DTYPES = (
 )
 # fmt: on
 
-DTYPE_COMPANIONS = {"s8": ("u8", "s32"), "u8": ("s8", "s32"), "s4": ("s8",), "u4": ("u8",)}
+DTYPE_SETS = {"mxfp4": ("f4_e2m1", "e8m0"), "mxfp8": ("f8_e5m2", "f8_e4m3", "e8m0")}
+"""The microscaling formats. Each stands for the types of its elements and of its scales."""
+DTYPE_COMPANIONS = {
+    "s8": ("u8", "s32"),
+    "u8": ("s8", "s32"),
+    "s4": ("s8",),
+    "u4": ("u8",),
+    "u2": ("u8",),
+}
 """Integer kernels mix these in one problem. f32 is always kept: scales and sums are in it."""
 
 
@@ -298,8 +313,6 @@ GRAPH_WITH_OPENCL, GRAPH_IN_INFERENCE = (3, 5), (3, 6)
 GRAPH_NEEDS_REORDER = "the Graph API inserts reorders between operations"
 GPU_NEEDS_SDPA = "a GPU build of 3.12 does not compile without it"
 
-_C = TypeVar("_C", bound=Choice)
-
 
 def fold(name: str) -> str:
     """A name with case and separators taken out, for comparing what people type."""
@@ -318,5 +331,37 @@ def lookup(kind: str, name: str, choices: tuple[_C, ...], extra: tuple[str, ...]
     raise unknown_name(kind, name, [*(choice.name for choice in choices), *extra])
 
 
-PRIMITIVE = {primitive.name: primitive for primitive in PRIMITIVES}
-GPU_ISA = {isa.name: isa for isa in GPU_ISAS}
+class _ByName(dict[str, _C]):
+    """Holds what is described here, and gives any other name a general description."""
+
+    def __init__(self, choices: Iterable[_C], general: _C) -> None:
+        super().__init__((choice.name, choice) for choice in choices)
+        self._general = general
+
+    def __missing__(self, name: str) -> _C:
+        title = {"title": name.upper()} if isinstance(self._general, Isa) else {}
+        return replace(self._general, name=name, **title)  # type: ignore[arg-type]
+
+
+def _isas(isas: tuple[Isa, ...]) -> _ByName[Isa]:
+    return _ByName(isas, Isa(name="", title="", summary=_UNDESCRIBED, fact=isas[0].fact))
+
+
+PRIMITIVE = _ByName(
+    PRIMITIVES, Primitive(name="", summary=_UNDESCRIBED, group="Other", passes="not known")
+)
+GPU_ISA, CPU_ISA, GEMM_ISA = _isas(GPU_ISAS), _isas(CPU_ISAS), _isas(GEMM_ISAS)
+DTYPE = _ByName(DTYPES, Choice(name="", summary=_UNDESCRIBED, fact="dtypes"))
+BY_FACT: dict[str, Mapping[str, Choice]] = {
+    "primitives": PRIMITIVE,
+    "cpu_isas": CPU_ISA,
+    "gemm_isas": GEMM_ISA,
+    "gpu_isas": GPU_ISA,
+    "dtypes": DTYPE,
+}
+"""The facts of a release in which a source may have names that are not described here."""
+
+
+def option(name: str) -> Choice:
+    """A CMake option, by its ONEDNN_ name."""
+    return Choice(name=name, summary="", fact="options")

@@ -26,15 +26,15 @@ Macros = Callable[[str, bool], Truth]
 """Given a name and True, whether it is defined; given False, whether its value is not zero."""
 
 
-def read(file: Path) -> str:
+def read(file: Path, limit: int = MAX_BYTES) -> str:
     try:
         with file.open(encoding="utf-8-sig", errors="replace") as stream:
-            text = stream.read(MAX_BYTES + 1)
+            text = stream.read(limit + 1)
     except OSError as error:
         raise InputError(f"cannot read {file}: {error.strerror}", "Check the path.") from error
-    if len(text) > MAX_BYTES:
+    if len(text) > limit:
         raise InputError(
-            f"{file} is larger than the limit of {MAX_BYTES / 1e6:g} MB",
+            f"{file} is larger than the limit of {limit / 1e6:g} MB",
             "oneDNN's registration headers and lists are far smaller. Check the path.",
         )
     return text

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from onednn_config.upstream.catalog import Choice
+from onednn_config.upstream.catalog import GROUPED, Choice
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -12,8 +12,8 @@ class OptionalApi(Choice):
     """Its headers have this word in their names."""
     prefixes: tuple[str, ...]
     """How its functions' names begin."""
-    flag: str = ""
-    """What builds it, if this tool can."""
+    flag: str
+    """What builds it."""
 
 
 # fmt: off
@@ -21,13 +21,13 @@ STUBBABLE = (
     OptionalApi(name="graph", header_word="graph", prefixes=("dnnl_graph_",),
                 summary="the Graph API", flag="--with graph"),
     OptionalApi(name="ukernel", header_word="ukernel", prefixes=("dnnl_brgemm_", "dnnl_transform_"),
-                summary="the microkernel API", flag="--option EXPERIMENTAL_UKERNEL=ON"),
+                summary="the microkernel API", flag="--with ukernel"),
     OptionalApi(name="opencl", header_word="ocl", prefixes=("dnnl_ocl_interop_",), aliases=("ocl",),
                 summary="the OpenCL interop functions", flag="--gpu-isa all"),
     OptionalApi(name="sycl", header_word="sycl", prefixes=("dnnl_sycl_interop_",),
                 summary="the SYCL interop functions", flag="--gpu-runtime sycl"),
     OptionalApi(name="level_zero", header_word="ze", prefixes=("dnnl_ze_interop_",),
-                summary="the Level Zero interop functions"),
+                summary="the Level Zero interop functions", flag="--gpu-runtime level-zero"),
 )
 """They add functions and nothing else, so functions that only refuse can stand in for them."""
 # fmt: on
@@ -40,6 +40,7 @@ _SPARSE_FUNCTION = re.compile(
     r"dnnl_memory_(desc_create_with_\w+_encoding"
     r"|(create|desc_query|desc_get_size|[gs]et_data_handle|(un)?map_data)_v2)"
 )
+_GROUPED_FUNCTION = "dnnl_memory_desc_create_with_grouped_encoding"
 
 
 def among(functions: frozenset[str]) -> list[str]:
@@ -48,5 +49,9 @@ def among(functions: frozenset[str]) -> list[str]:
 
 
 def options_for(functions: frozenset[str], release: tuple[int, int]) -> dict[str, bool]:
-    is_sparse = release < SPARSE_UNTIL and any(map(_SPARSE_FUNCTION.fullmatch, functions))
-    return {SPARSE: True} if is_sparse else {}
+    """The options that some of `functions` need. They change types too, so no stub will do."""
+    is_needed = {
+        SPARSE: release < SPARSE_UNTIL and any(map(_SPARSE_FUNCTION.fullmatch, functions)),
+        GROUPED.spelled: _GROUPED_FUNCTION in functions,
+    }
+    return {name: True for name in is_needed if is_needed[name]}

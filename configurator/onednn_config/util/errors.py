@@ -31,12 +31,16 @@ class CancelledError(Error):
 
 
 def unknown_name(kind: str, name: str, known: Iterable[str]) -> InputError:
-    """The error for a name that is not in `known`, with the nearest one as its hint."""
+    """The error for a name that is not in `known`, with any near one as its hint."""
     import difflib  # Only on this path: `resolve` has 0.2 s in all.
 
     choices = list(known)
     by_lower = {choice.lower(): choice for choice in choices}
-    nearest = difflib.get_close_matches(name[:200].lower(), by_lower, n=1, cutoff=0.5)
+    typed = name[:200].lower()
+    # In a short name, two swapped letters count for too much, as in f23 for f32.
+    nearest = difflib.get_close_matches(typed, by_lower, n=1, cutoff=0.7) or [
+        choice for choice in by_lower if sorted(choice) == sorted(typed)
+    ]
     guess = f"Did you mean '{by_lower[nearest[0]]}'? " if nearest else ""
     return InputError(
         f"unknown {kind} {name[:200]!r}", f"{guess}Choose from: {', '.join(choices)}."

@@ -21,8 +21,7 @@ _OTHER_LISTS = ("ONEDNN_EXPERIMENTAL", "ONEDNN_DEV_MODE")
 
 
 def titles(names: Sequence[str]) -> str:
-    known = catalog.GPU_ISA
-    return ", ".join(known[name].title if name in known else name for name in names) or "no ISA"
+    return ", ".join(catalog.GPU_ISA[name].title for name in names) or "no ISA"
 
 
 def _may_pick_otherwise(resolution: Resolution) -> set[str]:
@@ -44,7 +43,7 @@ def compiled_isas(manifest: Manifest) -> Finding:
     name, resolution = "gpu ISAs compiled", manifest.resolution
     if "gpu_cores" not in manifest.extra:
         return Finding(name, NOT_RUN, "the manifest does not record them")
-    found = [isa.name for isa in catalog.GPU_ISAS if isa.ngen_core in manifest.extra["gpu_cores"]]
+    found = [*dict.fromkeys(map(resolution.release.isa_of_core, manifest.extra["gpu_cores"]))]
     detail = f"the objects hold kernel generators for {titles(found)}"
     if set(found) == set(resolution.gpu_isa):
         return Finding(name, OK, detail)

@@ -8,7 +8,7 @@ from onednn_config.verify.cases import CASES, Case
 from onednn_config.verify.loader.capi import Api, RefusedError
 from onednn_config.verify.loader.child import FAILED, Outcome, Step
 from onednn_config.verify.loader.primitives import Engine
-from onednn_config.verify.promise import CREATED, OK, OUT, TOLERANCE, Promise, judged
+from onednn_config.verify.promise import CREATED, NOT_RUN, OK, OUT, TOLERANCE, Promise, judged
 from onednn_config.verify.trials import descriptors
 from onednn_config.verify.trials.trial import Trial
 
@@ -17,10 +17,14 @@ def steps(
     api: Api, promise: Promise, engine: str, trouble: str = FAILED, *, computes: bool = True
 ) -> Iterator[Step]:
     """A real device computes every forward case. A simulated one only creates it."""
+    untried = (NOT_RUN, "this tool does not know the primitive, so it has no case to try", "")
+    for primitive in promise.primitives:
+        if primitive not in catalog.PRIMITIVE:
+            yield Step(f"{engine} {primitive}", lambda: untried)
     for case in CASES:
         name = f"{engine} {case.title}"
         create = partial(_create, api, engine, case)
-        exists = engine == "cpu" or catalog.PRIMITIVE[case.primitive].on_gpu(promise.version)
+        exists = engine == "cpu" or case.primitive not in promise.lacking_on_gpu
         if case.primitive not in promise.primitives or not exists:
             yield Step(name, partial(expect_unimplemented, create))
             continue

@@ -107,7 +107,7 @@ def _exports(api: Api, promise: Promise) -> Outcome:
         "threadpool": promise.cpu_runtime == "THREADPOOL",
         "ukernel": promise.cpu_runtime != "NONE",
         "sycl": promise.gpu_runtime == "SYCL",
-        "ze": False,
+        "ze": promise.gpu_runtime == "ZE",
     }
     declared = [
         name

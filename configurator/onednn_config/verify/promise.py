@@ -34,6 +34,8 @@ class Promise:
     blas: bool
     """Whether the BLAS functions compute."""
     stubs: Sequence[str]
+    lacking_on_gpu: Sequence[str] = ()
+    """The primitives of which the release has no implementation for a GPU."""
     cpu_floor: str = ""
     cpu_floor_mask: int = 0
 

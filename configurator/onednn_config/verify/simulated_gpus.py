@@ -34,7 +34,7 @@ def _as_selected(built: Manifest, simulator: Simulator, probe: Probe) -> list[Fi
     refusals = [f for f in findings if f.name in (GPU_DEVICE, GPU_JIT) and f.status != OK]
     if not refusals:
         return gpu_evidence.with_picks_judged(built, simulator.device.name, findings)
-    if simulator.is_proven and built.resolution.selection.gpu_runtime == "opencl":
+    if simulator.is_proven and built.resolution.selection.gpu_runtime != "sycl":
         return [replace(f, status=FAILED) if f in refusals else f for f in findings]
     why = f"driver {simulator.driver_version} may be too old. {simulators.FETCH}"
     if simulator.is_proven:
@@ -78,7 +78,7 @@ def on_all(built: Manifest, probe: Probe) -> Iterator[Finding]:
             is_started = True
         except UnavailableError as error:
             yield Finding(name, NOT_RUN, f"{unproved}: {error}. {simulators.FETCH.rstrip('.')}")
-    others = (i.name for i in catalog.GPU_ISAS if i.in_release(built.version))
+    others = built.resolution.release.gpu_isas
     for device in simulators.for_isas(i for i in others if i not in selected)[-1:] * is_started:
         try:
             yield from _renamed(device, _as_outsider(built, simulators.start(device), probe))

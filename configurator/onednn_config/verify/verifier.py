@@ -121,6 +121,7 @@ def _probe(
         gpu_isa=resolution.gpu_isa,
         graph=resolution.graph is not None,
         blas=not resolution.blas_stubs,
+        lacking_on_gpu=sorted(resolution.primitives.keys() - {*resolution.release.gpu_primitives}),
         stubs=[name for name in resolution.selection.stubs if name not in resolution.optional_apis],
         cpu_floor=floor,
         cpu_floor_mask=resolution.cpu_floor_mask,

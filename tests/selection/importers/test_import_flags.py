@@ -7,7 +7,7 @@ from onednn_config.selection import choices, formats, presets
 from onednn_config.selection.importers import import_files
 from onednn_config.selection.model import Selection
 from onednn_config.selection.resolver import resolve
-from onednn_config.upstream import catalog
+from onednn_config.upstream import catalog, releases
 from onednn_config.util.errors import InputError
 
 
@@ -114,7 +114,7 @@ def test_engines_and_other_options(imported):
         "-DDNNL_ENABLE_PRIMITIVE_GPU_ISA='XE2;XE3P' -DDNNL_VERBOSE=OFF -DDNNL_LIBRARY_TYPE=STATIC"
     )
     assert result.selection == Selection(
-        onednn=catalog.RELEASES[-1],
+        onednn=releases.NEWEST,
         cpu_isa="avx512",
         gemm="avx2",
         gpu_isa=("xe2", "xe3p"),
@@ -167,18 +167,18 @@ def test_scrambled_flags_are_read_or_refused(imported):
 
 
 def test_a_header_names_a_release_only_if_the_default_lacks_a_define(imported):
-    for release, asked in (("3.4.2", None), ("3.9.2", None), ("3.12.3", catalog.RELEASES[-1])):
+    for release, asked in (("3.4.2", None), ("3.9.2", None), ("3.12.3", "3.13.4")):
         header = formats.render(resolve(Selection(onednn=release)), "header")
         assert imported(header).selection.onednn == asked
 
 
 def random_release(chance):
-    return chance.choice([None, chance.choice(catalog.RELEASES)])
+    return chance.choice([None, chance.choice(releases.PINNED)])
 
 
 def random_resolution(chance, release):
     def some(among, most):
-        names = [c.name for c in among if c.in_release(release or catalog.DEFAULT_RELEASE)]
+        names = [c.name for c in among if releases.named(release or catalog.DEFAULT_RELEASE).has(c)]
         return chance.sample(names, chance.randint(1, min(most, len(names))))
 
     def rarely(value):
@@ -265,5 +265,6 @@ def test_a_merge_serves_each_input(imported):
             assert whole.macros["REG_BWD_PK"] >= part.macros["REG_BWD_PK"]
             if part.has_cpu:
                 assert whole.has_cpu
-                assert all(whole.macros[i.macro] >= part.macros[i.macro] for i in catalog.CPU_ISAS)
+                steps = map(whole.release.macro, catalog.CPU_ISAS)
+                assert all(whole.macros.get(m, True) >= part.macros.get(m, False) for m in steps)
                 assert whole.dtypes is None or set(part.dtypes) <= set(whole.dtypes)

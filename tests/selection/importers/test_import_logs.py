@@ -10,7 +10,7 @@ from onednn_config.selection import presets
 from onednn_config.selection.importers import import_files, streams
 from onednn_config.selection.importers.verbose import devices, distinct, lines, problems, scanner
 from onednn_config.selection.resolver import resolve
-from onednn_config.upstream import catalog
+from onednn_config.upstream import catalog, releases
 from onednn_config.util.errors import InputError
 
 V1 = "onednn_verbose,v1,primitive,"
@@ -273,7 +273,7 @@ def test_an_unknown_gpu_asks_for_its_isa(imported, header):
 
 def test_only_need_pins_a_release(imported):
     log = "onednn_verbose,v1,info,oneDNN v3.12.0 (commit 0)\n" + line("matmul")
-    newest = catalog.RELEASES[-1]
+    newest = releases.NEWEST
     assert imported(log).selection.onednn is None
     assert imported(log + line("gated_mlp")).selection.onednn == newest
     assert imported(log, gpu_isa="xe3p").selection.onednn == newest

@@ -7,10 +7,12 @@ from test_import_logs import line
 
 from onednn_config.selection.importers import import_files
 from onednn_config.selection.resolver import resolve
-from onednn_config.upstream import catalog
+from onednn_config.upstream import catalog, releases
 from small_binaries import c_binary, caller, shaped_like_onednn
 
-NAMES = [each.name for each in catalog.PRIMITIVES if each.in_release(catalog.DEFAULT_RELEASE)]
+NAMES = [
+    each.name for each in catalog.PRIMITIVES if releases.named(catalog.DEFAULT_RELEASE).has(each)
+]
 INPUTS = {
     "unsaid": 'primitives = ["lrn"]',
     "the rest": f"primitives = {[name for name in NAMES if name != 'lrn']}",

@@ -6,13 +6,12 @@ import re
 import pytest
 from test_import_logs import F32, V1, partition
 
-from onednn_config.selection.importers import import_files, option_releases
+from onednn_config.selection.importers import import_files
 from onednn_config.selection.importers.verbose import scan, vocabulary
 from onednn_config.selection.importers.verbose.vocabulary import Word
-from onednn_config.upstream import catalog, optional_apis
-from onednn_config.upstream.source import options
+from onednn_config.upstream import catalog, optional_apis, releases
 
-NEWEST = catalog.RELEASES[-1]
+NEWEST = releases.NEWEST
 SPARSE = (optional_apis.SPARSE, "ON")
 GROUPED = ("ONEDNN_EXPERIMENTAL_GROUPED_MEMORY", "ON")
 CSR = "src:f32::sparse:csr::f0"
@@ -65,12 +64,6 @@ def test_the_vocabulary_is_what_the_default_release_prints(tree):
         *(name for name in algorithms if name.startswith("eltwise_")),
     }
     assert not vocabulary.OF_THE_DEFAULT & (vocabulary.FORMER | vocabulary.LATER.keys())
-
-
-def test_the_options_are_where_the_default_release_has_them(tree):
-    declared = options.declared(tree.root)
-    for name, option in option_releases.OPTIONS.items():
-        assert option.in_release(catalog.DEFAULT_RELEASE) == (name in declared), name
 
 
 LATER = {
@@ -141,7 +134,7 @@ def test_other_logs_keep_the_default_wherever_they_are_cut(imported):
     ("word", "line"),
     [
         ("type nf4", use("wei:nf4:a:blocked:AB8b16a2b::f0")),
-        ("type u2", use(attributes="attr-zero-points:wei:1:u2")),
+        ("type u3", use(attributes="attr-zero-points:wei:1:u3")),
         ("type f6_e3m2", use(attributes="attr-post-ops:binary_add:f6_e3m2:2")),
         ("flag Z", use(auxiliary="flags:CZ")),
         ("attribute dyn-quant", use(attributes="attr-dyn-quant:32")),
@@ -170,14 +163,20 @@ def test_sparse_and_grouped_memory_get_the_option_that_their_release_needs(impor
     assert chosen(LATER["the kind of memory grouped"]) == (NEWEST, (GROUPED,))
 
 
-@pytest.mark.parametrize("name", option_releases.OPTIONS)
+@pytest.mark.parametrize(
+    "name",
+    [
+        *(GROUPED[0], "ONEDNN_EXPERIMENTAL_UKERNEL", "ONEDNN_EXPERIMENTAL_LOGGING"),
+        *("ONEDNN_SAFE_RBP", "ONEDNN_EXPERIMENTAL_GRAPH_COMPILER_BACKEND"),
+    ],
+)
 def test_flags_get_a_release_that_has_their_options(imported, name):
-    option = option_releases.OPTIONS[name]
+    option = catalog.option(name)
     selection = imported(f"cmake -D{name}=ON").selection
     assert selection.options == ((name, "ON"),)
-    assert (selection.onednn or catalog.DEFAULT_RELEASE) == option.pinned_release()
+    assert (selection.onednn or catalog.DEFAULT_RELEASE) == releases.best_for([option])
     assert imported(f"cmake -D{name}=OFF").selection.onednn is None
-    lacking = next(pin for pin in catalog.RELEASES if not option.in_release(pin))
+    lacking = next(pin for pin in releases.PINNED if not releases.named(pin).has(option))
     for value in ("ON", "OFF"):
         result = imported(f"cmake -D{name}={value}", onednn=lacking)
         assert result.selection.options == ()
@@ -201,7 +200,7 @@ def test_real_logs_need_nothing_new(shared):
         ("gpu-bf16-int4.log", None, "Xe2"),
         ("ray-folded.log", None, "RAY_DEDUP_LOGS=0"),
         ("note-zen-name.log", None, "ZenDNN's"),
-        ("note-level-zero.log", None, "Level Zero"),
+        ("note-level-zero.log", NEWEST, "Level Zero"),
     ],
 )
 def test_the_shared_samples(shared, name, release, noted):

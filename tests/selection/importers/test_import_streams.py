@@ -154,7 +154,8 @@ def test_what_a_header_shows_and_a_preset_lacks_is_noted(imported):
     gpu = device("Intel(R) Arc(TM) B580 Graphics") + line("lrn", engine="gpu")
     for header, word in (
         ("gpu,runtime:DPC++", "SYCL"),
-        ("gpu,runtime:Level Zero", "OpenCL takes its place"),
+        ("gpu,runtime:Level Zero", "is Level Zero"),
+        ("gpu,runtime:Vulkan", "OpenCL takes its place"),
         ("cpu,runtime:DPC++,nthr:2", "DPC++"),
         ("experimental functionality for sparse domain is enabled", "ONEDNN_EXPERIMENTAL_SPARSE"),
     ):

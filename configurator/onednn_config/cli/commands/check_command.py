@@ -18,6 +18,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     from onednn_config import check
     from onednn_config.selection.resolver import resolve
+    from onednn_config.selection.source_release import resolve_for
     from onednn_config.upstream import source
 
     selection = selection_flags.selection_of(args)
@@ -29,6 +30,6 @@ def run(args: argparse.Namespace) -> int:
         tree = source.obtain(
             resolution.onednn, args.source, say=lambda message: print(message, file=sys.stderr)
         )
-        report = check.check_tree(resolution, tree)
+        report = check.check_tree(resolve_for(selection, tree), tree)
     print(report.text())
     return 0 if report.ok else 1

@@ -2,6 +2,7 @@
 
 import argparse
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 from onednn_config.cli import selection_flags
@@ -34,11 +35,11 @@ def run(args: argparse.Namespace) -> int:
     from onednn_config.machine.compilers import require_linux
     from onednn_config.selection import consent, presets
     from onednn_config.selection.model import BuildOptions, Selection
-    from onednn_config.selection.source_release import with_release
+    from onednn_config.selection.source_release import facts_of, with_release
 
     def override(selection: Selection) -> Selection:
-        selection = selection_flags.overridden(selection, args)
-        return with_release(selection, args.source, args.onednn or selection.onednn)
+        wanted = selection_flags.overridden(replace(selection, source_facts=facts), args)
+        return with_release(wanted, args.source, args.onednn, selection.onednn)
 
     def build(selection: Selection, options: BuildOptions) -> pipeline.Built:
         with showing_progress() as report:
@@ -47,16 +48,18 @@ def run(args: argparse.Namespace) -> int:
     require_linux("fit")
     if args.like:
         raise InputError("fit finds the program's library itself", "Leave out --like.")
+    facts = facts_of(args.source)
+    blank = Selection(source_facts=facts)
     # A mistyped flag or a refused option should not wait for the first run.
-    if not (wanted := target.named(selection_flags.overridden(Selection(), args).target)).is_native:
+    if not (wanted := target.named(selection_flags.overridden(blank, args).target)).is_native:
         raise InputError(
             f"fit runs the program here, so it cannot build for {wanted.title}",
             "Record a log on the device, and give it to `import --trim`.",
         )
-    earlier = None if args.preset is None else presets.load(args.preset)
+    earlier = None if args.preset is None else presets.load(args.preset, facts)
     output_folder.require_replaceable(args.out)
     saved = args.out / output_folder.PRESET
-    base = earlier or (presets.load(saved) if saved.is_file() else Selection())
+    base = earlier or (presets.load(saved, facts) if saved.is_file() else blank)
     consent.require(selection_flags.overridden(base, args).options)
     fitted = fitter.fit(
         args.words,

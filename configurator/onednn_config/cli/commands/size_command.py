@@ -88,17 +88,14 @@ def _estimated(args: argparse.Namespace, form: str) -> tuple[str, int]:
         )
     resolution = resolve(selection_flags.selection_of(args))
     guess = estimate(resolution)
-    if guess is None:
-        raise InputError(
-            f"oneDNN {resolution.onednn} was not measured for {resolution.target.title}, so there "
-            "is no estimate",
-            "Build it, then run `onednn-config size DIR`.",
-        )
     _say_what_is_costly(resolution.selection)
     if form == "json":
         data = {"size_bytes": guess.size_bytes, "cpu_seconds": round(guess.cpu_seconds)}
-        return json.dumps(data | {"at_most": guess.at_most}, indent=2) + "\n", guess.size_bytes
-    about = "at most" if guess.at_most else "about"
+        kinds = {"at_most": guess.at_most, "rough": bool(guess.stand_in)}
+        return json.dumps(data | kinds, indent=2) + "\n", guess.size_bytes
+    about = "roughly" if guess.stand_in else "at most" if guess.at_most else "about"
+    if guess.stand_in:
+        print(f"note: the figures are rough, since they go by {guess.stand_in}.", file=sys.stderr)
     return (
         f"size        {about} {amounts.megabytes(guess.size_bytes)}, stripped\n"
         f"build time  {about} {max(1, round(guess.cpu_seconds / 60))} CPU minutes, with no cache\n"

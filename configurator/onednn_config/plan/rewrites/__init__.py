@@ -6,9 +6,9 @@ because one line names it (a `switch` over every ISA, say), or is large because 
 report misses, or keep a trimmed library correct. The source tree itself is never edited.
 
 To add a rewrite, write a function that turns an `Original` into new texts, show a few lines of C++
-before and after in its docstring, and put a `Rewrite` for it in `REWRITES`. Each rewrite is given
-the tree's own text, so two that are wanted together must not change the same file: the later text
-would replace the earlier.
+before and after in its docstring, and put a `Rewrite` for it in `REWRITES`. Name the spans of
+upstream's text that it relies on, review them in each release, and record them with
+scripts/record-release. Two rewrites may change one file: the later is given the earlier's text.
 """
 
 from onednn_config.plan.rewrites.rewrite_table import REWRITES, apply, changing_paths, name_for

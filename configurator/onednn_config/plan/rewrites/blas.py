@@ -1,18 +1,20 @@
 """The rewrites of the BLAS functions (`dnnl_sgemm` and its family) and of the GEMM behind them."""
 
 import re
+from collections.abc import Iterator
 from functools import partial
 
 from onednn_config.plan import misses
 from onednn_config.plan.rewrites.rewrite import Original, Rewrite, has_x86_kernels
 from onednn_config.plan.trim.gemm_use import BF16, F32, INT8, GemmKernels
-from onednn_config.selection.model import Resolution
-from onednn_config.upstream import catalog
+from onednn_config.upstream import catalog, spans
 from onednn_config.upstream.catalog import OLDEST
 
 SOURCE = "src/common/gemm.cpp"
 _BLAS_FUNCTION = re.compile(r"^(\w[^\n;(]*\bdnnl_\w*gemm\w*\([^{};]*\))\s*\{(.*?^\})", re.M | re.S)
 _DRIVER_CALL = re.compile(r"\bgemm_driver\([^;]*\);")
+_DRIVER = "src/cpu/x64/gemm/gemm_driver.cpp"
+_GUARDED_CALL = re.compile(r"mayiuse\((\w+)\)\) \{\s*return (\w+)\(")
 _SCALES_DENSELY = re.compile(r"(for \(dim_t j = 0; j < MN; j\+\+\)\s*)C\[j\]")
 _UNPACKED_KERNELS = (
     ("avx512", "avx512_core", "jit_avx512_common_gemm_f32"),
@@ -20,9 +22,13 @@ _UNPACKED_KERNELS = (
 )
 """The f32 kernels that read their inputs in place, best first.
 
-Each row has the lowest value of `--gemm` that keeps the kernel, the ISA that the CPU must have, and
-the kernel's function.
+Each row has the lowest value of `--gemm` that keeps the kernel, the ISA that the CPU must have
+unless the release's own driver names another, and the kernel's function.
 """
+
+
+def _heads(file: Original) -> list[str]:
+    return [head for head, _ in _BLAS_FUNCTION.findall(file.text)]
 
 
 def _stubs(file: Original) -> dict[str, str] | None:
@@ -69,17 +75,20 @@ def _type_of(call: str) -> str:
     return BF16 if "bfloat16_t" in call else INT8
 
 
-def _compact_f32(resolution: Resolution, otherwise: str) -> str:
+def _compact_f32(file: Original, otherwise: str) -> str:
     """A C++ expression that calls the best of `_UNPACKED_KERNELS` that the CPU can run.
 
     It bypasses `gemm_driver`, which would keep the far larger packing kernels in the library.
     `otherwise` is the expression for a CPU that can run none of them.
     """
     ladder = ["none", *(isa.name for isa in catalog.GEMM_ISAS), "all"]
-    kept = ladder[: ladder.index(resolution.selection.gemm) + 1]
+    top = file.resolution.selection.gemm
+    kept = ladder[: ladder.index(top) + 1] if top in ladder else ladder
+    needs = {kernel: isa for isa, kernel in _GUARDED_CALL.findall(file.read(_DRIVER))}
     arguments = "transa, transb, M, N, K, alpha, A, lda, B, ldb, beta, C, ldc, bias"
     choices = "".join(
-        f"mayiuse({isa}) ? {kernel}(dnnl_get_current_num_threads(), {arguments}) : "
+        f"mayiuse({needs.get(kernel, isa)}) ? "
+        f"{kernel}(dnnl_get_current_num_threads(), {arguments}) : "
         for step, isa, kernel in _UNPACKED_KERNELS
         if step in kept
     )
@@ -104,12 +113,20 @@ def _only_held_kernels(kernels: GemmKernels, file: Original) -> dict[str, str] |
         if kind in kernels.whole:
             return call[0]
         is_compact = kind == F32 and kernels.has_compact_f32
-        return f"{_compact_f32(file.resolution, slow) if is_compact else slow};"
+        return f"{_compact_f32(file, slow) if is_compact else slow};"
 
     kinds = [_type_of(call) for call in _DRIVER_CALL.findall(file.text)]
     if kinds.count(F32) != 1 or kinds.count(BF16) != 1 or INT8 not in kinds:
         return None
     return {file.path: misses.declaring(misses.SLOW_GEMM, _DRIVER_CALL.sub(in_place_of, file.text))}
+
+
+def _ways_to_the_kernels(file: Original) -> Iterator[str]:
+    """The functions that call `gemm_driver`, and how that calls the kernels of `_compact_f32`."""
+    yield from spans.functions_with(file.text, r"\bgemm_driver\(")
+    driver = file.read(_DRIVER)
+    yield from spans.heads(driver, r"^dnnl_status_t gemm_driver\(")
+    yield from spans.functions_with(driver, r"\bjit_avx\w*_gemm_f32\(")
 
 
 def held_gemm(kernels: GemmKernels) -> Rewrite:
@@ -123,6 +140,7 @@ def held_gemm(kernels: GemmKernels) -> Rewrite:
         saves="the GEMM kernels of every data type",
         places={OLDEST: ("src/cpu/gemm/gemm.cpp",)},
         change=partial(_only_held_kernels, kernels),
+        relies_on=_ways_to_the_kernels,
         is_wanted=lambda resolution: not kernels.is_complete,
     )
 
@@ -131,12 +149,15 @@ _REFERENCE_F32 = "src/cpu/gemm/f32/ref_gemm_f32.cpp"
 REWRITES = (
     Rewrite(
         name="pitch of the reference GEMM",
-        saves="upstream's reference GEMM, which up to 3.13 is wrong when K or alpha is 0",
+        saves="upstream's reference GEMM, which is wrong when K or alpha is 0",
         places={
             OLDEST: (_REFERENCE_F32,),
             (3, 5): (_REFERENCE_F32, "src/cpu/gemm/bf16/ref_gemm_bf16.cpp"),
         },
         change=_with_pitch,
+        relies_on=lambda file: spans.statements(
+            file.text, r"if \([^{;]*\{\s*(?:const )?dim_t MN\b"
+        ),
         is_wanted=lambda resolution: resolution.has_cpu,
         is_fixed=True,
     ),
@@ -145,6 +166,7 @@ REWRITES = (
         saves="the BLAS functions",
         places={OLDEST: (SOURCE,)},
         change=_stubs,
+        relies_on=_heads,
         is_wanted=lambda resolution: resolution.blas_stubs,
         way_out="Add --with blas, or use a pinned release.",
     ),
@@ -153,6 +175,7 @@ REWRITES = (
         saves="quiet about running the BLAS functions on the reference loop",
         places={OLDEST: (SOURCE,)},
         change=_announce_reference_loop,
+        relies_on=_heads,
         is_wanted=lambda resolution: (
             has_x86_kernels(resolution)
             and resolution.selection.gemm == "none"

@@ -4,6 +4,7 @@ import re
 
 from onednn_config.plan.rewrites import gemm_tables, packed_data
 from onednn_config.plan.rewrites.rewrite import Original, Rewrite, has_x86_kernels
+from onednn_config.upstream import cpp, spans
 from onednn_config.upstream.catalog import OLDEST
 
 _SAME_ZERO = {"f16": "bf16", "s32": "f32"} | dict.fromkeys(
@@ -11,7 +12,7 @@ _SAME_ZERO = {"f16": "bf16", "s32": "f32"} | dict.fromkeys(
 )
 """For each data type, another whose zero has the same bytes, and whose loops can pad it."""
 _PADS_BLOCKS = re.compile(r"dt, blk_kind_t blk_kind, int blksize>(\s*void \w+\([^)]*)\)")
-_LAYOUT = re.compile(r"\bC\((\w+)" + r",\s*\{([\d,\s]*)\}" * 3 + r"\);")
+_LAYOUT = re.compile(r"\bC\((\w+)" + r",\s*\{((?:\s*(?:0|[1-9]\d*)\b\s*,?)*)\}" * 3 + r"\);")
 _COUNTED_LIST = """\
 struct counted_list_t {
     const unsigned char *count;
@@ -76,6 +77,8 @@ def _layout_table(file: Original) -> dict[str, str] | None:
         text, count = _LAYOUT.subn(case, file.text)
     except ValueError:  # A block does not fit in a byte.
         return None
+    if len(re.findall(r"\bC\s*\(", cpp.bare(text))) != 1:  # A row is left, beside the `#define`.
+        return None
     before, head, after = text.partition("status_t fill_blocked(")
     after = after.replace("std::initializer_list<int>", "counted_list_t")
     after, switches = re.subn(r"switch \(tag\) \{(?=\s*case a:)", r"int start = -1; \g<0>", after)
@@ -90,6 +93,7 @@ GEMM_TABLES = Rewrite(
     saves="code for every call of the machine-written GEMM generators",
     places={OLDEST: ("src/cpu/x64/gemm/gemm_info.cpp",)},
     change=gemm_tables.change,
+    relies_on=gemm_tables.relies_on,
     is_wanted=has_x86_kernels,
     is_fixed=True,
 )
@@ -100,6 +104,7 @@ REWRITES = (
         saves="padding loops for every data type",
         places={OLDEST: ("src/common/memory_zero_pad.cpp",)},
         change=_zero_pad,
+        relies_on=lambda file: spans.functions_with(file.text, "typed_zero_pad"),
         is_fixed=True,
     ),
     Rewrite(
@@ -107,6 +112,11 @@ REWRITES = (
         saves="code for every named layout",
         places={OLDEST: ("src/common/memory_desc_wrapper.cpp",)},
         change=_layout_table,
+        relies_on=lambda file: (
+            *spans.statements(file.text, r"status_t fill_blocked\("),
+            *spans.macros(file.text, "C"),
+            *re.findall(r"#undef C\n(.*?)^\}", file.text, re.M | re.S),
+        ),
         is_fixed=True,
     ),
 )

@@ -6,8 +6,10 @@ for it.
 """
 
 import re
+from collections.abc import Iterator
 
 from onednn_config.plan.rewrites.rewrite import Original, Rewrite, has_x86_kernels
+from onednn_config.upstream import cpp
 from onednn_config.upstream.catalog import OLDEST
 
 _BEFORE_BACKWARD = {
@@ -34,11 +36,22 @@ def _forward_only(file: Original) -> dict[str, str] | None:
     return {file.path: text} if count == 1 else None
 
 
+def _both_branches(file: Original) -> Iterator[str]:
+    """The condition that chooses the forward branch, and the whole of the backward one."""
+    code = cpp.masked(file.text)
+    for other in re.finditer(rf"\}}\s*else {_BEFORE_BACKWARD[file.path]}", code):
+        for test in re.finditer(r"\bif \([^{};]*\{", code[: other.start()]):
+            if cpp.closing(code, test.end() - 1) == other.start():
+                yield test[0]
+        yield code[other.start() : cpp.closing(code, other.end())]
+
+
 REWRITE = Rewrite(
     name="forward generators",
     saves="the backward generators of eltwise and batch normalization",
     places={OLDEST: tuple(_BEFORE_BACKWARD)},
     change=_forward_only,
+    relies_on=_both_branches,
     is_wanted=has_x86_kernels,
     is_fixed=True,
 )

@@ -14,9 +14,9 @@ from collections.abc import Iterator, Mapping
 from itertools import accumulate
 from typing import NamedTuple
 
-from onednn_config.plan.rewrites import packed_data
+from onednn_config.plan.rewrites import packed_data, shared_code
 from onednn_config.plan.rewrites.rewrite import Original
-from onednn_config.upstream import cpp
+from onednn_config.upstream import cpp, spans
 
 SUFFIX = "_autogen.cpp"
 _RUN = re.compile(r"(?:(?<=[;{}]\n)|(?<=\n\n))(?: +\w+\(.*\);\n+){4,}")
@@ -189,6 +189,14 @@ def _interpreter(calls: list[Call], signature: str) -> str:
     return re.sub("|".join(parts), lambda word: parts[word[0]], _INTERPRETER)
 
 
+def relies_on(file: Original) -> Iterator[str]:
+    """How the assembler makes an address and numbers its registers, as the interpreter does too."""
+    xbyak = file.read(*shared_code.XBYAK.values())
+    yield from spans.statements(xbyak, r"^class AddressFrame \{")
+    yield from re.findall(r"^\s*, (?:ptr|rax)\(.*", xbyak, re.M)
+    yield from re.findall(r"\bRAX = 0, .*", xbyak)
+
+
 def change(file: Original) -> dict[str, str] | None:
     """Rewrite each `*_autogen.cpp` in the folders beside `file`, and give `file` the interpreter.
 
@@ -201,7 +209,7 @@ def change(file: Original) -> dict[str, str] | None:
                  switch (own_call) { case 1: my_helper(); break; }
     """
     found = sorted((file.root / file.path).parent.glob(f"*/*{SUFFIX}"))
-    texts = {each.relative_to(file.root).as_posix(): cpp.read(each) for each in found}
+    texts = {path: file.read(path) for path in (f.relative_to(file.root).as_posix() for f in found)}
     listings = [*file.root.glob("src/cpu/x64/xbyak/*mnemonic.h")]
     listings += file.root.glob("third_party/xbyak/**/*mnemonic.h")
     if not (listings and (base := _BASE_CLASS.search("".join(texts.values())))):

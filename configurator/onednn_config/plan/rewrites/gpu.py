@@ -5,7 +5,7 @@ import re
 from onednn_config.plan.rewrites import gpu_catalog_rows, gpu_catalogs, gpu_models
 from onednn_config.plan.rewrites.rewrite import Original, Rewrite
 from onednn_config.selection.model import Resolution
-from onednn_config.upstream import catalog
+from onednn_config.upstream import catalog, spans
 
 _TRIAL = re.compile(r"(?<!auto )kernel = binary_format_kernel_t<\s*HW::([^\W_]+)\w*>[^;]*;")
 _MODEL = re.compile(r"^ *\{\w*gbr_kind_t::(xehp[cg])_\w+, &get_\w*model_\w+\(\)\},?$", re.M)
@@ -17,9 +17,11 @@ def generations(resolution: Resolution) -> set[str]:
     """The sets of convolution cost models that the selected GPU ISAs use.
 
     There are two, each named after the ISA that it was made for: "xehpc" serves XeHPC and later
-    ISAs, and "xehpg" serves the earlier ones.
+    ISAs, and "xehpg" serves the earlier ones. An ISA that is not known gets both.
     """
     names = [isa.name for isa in catalog.GPU_ISAS]
+    if not set(names).issuperset(resolution.gpu_isa):
+        return {"xehpc", "xehpg"}
     newer = names[names.index("xehpc") :]
     return {"xehpc" if name in newer else "xehpg" for name in resolution.gpu_isa}
 
@@ -35,7 +37,7 @@ def _trial_for_selected_isas(file: Original) -> dict[str, str] | None:
     After:   case xe2: REG_XE2_ISA(kernel = trial_t<Xe2>::make();) break;
     """
     isas = {name: catalog.find(name, catalog.GPU_ISAS) for name in _TRIAL.findall(file.text)}
-    macros = {name: isa.macro for name, isa in isas.items() if isa}
+    macros = {name: file.resolution.release.macro(isa) for name, isa in isas.items() if isa}
     if not isas or macros.keys() != isas.keys():
         return None
     return {file.path: _TRIAL.sub(lambda match: f"{macros[match[1]]}({match[0]})", file.text)}
@@ -88,6 +90,7 @@ def _packed_model(generation: str) -> Rewrite:
             (3, 10): tuple(f"src/gpu/intel/conv/jit/{name}" for name in names),
         },
         change=gpu_models.change,
+        relies_on=gpu_models.frame,
         is_wanted=lambda resolution: generation in generations(resolution),
         is_fixed=True,
     )
@@ -102,6 +105,10 @@ REGISTERS = Rewrite(
         (3, 8): (f"{_JIT}/generator.cpp",),
     },
     change=_only_registers,
+    relies_on=lambda file: (
+        *_WHOLE_GENERATOR.findall(header := gpu_catalogs.included(file, _REGISTERS)),
+        *spans.macros(header, "NGEN_REGISTER_DECL"),
+    ),
     is_wanted=_has_gpu,
 )
 REWRITES = (
@@ -111,6 +118,7 @@ REWRITES = (
         saves="a kernel generator for every GPU ISA",
         places={(3, 3): (f"{_OLD}/binary_format.cpp",), (3, 5): (f"{_JIT}/binary_format.cpp",)},
         change=_trial_for_selected_isas,
+        relies_on=lambda file: filter(_TRIAL.search, spans.statements(file.text, r"\bswitch \(")),
         is_wanted=_has_gpu,
     ),
     Rewrite(
@@ -122,6 +130,7 @@ REWRITES = (
             (3, 10): ("src/gpu/intel/conv/jit/model_bridge.cpp",),
         },
         change=_own_cost_models,
+        relies_on=lambda file: spans.functions_with(file.text, r"gbr_kind_t::"),
         is_wanted=lambda resolution: len(generations(resolution)) == 1,
     ),
     *map(_packed_model, ("xehpg", "xehpc")),
@@ -137,6 +146,7 @@ REWRITES = (
             (3, 12): (f"{_GEMM}/gen_kernel_db.cpp", f"{_GEMM}/{_MICRO}_selector.cpp"),
         },
         change=gpu_catalogs.change,
+        relies_on=gpu_catalogs.frames,
         caveat=gpu_catalog_rows.caveat,
         is_wanted=_has_gpu,
     ),

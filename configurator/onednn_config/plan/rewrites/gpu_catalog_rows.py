@@ -13,8 +13,9 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
+from onednn_config.plan.rewrites import reviews
 from onednn_config.selection.model import Resolution
-from onednn_config.upstream import catalog
+from onednn_config.upstream import cpp
 from onednn_config.util import paths
 
 _TAGS_OF = {
@@ -22,8 +23,15 @@ _TAGS_OF = {
     **{"xehpc": "F", "xe2": "GF", "xe3": "HGF", "xe3p": "IHGF"},
 }
 """The tags of the rows that each ISA reads: its own, then any it falls back on in some release."""
-_TAGS_READ_UP_TO = (3, 13)
-"""The newest release that `_TAGS_OF` was checked against. Later ones keep every GPU's rows."""
+TAGS = "tags of the GPU GEMM catalogs"
+"""The name under which `reviews` has the code that `_TAGS_OF` was read from."""
+_TAG_FILES = (
+    *("kernel_catalog.hpp", "kernel_selector.cpp", "gen_gemm_kernel.cpp", "gen_kernel.cpp"),
+    *("generator/microkernel_provider.cpp", "generator/microkernel_selector.cpp"),
+)
+_TAG_LINE = re.compile(r"^(?:if\b[^;\n]*\n)?.*HWTag.*", re.M)
+_GEMM_FOLDERS = ("src/gpu/jit/gemm", "src/gpu/intel/jit/gemm", "src/gpu/intel/gemm/jit")
+_SELECTOR_FOLDERS = ("", "selector/", "include/", "include/gemmstone/")
 
 _BYTE_FLOATS, _NIBBLES = {"f8_e5m2", "f8_e4m3"}, {"s4", "u4"}
 _TYPES_OF = {
@@ -71,13 +79,27 @@ class Reach:
         )
 
 
+def beside_selector(name: str) -> list[str]:
+    """Every path at which some release has this file of the code that chooses a row."""
+    return [f"{top}/{folder}{name}" for top in _GEMM_FOLDERS for folder in _SELECTOR_FOLDERS]
+
+
+def choosing_of_tags(root: Path) -> list[str]:
+    """Each line that names a tag in the code that chooses a row, with its condition."""
+    files = (root / path for name in _TAG_FILES for path in beside_selector(name))
+    code = (line for file in files if file.is_file() for line in cpp.code_lines(cpp.read(file)))
+    return _TAG_LINE.findall("\n".join(code))
+
+
 def _matches_types_as_read(root: Path) -> bool:
     files = {root / _MATCHING_FOLDER / name: start for name, start in _TYPES_READ_FROM.items()}
     return all(file.is_file() and paths.checksum(file).startswith(files[file]) for file in files)
 
 
 def reach_of(root: Path, resolution: Resolution) -> Reach:
-    knows_tags = catalog.parse_version(resolution.onednn) <= _TAGS_READ_UP_TO
+    knows_tags = _TAGS_OF.keys() >= {*resolution.gpu_isa} and reviews.covers(
+        TAGS, choosing_of_tags(root)
+    )
     return Reach(
         resolution.gpu_isa if knows_tags else None,
         resolution.dtypes if _matches_types_as_read(root) else None,

@@ -12,12 +12,15 @@ from collections.abc import Iterator, Sequence
 from itertools import accumulate, zip_longest
 from pathlib import Path
 
-from onednn_config.plan.rewrites import packed_data
+from onednn_config.plan.rewrites import gpu_catalog_rows, packed_data
 from onednn_config.plan.rewrites.gpu_catalog_rows import Reach, reach_of
 from onednn_config.plan.rewrites.rewrite import Original
+from onednn_config.upstream import cpp
 
 _CATALOG = re.compile(r'#define _CATALOG_ (\w+)\n#include "([^"]+\.db)"\n(;\n)?')
 _ROW = re.compile(r"^\{\{'.*\}", re.M)
+_LISTED_ROW = re.compile(rf"{_ROW.pattern},?", re.M)
+_MEMBER = re.compile(r"^    (?!return)\w[\w: *]+(?:\[\w+\])?\s*(?:DEFAULT\d?\(.*\))?;", re.M)
 _REVISION = re.compile(r"^\{(\d+, \d+), \d+, \{$", re.M)
 _TOKEN = re.compile(r"""("[^"]*")|'(.)'|\(\w+\) ?|[{}]""")
 _READER = """\
@@ -130,7 +133,7 @@ def _declared(name: str, table: str, count: int) -> tuple[str, str]:
 
 
 def _rewritten(name: str, table: str, reach: Reach) -> str:
-    if not (rows := _ROW.findall(table)):
+    if not (rows := _ROW.findall(cpp.without_comments(table))):
         raise ValueError("it has no rows")
     # An array cannot be empty, and a row that cannot match does no harm.
     rows = [row for row in rows if reach.takes_in(row)] or rows[:1]
@@ -147,6 +150,17 @@ def included(file: Original, name: str) -> str:
         if (found := file.root / folder / name).is_file():
             return found.read_text(encoding="utf-8", errors="replace")
     return ""
+
+
+def frames(file: Original) -> Iterator[str]:
+    """All of each catalog but the rows that `change` packs, and the types of those rows.
+
+    A row that `_ROW` does not find shows up here, and so is never dropped.
+    """
+    for use in _CATALOG.finditer(file.text):
+        yield _LISTED_ROW.sub("", cpp.without_comments(included(file, use[2])))
+    types = file.read(*gpu_catalog_rows.beside_selector("kernel_catalog.hpp"))
+    yield from _MEMBER.findall(cpp.without_comments(types))
 
 
 def change(file: Original) -> dict[str, str] | None:

@@ -17,8 +17,10 @@ from collections.abc import Iterator
 
 from onednn_config.plan.rewrites import packed_data
 from onednn_config.plan.rewrites.rewrite import Original
+from onednn_config.upstream import cpp
 
 _WORD = re.compile(r"0x([0-9a-f]{16})\b")
+_LISTED_WORD = re.compile(rf"\b{_WORD.pattern}\s*(?:,|(?=\}}))")
 _DATA = re.compile(
     r"(?:static const uint64_t _data\[\] = \{[^}]*\};\s*)?"
     r"(const std::vector<uint64_t> &(\w+)\(\)) \{.*?^\};?",
@@ -97,6 +99,11 @@ def _pieces(data: bytes) -> Iterator[bytes]:
     yield packed_data.varints([at - start]) + data[start:]
 
 
+def frame(file: Original) -> list[str]:
+    """All that is replaced but the words that `change` packs. Any other word shows up here."""
+    return [_LISTED_WORD.sub("", found[0]) for found in _DATA.finditer(cpp.masked(file.text))]
+
+
 def change(file: Original) -> dict[str, str] | None:
     """Replace a model's array, and the function that returns it, with packed bytes and a reader.
 
@@ -104,7 +111,8 @@ def change(file: Original) -> dict[str, str] | None:
     After:   static const unsigned char model_packed[] = {12, 7, ...};
              const words_t &model() { static words_t all = unpack(model_packed); return all; }
     """
-    if not (found := _DATA.search(file.text)) or not (words := _WORD.findall(found[0])):
+    found = _DATA.search(cpp.masked(file.text))
+    if not found or not (words := _WORD.findall(found[0])):
         return None
     signature, name = found.groups()
     data = struct.pack(f"<{len(words)}Q", *(int(word, 16) for word in words))

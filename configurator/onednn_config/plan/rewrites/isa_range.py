@@ -13,6 +13,7 @@ import re
 
 from onednn_config.plan.rewrites.rewrite import Original, Rewrite
 from onednn_config.selection.model import Resolution
+from onednn_config.upstream import spans
 from onednn_config.upstream.catalog import OLDEST
 
 _FACTORY = re.compile(r"^status_t brgemm_kernel_create\(.*?^\}", re.M | re.S)
@@ -26,7 +27,7 @@ _ASKS_THE_CPU = re.compile(
     re.M | re.S,
 )
 _CASE = re.compile(r"\bcase ((?:avx|amx)\w*):")
-_STEPS = {"amx": "REG_AMX_ISA", "avx(512|10)": "REG_AVX512_ISA", "avx": "REG_AVX2_ISA"}
+_STEPS = {"amx|_ace": "REG_AMX_ISA", "avx(512|10)": "REG_AVX512_ISA", "avx": "REG_AVX2_ISA"}
 """Patterns for an ISA's name, each with the macro that guards it. The first that matches wins."""
 _FOLDING = """\
 #ifdef __GNUC__
@@ -134,6 +135,7 @@ REWRITES = (
         saves="the code behind each question for a higher ISA",
         places={OLDEST: ("src/cpu/x64/cpu_isa_traits.hpp",)},
         change=_folded,
+        relies_on=lambda file: spans.statements(file.text, r"^[\w ]*bool mayiuse\("),
         is_wanted=_is_capped,
         is_fixed=True,
     ),
@@ -142,14 +144,17 @@ REWRITES = (
         saves="brgemm's generators for higher ISAs",
         places={OLDEST: ("src/cpu/x64/brgemm/brgemm.cpp",)},
         change=_brgemm,
+        relies_on=lambda file: _FACTORY.findall(file.text),
         is_wanted=_is_capped,
         is_fixed=True,
     ),
     Rewrite(
         name="post-ops up to the ISA",
         saves="the post-op generators for higher ISAs",
-        places={(3, 5): ("src/cpu/x64/injectors/jit_uni_postops_injector.cpp",)},
+        # From 3.14 an injector is made for a vector width, and no factory names every ISA.
+        places={(3, 5): ("src/cpu/x64/injectors/jit_uni_postops_injector.cpp",), (3, 14): ()},
         change=_injectors,
+        relies_on=lambda file: spans.functions_with(file.text, r"CASE_EXACT_MATCH|CASE_MAYIUSE"),
         is_wanted=_is_capped,
         is_fixed=True,
     ),
@@ -158,14 +163,16 @@ REWRITES = (
         saves="the copying reorder's generator for AVX-512",
         places={(3, 7): ("src/cpu/x64/jit_uni_reorder_direct_copy.cpp",)},
         change=_direct_copy,
+        relies_on=lambda file: spans.functions_with(file.text, r"direct_copy_kernel_t<Zmm>\("),
         is_wanted=_is_capped,
         is_fixed=True,
     ),
     Rewrite(
         name="GEMM's post-ops from the ISA",
         saves="the generator of GEMM's post-ops for SSE4.1",
-        places={OLDEST: ("src/cpu/x64/jit_gemm_inner_product_utils.cpp",)},
+        places={OLDEST: ("src/cpu/x64/jit_gemm_inner_product_utils.cpp",), (3, 14): ()},
         change=_gemm_post_ops,
+        relies_on=lambda file: spans.functions_with(file.text, r"new jit_pp_kernel_t<"),
         is_wanted=lambda resolution: resolution.cpu_floor in ("avx2", "avx512", "amx"),
         is_fixed=True,
     ),

@@ -7,6 +7,7 @@ Upstream's macro expands to all the code that formats and prints the line, at ev
 import re
 
 from onednn_config.plan.rewrites.rewrite import Original, Rewrite
+from onednn_config.upstream import spans
 from onednn_config.upstream.catalog import OLDEST
 
 _PRINTS = re.compile(r"^#define VFORMAT\(stamp, (flagkind, )?apitype, logtype, logsubtype,", re.M)
@@ -77,5 +78,6 @@ REWRITE = Rewrite(
     saves="code to print a message at every check",
     places={OLDEST: ("src/common/verbose.hpp",)},
     change=_shared,
+    relies_on=lambda file: spans.macros(file.text, "VINFO|VFORMAT"),
     is_fixed=True,
 )

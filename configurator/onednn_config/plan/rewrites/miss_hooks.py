@@ -67,5 +67,6 @@ REWRITE = Rewrite(
         )
     },
     change=_watched,
+    relies_on=lambda file: [head for head, *_ in _CREATES.findall(file.text)],
     is_fixed=True,
 )

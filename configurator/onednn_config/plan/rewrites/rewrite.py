@@ -1,22 +1,36 @@
 """The description of one rewrite: which files it changes, how, and for which selections."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from onednn_config.selection.model import Resolution
-from onednn_config.upstream import catalog
+from onednn_config.upstream import catalog, cpp
 from onednn_config.upstream.catalog import Version
+
+MAX_BYTES = 20_000_000
+"""The largest files that are rewritten, the GPU's cost models, have about 3 MB."""
 
 
 @dataclass(frozen=True)
 class Original:
-    """One file of the tree as upstream wrote it, with what a rewrite may need to know besides."""
+    """One file as a rewrite finds it, with what the rewrite may need to know besides."""
 
     root: Path
     path: str
     text: str
     resolution: Resolution
+    rewritten: Mapping[str, str] = field(default_factory=dict)
+    """What earlier rewrites made, by path. A rewrite that changes such a file starts from there."""
+
+    def read(self, *paths: str) -> str:
+        """The text of the first of these files that the tree has, or ""."""
+        for path in paths:
+            if path in self.rewritten:
+                return self.rewritten[path]
+            if (self.root / path).is_file():
+                return cpp.read(self.root / path, MAX_BYTES)
+        return ""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,10 +43,13 @@ class Rewrite:
     places: dict[Version, tuple[str, ...]]
     """The files to change, under the first release that has them at those paths.
 
-    A release older than every key does not get the rewrite.
+    A release older than every key does not get the rewrite. No files mean that upstream removed
+    what the rewrite cuts.
     """
     change: Callable[[Original], dict[str, str] | None]
     """Called for each file. Gives new texts by path, or None if the file is not as expected."""
+    relies_on: Callable[[Original], Iterable[str]]
+    """The spans of upstream's text that `change` replaces or imitates. See `reviews`."""
     is_wanted: Callable[[Resolution], bool] = lambda resolution: True
     is_fixed: bool = False
     """Whether every selection that wants the rewrite gets the same texts.

@@ -5,10 +5,18 @@ a primitive executes, so calling them does not slow a primitive down.
 """
 
 import re
+from collections.abc import Iterator
 
 from onednn_config.plan.rewrites.rewrite import Original, Rewrite, has_x86_kernels
+from onednn_config.upstream import spans
 from onednn_config.upstream.catalog import OLDEST
 
+XBYAK = {
+    OLDEST: "src/cpu/x64/xbyak/xbyak.h",
+    (3, 8): "third_party/xbyak/xbyak.h",
+    (3, 13): "third_party/xbyak/xbyak/xbyak.h",
+}
+"""The assembler's header, by the first release that has it there."""
 _FUNCTIONS = {
     "primitive_attr.hpp": (r"[\w:]*status_t copy_from\(const dnnl_primitive_attr &",),
     "primitive_desc.hpp": (r"virtual ~primitive_desc_t\(",),
@@ -55,6 +63,16 @@ _ADDED_BEFORE = {
 """The C++ to add to xbyak.h, by the text that it goes in front of."""
 
 
+def _heads(file: Original) -> Iterator[str]:
+    for start in _FUNCTIONS[file.path.rpartition("/")[2]]:
+        yield from spans.heads(file.text, rf"^[ \t]*{start}")
+
+
+def sums_of_addresses(xbyak: str) -> Iterator[str]:
+    """How the assembler adds up an address, which `_SUMS` imitates."""
+    return spans.statements(xbyak, r"^class RegExp \{|^inline RegExp operator[-+*]\(")
+
+
 def _outlined(file: Original) -> dict[str, str] | None:
     """Forbid the inlining of the header's functions in `_FUNCTIONS`. Each must match exactly once.
 
@@ -92,6 +110,7 @@ REWRITES = (
         saves="code to copy and free attributes in every descriptor",
         places={OLDEST: tuple(f"src/common/primitive{end}.hpp" for end in ("", "_attr", "_desc"))},
         change=_outlined,
+        relies_on=_heads,
         is_fixed=True,
     ),
     Rewrite(
@@ -99,18 +118,16 @@ REWRITES = (
         saves="code to free the assembler in every generator",
         places={OLDEST: ("src/cpu/x64/jit_generator.hpp",)},
         change=_outlined,
+        relies_on=_heads,
         is_wanted=has_x86_kernels,
         is_fixed=True,
     ),
     Rewrite(
         name="shared addresses",
         saves="code to work out an address at every instruction",
-        places={
-            OLDEST: ("src/cpu/x64/xbyak/xbyak.h",),
-            (3, 8): ("third_party/xbyak/xbyak.h",),
-            (3, 13): ("third_party/xbyak/xbyak/xbyak.h",),
-        },
+        places={since: (path,) for since, path in XBYAK.items()},
         change=_addresses,
+        relies_on=lambda file: (*_heads(file), *sums_of_addresses(file.text)),
         is_wanted=has_x86_kernels,
         is_fixed=True,
     ),

@@ -11,6 +11,7 @@ import re
 from onednn_config.plan import misses
 from onednn_config.plan.rewrites.rewrite import Original, Rewrite
 from onednn_config.selection.model import Resolution
+from onednn_config.upstream import spans
 from onednn_config.upstream.catalog import OLDEST
 
 _MASK = re.compile(r"^cpu_isa_t get_max_cpu_isa_mask\(bool soft\) \{(.*?)^\}", re.M | re.S)
@@ -45,6 +46,10 @@ REWRITE = Rewrite(
     saves="narrow SVE kernels on wider CPUs",
     places={OLDEST: ("src/cpu/aarch64/cpu_isa_traits.cpp",)},
     change=_capped,
+    relies_on=lambda file: (
+        *_MASK.findall(file.text),
+        *spans.statements(file.read(file.path.replace(".cpp", ".hpp")), r"^[\w ]*bool mayiuse\("),
+    ),
     is_wanted=_has_ceiling,
     way_out="Use --cpu-isa all, or a pinned release.",
 )

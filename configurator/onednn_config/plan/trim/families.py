@@ -19,7 +19,7 @@ _VARIANT = re.compile(
 )
 """The words of a name that tell the members of one family apart."""
 _ISA = re.compile(
-    r"sse41|avx(2|512|10)?(_(core|common|vnni|bf16|fp16|amx|512|[12]))*(?![a-z0-9])"
+    r"sse41|avx(2|512|10)?(_(core|common|vnni|bf16|fp16|amx|ace|512|[12]))*(?![a-z0-9])"
     r"|asimd|sve_(128|256|512)"
 )
 BASE_ISAS = ("sse41", "avx2", "avx512_core", "asimd", "sve_128", "sve_256", "sve_512")

@@ -5,6 +5,7 @@ AVX-512. `--cpu-isa` sets the top step, and `above` gives the entries beyond it.
 sets the bottom step, and `superseded` gives the entries that only older CPUs use.
 """
 
+import re
 from collections.abc import Sequence, Set
 
 from onednn_config.check import Entry
@@ -59,7 +60,7 @@ def above(entries: Sequence[Entry], top: str) -> set[Entry]:
     return {
         entry
         for entry in entries
-        if _lowest_step(entry) > _STEPS[top] or "amx" in (families.isa(entry) or "")
+        if _lowest_step(entry) > _STEPS[top] or re.search("amx|ace", families.isa(entry) or "")
     }
 
 

@@ -13,7 +13,7 @@ from onednn_config.plan.trim.classes import Facts, base_name, read_classes, read
 from onednn_config.plan.trim.gemm_use import GemmKernels
 from onednn_config.plan.trim.keeper import Keeper
 from onednn_config.selection.model import Resolution
-from onednn_config.upstream.catalog import Engine
+from onednn_config.upstream.catalog import PRIMITIVE, Engine
 from onednn_config.upstream.source import Tree
 
 
@@ -71,6 +71,7 @@ def kept_entries(
     is called only if the selection has recorded names.
     """
     kept = _by_types_and_names(lists, resolution, classes)
+    kept.entries.update({each.path: each.entries for each in lists if _is_undescribed(each)})
     gone = {each.path: _never_picked(each, resolution) for each in lists}
     left = {path: [e for e in own if e not in gone[path]] for path, own in kept.entries.items()}
     on_cpu = {entry for each in lists if each.engine == "cpu" for entry in left[each.path]}
@@ -78,9 +79,14 @@ def kept_entries(
     return replace(kept, entries={**left}, gemm=gemm)
 
 
+def _is_undescribed(impl_list: ImplList) -> bool:
+    """Whether it is the list of a primitive for which no rule was written. It stays whole."""
+    return impl_list.primitive is not None and impl_list.primitive not in PRIMITIVE
+
+
 def _never_picked(impl_list: ImplList, resolution: Resolution) -> set[Entry]:
     """The entries that no supported CPU would pick."""
-    if impl_list.engine != "cpu":
+    if impl_list.engine != "cpu" or _is_undescribed(impl_list):
         return set()
     gone = ladder.above(impl_list.entries, resolution.selection.cpu_isa)
     gone |= shadowed.among(impl_list.entries)
@@ -148,7 +154,7 @@ def _terminated(impl_list: ImplList) -> ImplList:
     After:   impl_list_item_t entries[] = {nullptr};
     """
     text = re.sub(r"(impl_list_item_t \w+\[\]\s*=\s*\{)\s*\}", r"\1nullptr}", impl_list.text)
-    return impl_list if text == impl_list.text else ImplList.parse(impl_list.path, text)
+    return impl_list if text == impl_list.text else impl_list.with_text(text)
 
 
 def _is_usable(impl_list: ImplList, entry: Entry, resolution: Resolution) -> bool:

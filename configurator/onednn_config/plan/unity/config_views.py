@@ -14,27 +14,29 @@ from collections.abc import Mapping
 from functools import cache
 
 from onednn_config.plan.scan.index import Index
-from onednn_config.upstream import catalog
+from onednn_config.upstream.releases import Release
 
 _REGISTRY = "src/common/impl_registration.hpp"
 """The header that makes the `REG_*` macros from the defines. To include it is not to read them."""
-_GPU_NAMES = "|".join(isa.name.upper() for isa in catalog.GPU_ISAS)
-_PRIMITIVE_NAMES = "|".join(primitive.name.upper() for primitive in catalog.PRIMITIVES)
-
-_AXES = {
-    # Each axis is named by its define that is on by default. Its pattern matches all of the axis's
-    # defines, and the macros that read them.
-    "BUILD_TRAINING": re.compile(r"BUILD_(TRAINING|INFERENCE)|REG_\w+_PK"),
-    "BUILD_PRIMITIVE_ALL": re.compile(rf"BUILD_(PRIMITIVE_ALL|{_PRIMITIVE_NAMES})|REG_\w+_PK?"),
-    "BUILD_PRIMITIVE_GPU_ISA_ALL": re.compile(
-        rf"BUILD_(PRIMITIVE_GPU_ISA_ALL|{_GPU_NAMES})|REG_({_GPU_NAMES})_ISA"
-    ),
-    "BUILD_GEMM_KERNELS_ALL": re.compile(r"(__)?BUILD_GEMM_\w+"),
-}
 _PASTED = {"BUILD_", "REG_"}
 """The stems from which a macro may paste any define's name. A file with one reads every axis."""
 _PREFIXES = ("BUILD_", "REG_", "__BUILD_")
 _DEFINE = re.compile(r"^#define (BUILD_\w+) [01]$", re.M)
+
+
+def _axes_of(release: Release) -> dict[str, re.Pattern[str]]:
+    """Each axis, by its define that is on by default.
+
+    Its pattern matches all of the axis's defines, and the macros that read them.
+    """
+    primitives, gpus = "|".join(release.primitives).upper(), "|".join(release.gpu_isas).upper()
+    patterns = {
+        "BUILD_TRAINING": r"BUILD_(TRAINING|INFERENCE)|REG_\w+_PK",
+        "BUILD_PRIMITIVE_ALL": rf"BUILD_(PRIMITIVE_ALL|{primitives})|REG_\w+_PK?",
+        "BUILD_PRIMITIVE_GPU_ISA_ALL": rf"BUILD_(PRIMITIVE_GPU_ISA_ALL|{gpus})|REG_({gpus})_ISA",
+        "BUILD_GEMM_KERNELS_ALL": r"(__)?BUILD_GEMM_\w+",
+    }
+    return {axis: re.compile(pattern) for axis, pattern in patterns.items()}
 
 
 def with_defines(header: str, values: Mapping[str, int]) -> str:
@@ -51,7 +53,8 @@ def with_defines(header: str, values: Mapping[str, int]) -> str:
 class Views:
     """The views of `header`, which is the selection's real dnnl_config.h."""
 
-    def __init__(self, index: Index, header: str) -> None:
+    def __init__(self, index: Index, header: str, release: Release) -> None:
+        self._patterns = _axes_of(release)
         self._index = index
         self._header = header
         self._axes = cache(self._axes_read_by)
@@ -61,7 +64,7 @@ class Views:
         words = [w for w in self._index.facts(path).words if w.startswith(_PREFIXES)]
         return frozenset(
             axis
-            for axis, pattern in _AXES.items()
+            for axis, pattern in self._patterns.items()
             if any(word in _PASTED or pattern.fullmatch(word) for word in words)
         )
 
@@ -69,7 +72,7 @@ class Views:
         defaults = {
             name: int(name == axis)
             for name in _DEFINE.findall(self._header)
-            for axis, pattern in _AXES.items()
+            for axis, pattern in self._patterns.items()
             if axis not in axes and pattern.fullmatch(name)
         }
         return with_defines(self._header, defaults)

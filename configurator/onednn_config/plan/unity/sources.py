@@ -45,7 +45,7 @@ class Describer:
     def __init__(
         self,
         index: Index,
-        config_header: str,
+        views: Views,
         target: Target,
         texts: Mapping[str, str],
         changing: Set[str] = frozenset(),
@@ -56,7 +56,7 @@ class Describer:
         self._has_cpu = has_cpu
         self._changing = changing
         self._index, self._target, self._texts = index, target, texts
-        self._views = Views(index, config_header)
+        self._views = views
         self._lookups = Lookups(index, has_gpu=has_gpu)
         self.notes: set[str] = set()
 

@@ -9,6 +9,7 @@ from onednn_config.selection import presets, settings, typed
 from onednn_config.selection.model import TABLES, TRIM_OF, Selection
 from onednn_config.selection.presets import difference, reader
 from onednn_config.upstream import catalog
+from onednn_config.upstream.releases import Release
 from onednn_config.util.errors import InputError
 
 _BUILD = ("onednn-config", "build")
@@ -71,12 +72,12 @@ def _preset_word(file: Path) -> str:
     return word if "/" in word or word.lower().endswith(".toml") else f"./{word}"
 
 
-def _bases(preset: Path | None) -> Iterator[tuple[list[str], Selection]]:
+def _bases(preset: Path | None, facts: Release | None) -> Iterator[tuple[list[str], Selection]]:
     """What the flags may be laid over, best first. The file is read as `build` would read it."""
     try:
         # A pipe has been read once already, and would block or give nothing.
         if preset and (preset.is_file() or preset.is_dir()):
-            yield [_FLAG["preset"], _preset_word(preset)], presets.load(preset)
+            yield [_FLAG["preset"], _preset_word(preset)], presets.load(preset, facts)
     except (InputError, OSError):
         pass  # The file is no longer a preset, so the flags say everything.
     yield [], Selection()
@@ -96,7 +97,7 @@ def command_line(
     """
     how = [_FLAG["source"], _path_word(source)] if source else []
     how += [_FLAG["jobs"], str(jobs)] if jobs else []
-    for start, base in _bases(preset):
+    for start, base in _bases(preset, selection.source_facts):
         # A source says its own release, which need not be one that --onednn can download.
         wanted = replace(selection, onednn=base.onednn) if source else selection
         if commands := [[*_BUILD, *start, *flags, *how] for flags in _flag_lists(base, wanted)]:

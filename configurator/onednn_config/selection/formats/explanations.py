@@ -5,8 +5,8 @@ from functools import partial
 
 from onednn_config.selection.formats import cause_chain
 from onednn_config.selection.model import Member, Resolution
-from onednn_config.selection.resolver import absence
-from onednn_config.upstream import catalog
+from onednn_config.upstream import catalog, releases
+from onednn_config.upstream.releases import Release
 from onednn_config.util.errors import unknown_name
 
 _Lines = Iterator[str]
@@ -29,15 +29,17 @@ def _presence(resolution: Resolution, name: str, member: Member) -> _Lines:
             yield f"It is also {state} by {', '.join(map(cause_chain.title, causes))}."
 
 
-def _absence(choice: catalog.Choice, title: str, release: str) -> str:
-    return f"{absence(choice, title, release)}. --onednn {choice.pinned_release()} has it."
+def _absence(choice: catalog.Choice, resolution: Resolution) -> str:
+    other = releases.best_for([choice])
+    way = "Upstream's" if resolution.selection.source_facts else "--onednn"
+    return f"{releases.absence(choice, resolution.onednn)}. {way} {other} has it."
 
 
 def _primitive(primitive: catalog.Primitive, resolution: Resolution) -> _Lines:
     name = primitive.name
     member = resolution.primitives.get(name)
-    if not primitive.in_release(resolution.onednn):
-        yield _absence(primitive, name, resolution.onednn)
+    if not resolution.release.has(primitive):
+        yield _absence(primitive, resolution)
     elif member is None:
         left_out = name in resolution.selection.without
         why = "it was left out" if left_out else "it was not chosen, and nothing needs it"
@@ -85,6 +87,14 @@ def _blas(resolution: Resolution) -> _Lines:
         yield f"--with blas keeps every GEMM kernel, for full speed. {stubs}"
 
 
+def _switch(switch: catalog.Choice, resolution: Resolution) -> _Lines:
+    if not resolution.release.has(switch):
+        yield _absence(switch, resolution)
+        return
+    is_on = resolution.selection.is_on(switch.spelled)
+    yield _feature(switch, is_on, f"{switch.spelled} is {'on' if is_on else 'off'}")
+
+
 def _every_primitive(resolution: Resolution) -> _Lines:
     if resolution.all_primitives:
         yield "Every primitive of the release is in."
@@ -125,15 +135,18 @@ def _gpu_isas(resolution: Resolution) -> _Lines:
 
 
 def _gpu_isa(isa: catalog.Isa, resolution: Resolution) -> _Lines:
-    if isa.in_release(resolution.onednn):
+    if resolution.release.has(isa):
         yield f"{isa.title} is {'in' if isa.name in resolution.gpu_isa else 'out'}."
         yield from _gpu_isas(resolution)
     else:
-        yield _absence(isa, isa.title, resolution.onednn)
+        yield _absence(isa, resolution)
 
 
 def _cpu_step(isa: catalog.Isa, resolution: Resolution) -> _Lines:
-    ladder, top = [*resolution.target.architecture.ladder, "all"], resolution.selection.cpu_isa
+    ladder, top = [*resolution.ladder, "all"], resolution.selection.cpu_isa
+    if not resolution.release.has(isa):
+        yield _absence(isa, resolution)
+        return
     if isa.name not in ladder:
         yield f"{isa.title} is out: the target is {resolution.target.title}."
         return
@@ -152,16 +165,21 @@ def _primitive_define(primitive: catalog.Primitive, resolution: Resolution) -> _
     yield from _primitive(primitive, resolution)
 
 
-def _topics() -> dict[str, _Topic]:
+def _topics(release: Release) -> dict[str, _Topic]:
     topics: dict[str, _Topic] = {"graph": _graph, "blas": _blas}
-    for primitive in catalog.PRIMITIVES:
-        topics |= dict.fromkeys((primitive.name, primitive.macro), partial(_primitive, primitive))
+    topics |= {switch.name: partial(_switch, switch) for switch in catalog.SWITCHES}
+    for name in (*catalog.PRIMITIVE, *release.primitives):
+        primitive = catalog.PRIMITIVE[name]
+        topics |= dict.fromkeys((name, release.macro(primitive)), partial(_primitive, primitive))
         topics[primitive.define] = partial(_primitive_define, primitive)
-    for isas, topic in ((catalog.CPU_ISAS, _cpu_step), (catalog.GPU_ISAS, _gpu_isa)):
-        for isa in isas:
-            topics |= dict.fromkeys((isa.name, isa.define, isa.macro), partial(topic, isa))
+    for isas, own, topic in (
+        (catalog.CPU_ISA, release.cpu_isas, _cpu_step),
+        (catalog.GPU_ISA, release.gpu_isas, _gpu_isa),
+    ):
+        for isa in (isas[name] for name in (*isas, *own)):
+            topics |= dict.fromkeys((isa.name, isa.define, release.macro(isa)), partial(topic, isa))
     topics |= {isa.name: partial(_cpu_step, isa) for isa in catalog.ARM_ISAS}
-    gemm = ("KERNELS_ALL", "KERNELS_NONE", *(isa.name.upper() for isa in catalog.GEMM_ISAS))
+    gemm = ("KERNELS_ALL", "KERNELS_NONE", *map(str.upper, (*catalog.GEMM_ISA, *release.gemm_isas)))
     return {
         **topics,
         **dict.fromkeys(("BUILD_TRAINING", "BUILD_INFERENCE", "REG_BWD_PK"), _workload),
@@ -176,11 +194,11 @@ def _topics() -> dict[str, _Topic]:
 
 def names() -> list[str]:
     """Every name that can be explained."""
-    return list(_topics())
+    return list(_topics(releases.named(releases.NEWEST)))
 
 
 def explain(resolution: Resolution, name: str) -> str:
-    topics = _topics()
+    topics = _topics(resolution.release)
     known = (
         *catalog.PRIMITIVES,
         *catalog.FEATURES,

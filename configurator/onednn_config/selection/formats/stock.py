@@ -20,8 +20,8 @@ def cache_entries(resolution: Resolution) -> dict[str, str]:
         entries[name] = value
         if name.startswith("ONEDNN_") and name not in _ONE_SPELLING:
             entries[name.replace("ONEDNN_", "DNNL_", 1)] = value
-    if catalog.parse_version(resolution.onednn) < (3, 8):
-        entries.setdefault(catalog.PRIMITIVE["group_normalization"].define, "OFF")
+    for name in resolution.release.unlisted_primitives:
+        entries.setdefault(catalog.PRIMITIVE[name].define, "OFF")
     return entries
 
 

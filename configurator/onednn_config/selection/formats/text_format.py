@@ -2,11 +2,10 @@
 
 from onednn_config.selection.formats import summary
 from onednn_config.selection.model import Resolution
-from onednn_config.upstream import catalog
 
 
 def render(resolution: Resolution) -> str:
-    available = [p.name for p in catalog.PRIMITIVES if p.in_release(resolution.onednn)]
+    available = resolution.release.in_order("primitives")
     inside = {name: summary.standing(member) for name, member in resolution.primitives.items()}
     lines = [
         *summary.columns(summary.settings(resolution)),

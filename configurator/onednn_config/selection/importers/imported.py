@@ -5,9 +5,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 
 from onednn_config.selection import choices
-from onednn_config.selection.importers import option_releases
 from onednn_config.selection.model import Selection
-from onednn_config.upstream import catalog
+from onednn_config.upstream import catalog, releases
 
 _MAX_LISTED = 60
 
@@ -44,20 +43,15 @@ class Imported:
 
 
 def missing_from(release: str, selection: Selection) -> list[str]:
-    """The primitives, GPU ISAs and options of `selection` that `release` does not have."""
-    used = [
-        *(catalog.PRIMITIVE[name] for name in selection.primitives or ()),
-        *(catalog.GPU_ISA[name] for name in selection.gpu_isa if name != "all"),
-        *option_releases.needed(selection),
-    ]
-    return [choice.name for choice in used if not choice.in_release(release)]
+    """What `selection` names that `release` does not have."""
+    return [c.name for c in selection.named_choices if not releases.named(release).has(c)]
 
 
 def with_release(selection: Selection, request: Request) -> Selection:
     """Set the release that was asked for, or a pinned one if the present one lacks something."""
     if request.onednn:
         return replace(selection, onednn=request.onednn)
-    for release in (selection.onednn, *catalog.PREFERRED):
+    for release in (selection.onednn, *releases.PREFERRED):
         if not missing_from(release or catalog.DEFAULT_RELEASE, selection):
             return replace(selection, onednn=release)
     return selection  # No release has it all, and the resolver says which part is missing.

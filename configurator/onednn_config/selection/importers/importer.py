@@ -12,7 +12,6 @@ from onednn_config.selection.importers import (
     merger,
     misses,
     onnx_model,
-    option_releases,
     streams,
     verbose,
 )
@@ -24,9 +23,10 @@ from onednn_config.selection.importers.imported import (
     with_release,
 )
 from onednn_config.selection.importers.verbose.lines import RECORDING
+from onednn_config.selection.model import Selection
 from onednn_config.selection.presets import reader
 from onednn_config.selection.resolver import resolve
-from onednn_config.upstream import catalog
+from onednn_config.upstream import catalog, optional_apis, releases
 from onednn_config.util.errors import InputError
 
 _BYPASSED = "the program ran nothing through oneDNN, or ONEDNN_VERBOSE did not reach it"
@@ -62,7 +62,7 @@ def import_files(files: Sequence[Path], *, trim: bool = False, **flags: object) 
     notes += result.notes
     if selection != result.selection:
         selection = merger.with_sound_trim(selection, notes)
-    selection = option_releases.without_absent(selection, notes)
+    selection = _without_absent_options(selection, notes)
     if trim and not (selection.implementations or selection.gpu_implementations):
         notes.append(
             "No implementation is trimmed: only a log with all its lines, from the target's CPU or "
@@ -74,6 +74,19 @@ def import_files(files: Sequence[Path], *, trim: bool = False, **flags: object) 
             f"for {selection.onednn}."
         )
     return replace(result, selection=selection, notes=tuple(notes))
+
+
+def _without_absent_options(selection: Selection, notes: list[str]) -> Selection:
+    """`selection` without the options that only other releases have, which a build would refuse."""
+    release, kept = selection.release, []
+    for name, value in selection.options:
+        if release.has(option := catalog.option(name)) or not releases.having(option):
+            kept.append((name, value))
+        elif name == optional_apis.SPARSE:
+            notes.append(f"{name} is left out: oneDNN {release.version} always has the sparse API.")
+        else:
+            notes.append(f"{name} is left out: oneDNN {release.version} has no such option.")
+    return replace(selection, options=tuple(kept))
 
 
 def _inputs(

@@ -22,6 +22,7 @@ _REMEDIES = {
     *(f"--with {feature.name}" for feature in catalog.FEATURES),
     *(f"--min-cpu-isa {each.architecture.ladder[0]}" for each in target.TARGETS.values()),
     *(api.flag for api in optional_apis.STUBBABLE),
+    "--option EXPERIMENTAL_UKERNEL=ON",  # As `--with ukernel`, in stored files.
     *("--workload training", "--cpu-isa all", "--gemm all"),
 }
 """With `_DTYPES`, all that a library can ask for. Anyone may have written a file of misses, so

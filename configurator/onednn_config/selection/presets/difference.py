@@ -1,6 +1,7 @@
 """What to say, over a base selection, to get another: the inverse of `choices.apply`."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from onednn_config.selection import choices
 from onednn_config.selection.model import Selection
@@ -35,6 +36,6 @@ def memberships(base: Selection, wanted: Selection) -> Iterator[dict[str, object
     )
     for candidate in candidates:
         said = {key: value for key, value in candidate.items() if value or key == "primitives"}
-        got = choices.apply(base, said)
+        got = choices.apply(replace(base, source_facts=wanted.source_facts), said)
         if (got.primitives, got.without) == (wanted.primitives, wanted.without):
             yield said

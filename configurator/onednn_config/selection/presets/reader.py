@@ -10,6 +10,7 @@ from pathlib import Path
 from onednn_config.selection import choices, settings
 from onednn_config.selection.model import Selection
 from onednn_config.upstream import catalog
+from onednn_config.upstream.releases import Release
 from onednn_config.util import paths
 from onednn_config.util.errors import InputError, unknown_name
 from onednn_config.util.toml_text import MAX_NESTING, is_too_deep
@@ -215,9 +216,12 @@ def chain(name: str | Path) -> list[tuple[Path, dict[str, object]]]:
     return list(links.values())
 
 
-def load(name: str | Path) -> Selection:
-    """The selection of a shipped preset, a preset file, a manifest, a lock or a built folder."""
-    selection = Selection()
+def load(name: str | Path, source_facts: Release | None = None) -> Selection:
+    """The selection of a shipped preset, a preset file, a manifest, a lock or a built folder.
+
+    With `source_facts`, it may name what only that source offers.
+    """
+    selection = Selection(source_facts=source_facts)
     for file, said in reversed(chain(name)):
         with _naming(file):
             # A description says what one file is for, so it is not inherited.

@@ -52,9 +52,17 @@ class _Draft:
         current = self.selection()
         for field in reader.SETTINGS.values():
             if field == "primitives":
-                if (current.primitives, current.without) != (wanted.primitives, wanted.without):
+                # A list may also have turned on an option, which no entry of [options] takes back.
+                lost = dict(current.options).keys() - dict(wanted.options).keys()
+                is_same = (current.primitives, current.without) == (
+                    wanted.primitives,
+                    wanted.without,
+                )
+                if not is_same or any(switch.spelled in lost for switch in catalog.SWITCHES):
                     self._set_membership(wanted)
-                    current = self.selection()  # These lists may have named graph or blas.
+                    current = (
+                        self.selection()
+                    )  # These lists may have named graph, blas or an option.
             elif field == "without" or getattr(current, field) == getattr(wanted, field):
                 continue
             elif field in TABLES:
@@ -136,7 +144,7 @@ def dumps(
     selection: Selection, comments: Mapping[str, str] = _NO_COMMENTS, notes: Sequence[str] = ()
 ) -> str:
     """The minimal preset of `selection`, with no `extends`. `comments` are by primitive."""
-    draft = _Draft("", Selection(), comments)
+    draft = _Draft("", Selection(source_facts=selection.source_facts), comments)
     draft.become(_canonical(selection))
     return _with_notes(draft.text().lstrip("\n") or reader.DEFAULT_PRESET, notes)
 
@@ -165,7 +173,7 @@ def _canonical(selection: Selection) -> Selection:
         field: dict(getattr(selection, field)) if field in TABLES else getattr(selection, field)
         for field in reader.SETTINGS.values()
     }
-    return choices.apply(Selection(), said)
+    return choices.apply(Selection(source_facts=selection.source_facts), said)
 
 
 def save(
@@ -199,7 +207,7 @@ def text_to_save(
             raise InputError("It holds JSON, as a manifest does.")
         if reader.is_lock(text):
             raise InputError("It is a lock file.")
-        unchanged = reader.load(path) == wanted
+        unchanged = reader.load(path, wanted.source_facts) == wanted
     except InputError as error:
         raise InputError(
             f"{path} was left alone, since it is not a preset that can be read. {error.cause}",
@@ -217,7 +225,9 @@ def _edited(path: Path, wanted: Selection, comments: Mapping[str, str]) -> str:
     parent = reader.parent_of(path, reader.parse(text))
     for extended in (parent, None) if parent else (None,):
         try:
-            draft = _Draft(text, reader.load(extended) if extended else Selection(), comments)
+            facts = wanted.source_facts
+            base = reader.load(extended, facts) if extended else Selection(source_facts=facts)
+            draft = _Draft(text, base, comments)
             if extended is None:
                 draft.put(("extends",), None)
             draft.become(wanted)

@@ -1,5 +1,5 @@
 """From a Selection to a Resolution. Needs no source tree."""
 
-from onednn_config.selection.resolver.rules import absence, resolve
+from onednn_config.selection.resolver.rules import resolve
 
-__all__ = ["absence", "resolve"]
+__all__ = ["resolve"]

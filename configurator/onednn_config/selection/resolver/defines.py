@@ -3,6 +3,7 @@
 from onednn_config.machine.target import Target
 from onednn_config.selection.model import Selection
 from onednn_config.upstream import catalog
+from onednn_config.upstream.releases import Release
 from onednn_config.util.errors import InputError
 
 _OWNED_OPTIONS = {
@@ -22,81 +23,72 @@ _CMAKE_FALSE = {"", "0", "OFF", "NO", "N", "FALSE"}
 _CMAKE_TRUE = {"1", "ON", "YES", "Y", "TRUE"}
 
 
-def _cpu_isa(selection: Selection) -> str:
+def _cpu_isa(selection: Selection, release: Release) -> str:
     # An engine that is off keeps upstream's default, which is what CMake writes to the header.
     # So does a step of AArch64's ladder, for which upstream has no option.
-    return selection.cpu_isa if catalog.find(selection.cpu_isa, catalog.CPU_ISAS) else "all"
+    return selection.cpu_isa if selection.cpu_isa in release.cpu_isas else "all"
 
 
-def build_defines(selection: Selection, release: str, subset: list[str] | None) -> dict[str, int]:
+def build_defines(
+    selection: Selection, release: Release, subset: list[str] | None
+) -> dict[str, int]:
     """Every BUILD_* define of the release. `subset` is None when every primitive is in."""
-    cpu_isa = _cpu_isa(selection)
+    cpu_isa = _cpu_isa(selection, release)
     values = {
         "BUILD_TRAINING": selection.workload == "training",
         "BUILD_INFERENCE": selection.workload == "inference",
         "BUILD_PRIMITIVE_ALL": subset is None,
-        **{
-            primitive.define: primitive.name in (subset or ())
-            for primitive in sorted(catalog.PRIMITIVES, key=lambda primitive: primitive.name)
-            if primitive.in_release(release)
-        },
+        **{catalog.PRIMITIVE[n].define: n in (subset or ()) for n in sorted(release.primitives)},
         "BUILD_PRIMITIVE_CPU_ISA_ALL": cpu_isa == "all",
-        **{isa.define: isa.name == cpu_isa for isa in catalog.CPU_ISAS},
+        **{catalog.CPU_ISA[name].define: name == cpu_isa for name in release.cpu_isas},
         "BUILD_PRIMITIVE_GPU_ISA_ALL": selection.gpu_isa in ((), ("all",)),
-        **{
-            isa.define: isa.name in selection.gpu_isa
-            for isa in catalog.GPU_ISAS
-            if isa.in_release(release)
-        },
+        **{catalog.GPU_ISA[name].define: name in selection.gpu_isa for name in release.gpu_isas},
         "BUILD_GEMM_KERNELS_ALL": selection.gemm == "all",
         "BUILD_GEMM_KERNELS_NONE": selection.gemm == "none",
-        **{f"BUILD_GEMM_{i.name.upper()}": i.name == selection.gemm for i in catalog.GEMM_ISAS},
+        **{catalog.GEMM_ISA[name].define: name == selection.gemm for name in release.gemm_isas},
     }
     return {name: int(value) for name, value in values.items()}
 
 
 def registration_macros(
     selection: Selection,
-    release: str,
+    release: Release,
     primitives: list[str],
     gpu_isa: tuple[str, ...],
     target: Target,
 ) -> dict[str, bool]:
     """For every REG_* macro of the release, whether it lets its argument through."""
     training = selection.workload == "training"
-    ladder = [*(isa.name for isa in catalog.CPU_ISAS), "all"]
-    top = ladder.index(_cpu_isa(selection)) if target.architecture.has_isa_options else -1
+    ladder = [*release.cpu_isas, "all"]
+    top = ladder.index(_cpu_isa(selection, release)) if target.architecture.has_isa_options else -1
+    passing: dict[catalog.Primitive | catalog.Isa, bool] = {
+        **{catalog.PRIMITIVE[name]: name in primitives for name in release.in_order("primitives")},
+        **{catalog.CPU_ISA[name]: step <= top for step, name in enumerate(release.cpu_isas)},
+        **{catalog.GPU_ISA[name]: not gpu_isa or name in gpu_isa for name in release.gpu_isas},
+    }
     return {
         "REG_BWD_PK": training,
         "REG_BWD_D_PK": training or "deconvolution" in primitives,
-        **{p.macro: p.name in primitives for p in catalog.PRIMITIVES if p.in_release(release)},
-        **{isa.macro: step <= top for step, isa in enumerate(catalog.CPU_ISAS)},
-        **{
-            isa.macro: not gpu_isa or isa.name in gpu_isa
-            for isa in catalog.GPU_ISAS
-            if isa.in_release(release)
-        },
+        **{macro: passing[choice] for choice in passing if (macro := release.macro(choice))},
     }
 
 
 def cmake_options(
-    selection: Selection, release: str, defines: dict[str, int], graph: bool, target: Target
+    selection: Selection, release: Release, defines: dict[str, int], graph: bool, target: Target
 ) -> dict[str, str]:
     """The options that make stock oneDNN's CMake generate `defines`."""
     everything = bool(defines["BUILD_PRIMITIVE_ALL"])
-    names = sorted(p.name.upper() for p in catalog.PRIMITIVES if defines.get(p.define))
-    extra = {}
-    if "GROUP_NORMALIZATION" in names and catalog.parse_version(release) < (3, 8):
-        # These releases reject the name in the list, but their header template reads the variable.
-        names.remove("GROUP_NORMALIZATION")
-        extra["BUILD_GROUP_NORMALIZATION"] = "ON"
+    inside = sorted(name for name in release.primitives if defines[catalog.PRIMITIVE[name].define])
+    names = [name.upper() for name in inside if name not in release.unlisted_primitives]
+    # CMake rejects these names in the list, but the header's template reads their variables.
+    extra = {catalog.PRIMITIVE[n].define: "ON" for n in inside if n in release.unlisted_primitives}
     runtime = catalog.lookup("threading runtime", selection.threading, catalog.THREADING)
     on_gpu = catalog.lookup("GPU runtime", selection.gpu_runtime, catalog.GPU_RUNTIMES)
     options = {
         "ONEDNN_ENABLE_WORKLOAD": selection.workload.upper(),
         "ONEDNN_ENABLE_PRIMITIVE": "ALL" if everything else ";".join(names),
         **extra,
-        "ONEDNN_ENABLE_PRIMITIVE_CPU_ISA": _cpu_isa(selection).upper(),
+        "ONEDNN_ENABLE_PRIMITIVE_CPU_ISA": _cpu_isa(selection, release).upper(),
         "ONEDNN_ENABLE_PRIMITIVE_GPU_ISA": ";".join(selection.gpu_isa).upper() or "ALL",
         "ONEDNN_ENABLE_GEMM_KERNELS_ISA": selection.gemm.upper(),
         "ONEDNN_CPU_RUNTIME": "NONE" if selection.cpu_isa == "none" else runtime.cmake,

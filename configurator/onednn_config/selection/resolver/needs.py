@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from onednn_config.selection.model import Cause, Member, Selection
-from onednn_config.upstream import catalog
+from onednn_config.upstream import catalog, releases
 from onednn_config.util.errors import InputError
 
 
@@ -16,7 +16,7 @@ def close(
         graph = _graph(selection, inside, everything=inside.issuperset(available))
         causes: dict[str, list[Cause]] = {}
         for name, cause in _causes(selection, release, chosen, inside, graph is not None):
-            if cause.forced or name not in selection.without:
+            if name in available and (cause.forced or name not in selection.without):
                 causes.setdefault(name, []).append(cause)
         if inside.issuperset(causes):
             break
@@ -26,7 +26,7 @@ def close(
     }
     for name in selection.without:
         if name in members:
-            raise _cannot_leave_out(name, members)
+            raise _cannot_leave_out(selection, name, members)
     return members, graph
 
 
@@ -68,7 +68,7 @@ def _causes(
         yield "sdpa", Cause("gpu", True, catalog.GPU_NEEDS_SDPA)
 
 
-def _cannot_leave_out(name: str, members: dict[str, Member]) -> InputError:
+def _cannot_leave_out(selection: Selection, name: str, members: dict[str, Member]) -> InputError:
     member = members[name]
     forcing = [name]
     for current in forcing:
@@ -76,7 +76,8 @@ def _cannot_leave_out(name: str, members: dict[str, Member]) -> InputError:
             forcing += [by for by in members[current].forced_by if by not in forcing]
     reasons = "; ".join(f"{c.by} forces it: {c.reason}" for c in member.causes if c.forced)
     if "gpu" in forcing:
-        fix = f"use --onednn {catalog.RELEASES[-1]}"
+        way = "give --source a tree of" if selection.source_facts else "use --onednn"
+        fix = f"{way} {releases.NEWEST}"
     else:
         fix = f"leave out what forces it too: --without {','.join(forcing)}"
     return InputError(f"{name} cannot be left out. {reasons}", f"Keep it, or {fix}")

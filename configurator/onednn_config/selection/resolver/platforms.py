@@ -13,7 +13,10 @@ _USUAL = Selection()
 def _require_step(flag: str, step: str, target: Target) -> None:
     ladder = target.architecture.ladder
     if step not in ladder:
-        other = next(t for t in targets.TARGETS.values() if step in t.architecture.ladder)
+        other = next(
+            (t for t in targets.TARGETS.values() if step in t.architecture.ladder),
+            targets.LINUX_X86_64,
+        )
         raise InputError(
             f"{target.title} has no {step}",
             f"Give {flag} one of {', '.join(ladder)}, or add --target {other.name}.",
@@ -22,7 +25,10 @@ def _require_step(flag: str, step: str, target: Target) -> None:
 
 def require_possible(selection: Selection, target: Target) -> None:
     ladder = target.architecture.ladder
-    if selection.cpu_isa not in ("all", "none"):
+    is_offered = (
+        target.architecture.has_isa_options and selection.cpu_isa in selection.release.cpu_isas
+    )
+    if selection.cpu_isa not in ("all", "none") and not is_offered:
         _require_step("--cpu-isa", selection.cpu_isa, target)
     if selection.min_cpu_isa != _USUAL.min_cpu_isa:
         _require_step("--min-cpu-isa", selection.min_cpu_isa, target)

@@ -6,38 +6,38 @@ from dataclasses import replace
 from onednn_config.machine import target as targets
 from onednn_config.selection.model import Member, Resolution, Selection
 from onednn_config.selection.resolver import defines, needs, platforms
-from onednn_config.upstream import catalog
+from onednn_config.upstream import catalog, releases
+from onednn_config.upstream.releases import Release
 from onednn_config.util.errors import InputError
 
 
 def resolve(selection: Selection) -> Resolution:
     """Work out everything that follows from `selection`, or raise InputError."""
-    release = selection.onednn or catalog.DEFAULT_RELEASE
-    if catalog.parse_version(release) < catalog.OLDEST:
+    release = selection.release
+    if catalog.parse_version(release.version) < catalog.OLDEST:
         raise InputError(
-            f"oneDNN {release} is too old",
+            f"oneDNN {release.version} is too old",
             f"Use {catalog.show_version(catalog.OLDEST)} or later, such as "
             f"{catalog.DEFAULT_RELEASE}.",
         )
-    gpu_isa = _gpu_isas(selection, release)
+    _require_choices(selection, release)
+    gpu_isa = (*release.in_order("gpu_isas"),) if "all" in selection.gpu_isa else selection.gpu_isa
     if selection.cpu_isa == "none" and not gpu_isa:
         raise InputError(
             "no engine is selected", "Give a CPU ISA (--cpu-isa all) or a GPU ISA (--gpu-isa xe2)."
         )
     target = targets.named(selection.target)
     platforms.require_possible(selection, target)
-    available = [p.name for p in catalog.PRIMITIVES if p.in_release(release)]
-    for name in selection.primitives or ():
-        _require(catalog.PRIMITIVE[name], name, release)
+    available = release.in_order("primitives")
     asked = available if selection.primitives is None else selection.primitives
     chosen = [name for name in asked if name not in selection.without]
     if not chosen:
         raise InputError(
             "no primitive is selected", "Name at least one, as in --primitives matmul,reorder."
         )
-    obstacle = _graph_obstacle(selection, release)
+    obstacle = _graph_obstacle(selection, release.version)
     possible = replace(selection, graph=False) if obstacle else selection
-    primitives, graph = needs.close(possible, release, chosen, available)
+    primitives, graph = needs.close(possible, release.version, chosen, available)
     everything = len(primitives) == len(available)
     blas_stubs = selection.cpu_isa == "none" or selection.blas is False
     blas = not blas_stubs and (everything or bool(selection.blas))
@@ -47,7 +47,7 @@ def resolve(selection: Selection) -> Resolution:
     values = defines.build_defines(selection, release, subset)
     return Resolution(
         selection=selection,
-        onednn=release,
+        onednn=release.version,
         primitives=primitives,
         all_primitives=everything,
         gpu_isa=gpu_isa,
@@ -59,6 +59,7 @@ def resolve(selection: Selection) -> Resolution:
         macros=defines.registration_macros(selection, release, list(primitives), gpu_isa, target),
         cmake=defines.cmake_options(selection, release, values, graph is not None, target),
         notes=(
+            *_release_notes(selection, release, [*primitives, *gpu_isa]),
             *lacking,
             *_notes(selection, primitives, graph),
             *platforms.notes(selection, target),
@@ -67,20 +68,46 @@ def resolve(selection: Selection) -> Resolution:
     )
 
 
-def absence(choice: catalog.Choice, title: str, release: str) -> str:
-    """Why `release` lacks `choice`."""
-    if choice.until and catalog.parse_version(release) >= choice.until:
-        when = f"it was dropped in {catalog.show_version(choice.until)}"
-    else:
-        when = f"it arrives in {catalog.show_version(choice.since)}"
-    return f"oneDNN {release} has no {title}: {when}"
+def _require_choices(selection: Selection, release: Release) -> None:
+    """A data type that the release lacks does no harm, and options wait for the tree itself."""
+    named = [each for each in selection.named_choices if each.fact not in ("dtypes", "options")]
+    for choice in named:
+        if release.has(choice):
+            continue
+        other, leave = releases.best_for(named), f"leave {choice.label} out"
+        if other is None and releases.having(choice):
+            fix = f"No pinned release has all that is chosen, so {leave} or name a --source."
+        elif other is None:
+            fix = f"Give the --source that has it, or {leave}."
+        elif selection.source_facts is release:
+            fix = f"Give --source a tree that has it, such as upstream's {other}, or {leave}."
+        else:
+            fix = f"Use --onednn {other}, or {leave}."
+        raise InputError(releases.absence(choice, release.version), fix)
 
 
-def _require(choice: catalog.Choice, title: str, release: str) -> None:
-    if not choice.in_release(release):
-        raise InputError(
-            absence(choice, title, release),
-            f"Add --onednn {choice.pinned_release()}, or leave {title} out.",
+def _release_notes(selection: Selection, release: Release, inside: list[str]) -> Iterator[str]:
+    usual, named = releases.named(catalog.DEFAULT_RELEASE), selection.named_choices
+    if selection.onednn is None and release is not usual:
+        lacking = " or ".join(choice.label for choice in named if not usual.has(choice))
+        yield (
+            f"oneDNN {usual.version}, the default, has no {lacking}, so this takes "
+            f"{release.version}. --onednn names another."
+        )
+    for choice in named:
+        if choice.fact == "dtypes" and not release.has(choice):
+            yield f"{releases.absence(choice, release.version)}."
+    names = {*inside, *(choice.name for choice in named)}
+    undescribed = (each.name for fact in catalog.BY_FACT for each in release.undescribed(fact))
+    if new := [name for name in dict.fromkeys(undescribed) if name in names]:
+        yield (
+            f"This tool does not know {', '.join(new)}: none of that code is trimmed, and any "
+            "primitive that it needs must be added with --with."
+        )
+    if release.borrowed:
+        yield (
+            "These could not be read from the source, so those of the nearest pinned release stand "
+            f"in: {', '.join(release.borrowed).replace('_', ' ')}."
         )
 
 
@@ -98,21 +125,13 @@ def _graph_obstacle(selection: Selection, release: str) -> str | None:
     return None
 
 
-def _gpu_isas(selection: Selection, release: str) -> tuple[str, ...]:
-    if selection.gpu_isa == ("all",):
-        return tuple(isa.name for isa in catalog.GPU_ISAS if isa.in_release(release))
-    for name in selection.gpu_isa:
-        _require(catalog.GPU_ISA[name], catalog.GPU_ISA[name].title, release)
-    return selection.gpu_isa
-
-
 def _dtypes(asked: tuple[str, ...] | None) -> tuple[str, ...] | None:
     if asked is None:
         return None
     kept = {"f32", *asked}
     while more := {c for name in kept for c in catalog.DTYPE_COMPANIONS.get(name, ())} - kept:
         kept |= more
-    return tuple(dtype.name for dtype in catalog.DTYPES if dtype.name in kept)
+    return tuple(name for name in dict.fromkeys((*catalog.DTYPE, *asked)) if name in kept)
 
 
 def _notes(
@@ -140,10 +159,10 @@ def _notes(
             f"GEMM kernels above {selection.cpu_isa} can never run in this library. "
             f"--gemm {selection.cpu_isa} leaves them out."
         )
-    release = selection.onednn or catalog.DEFAULT_RELEASE
+    release = selection.release
     for name in primitives if selection.gpu_isa else ():
-        if not catalog.PRIMITIVE[name].on_gpu(release):
-            yield f"oneDNN {release} has no {name} for the GPU."
+        if name not in release.gpu_primitives:
+            yield f"oneDNN {release.version} has no {name} for the GPU."
     if not selection.gpu_isa and selection.gpu_runtime != Selection().gpu_runtime:
         yield "The GPU runtime has no effect, since there is no GPU engine. Add --gpu-isa."
     if not selection.gpu_isa and selection.gpu_implementations:

@@ -18,9 +18,9 @@ _MOST_FAMILIES = 64
 
 def notes(selection: Selection, runs: Mapping[tuple[str, str], int] = {}) -> Iterator[str]:
     """With `runs`, by primitive and implementation, only the rare ones are named."""
-    whole = estimate(resolve(selection)) if selection.implementations else None
-    if whole is None:
+    if not selection.implementations:
         return
+    whole = estimate(resolve(selection))
     recorded = dict(selection.implementations)
     # One family serves several primitives from the same code, so it goes or stays as a whole.
     families = sorted({family(name) for names in recorded.values() for name in names})
@@ -32,7 +32,7 @@ def notes(selection: Selection, runs: Mapping[tuple[str, str], int] = {}) -> Ite
         rest = {p: tuple(n for n in recorded[p] if family(n) != each) for p in recorded}
         fewer = tuple((p, names or ("ref:any",)) for p, names in rest.items())
         smaller = estimate(resolve(replace(selection, implementations=fewer)))
-        if smaller and (held := whole.size_bytes - smaller.size_bytes) >= MANY_BYTES:
+        if (held := whole.size_bytes - smaller.size_bytes) >= MANY_BYTES:
             what = " and ".join(f"{name} of {primitive}" for primitive, name in uses)
             often = f", for {count} of {total} runs" if count else ""
             yield (

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from onednn_config.check.mismatch_rules import engines
+from onednn_config.machine.target import LINUX_X86_64, TARGETS, Target
 from onednn_config.plan import trim
 from onednn_config.plan.rewrites import gpu
 from onednn_config.plan.trim import gemm_use
@@ -21,15 +22,25 @@ class Estimate:
     cpu_seconds: float
     at_most: bool = False
     """The selection turns off CMake options that were on in what was measured."""
+    stand_in: str = ""
+    """If its release or target was not measured, what was: the figures are then rough."""
 
 
-def estimate(resolution: Resolution) -> Estimate | None:
-    """None for a release or a target that was not measured."""
-    if resolution.target.name not in measurements.FILES:
-        return None
-    data = measurements.load(resolution.target.name)
-    if resolution.onednn != data.onednn or not data.engines.keys() >= {*engines(resolution)}:
-        return None
+def _nearest_target(resolution: Resolution) -> Target:
+    """The measured target with the same architecture, if that has every engine that is on."""
+    for each in map(TARGETS.__getitem__, measurements.FILES):
+        is_alike = each.architecture is resolution.target.architecture
+        if is_alike and measurements.load(each.name).engines.keys() >= {*engines(resolution)}:
+            return each
+    return LINUX_X86_64
+
+
+def estimate(resolution: Resolution) -> Estimate:
+    """A GPU ISA that the measured release lacks costs what each of its own does."""
+    measured = _nearest_target(resolution)
+    data = measurements.load(measured.name)
+    unlike = [data.onednn] * (resolution.onednn != data.onednn)
+    unlike += [measured.title] * (resolution.target != measured)
     size = seconds = 0.0
     copies, graph = _copies(resolution), _graph_share(resolution, data)
     for name in engines(resolution):
@@ -50,7 +61,7 @@ def estimate(resolution: Resolution) -> Estimate | None:
     for primitives, text_bytes in data.opencl_texts if resolution.has_gpu else ():
         size -= text_bytes * resolution.primitives.keys().isdisjoint(primitives)
     values = {value for _, value in resolution.selection.options}
-    return Estimate(round(size), seconds, at_most=values == {"OFF"})
+    return Estimate(round(size), seconds, values == {"OFF"} and not unlike, " on ".join(unlike))
 
 
 def _share_without_kernels(gemm: gemm_use.GemmKernels) -> float:
@@ -78,7 +89,8 @@ def _holders(resolution: Resolution, engine: Engine, kept: trim.Kept) -> int:
 def _copies(resolution: Resolution) -> dict[str, float]:
     """How many times each kind of piece is in the library."""
     ladder = ["none", *(isa.name for isa in catalog.GEMM_ISAS), "all"]
-    top = ladder.index(resolution.selection.gemm)
+    gemm = resolution.selection.gemm
+    top = ladder.index(gemm if gemm in ladder else "all")
     has_avx512 = resolution.selection.cpu_isa not in ("sse41", "avx2")
     top = top if has_avx512 else min(top, ladder.index("avx2"))
     return {
@@ -95,5 +107,5 @@ def _graph_share(resolution: Resolution, data: Measurements) -> float:
     """Fusion patterns go with their primitives."""
     if resolution.graph is None:
         return 0
-    every = sum(primitive.in_release(resolution.onednn) for primitive in catalog.PRIMITIVES)
+    every = len(resolution.release.primitives)
     return data.least_graph + (1 - data.least_graph) * len(resolution.primitives) / every

@@ -11,7 +11,8 @@ from onednn_config.selection.resolver import resolve
 from onednn_config.tui.editing.marks import Mark, asked_dtypes, dtypes_kept_with, mark_of
 from onednn_config.tui.editing.relevance import foreign_to
 from onednn_config.tui.editing.rows import ALL, BLAS_VALUES, CARRIED, ONE_OF, TYPED, Row
-from onednn_config.upstream import catalog
+from onednn_config.upstream import releases
+from onednn_config.upstream.releases import Release
 from onednn_config.util.errors import InputError
 
 LEAST_PRIMITIVES = ("reorder",)
@@ -69,25 +70,43 @@ def off_with_causes(resolution: Resolution, row: Row, rows: Sequence[Row]) -> Re
     return turned(resolution, row, False)
 
 
-def in_release(resolution: Resolution, release: str) -> Selection:
+def in_release(resolution: Resolution, release: Release) -> Selection:
     """The selection moved to `release`, less what that release lacks."""
-    selection = resolution.selection
-    primitives = selection.primitives and tuple(
-        name for name in selection.primitives if catalog.PRIMITIVE[name].in_release(release)
+    selection, usual = resolution.selection, Selection()
+    lost = {(c.fact, c.name) for c in selection.named_choices if not release.has(c)}
+
+    def kept(fact: str, names: Iterable[str]) -> tuple[str, ...]:
+        return tuple(name for name in names if (fact, name) not in lost)
+
+    def or_usual(fact: str, field: str) -> str:
+        name: str = getattr(selection, field)
+        return getattr(usual, field) if (fact, name) in lost else name
+
+    return replace(
+        selection,
+        onednn=release.version,
+        source_facts=None if release is releases.named(release.version) else release,
+        primitives=selection.primitives and kept("primitives", selection.primitives),
+        gpu_isa=kept("gpu_isas", selection.gpu_isa),
+        dtypes=selection.dtypes and (kept("dtypes", selection.dtypes) or ("f32",)),
+        cpu_isa=or_usual("cpu_isas", "cpu_isa"),
+        gemm=or_usual("gemm_isas", "gemm"),
+        gpu_runtime=or_usual("gpu_runtimes", "gpu_runtime"),
+        options=tuple(item for item in selection.options if ("options", item[0]) not in lost),
     )
-    gpu_isa = tuple(
-        name
-        for name in selection.gpu_isa
-        if name == ALL or catalog.GPU_ISA[name].in_release(release)
-    )
-    return replace(selection, onednn=release, primitives=primitives, gpu_isa=gpu_isa)
 
 
 def _in_its_release(resolution: Resolution, row: Row) -> Resolution:
-    moved = in_release(resolution, row.choice.pinned_release())
+    if not (version := releases.best_for([row.choice])):
+        raise Refused(f"No pinned release has {row.title}: give its source, under Source and jobs")
+    moved = in_release(resolution, releases.named(version))
     if row.kind == "gpu_isa":
-        return settled(choices.apply(moved, {"gpu_isa": [*moved.gpu_isa, row.name]}))
-    return settled(choices.apply(moved, {"with": row.name}))
+        said: dict[str, object] = {"gpu_isa": [*moved.gpu_isa, row.name]}
+    elif row.kind == "dtypes":
+        said = {"dtypes": moved.dtypes and [*moved.dtypes, row.name]}
+    else:
+        said = {row.kind if row.kind in ONE_OF else "with": row.name}
+    return settled(choices.apply(moved, said))
 
 
 def _set(selection: Selection, field: str, value: Any) -> Selection:
@@ -101,7 +120,7 @@ def _edited(resolution: Resolution, row: Row, on: bool) -> Selection:
         return _set(selection, row.kind, tuple(sorted([*kept, (name, row.value)] if on else kept)))
     match row.kind:
         case "onednn":
-            return in_release(resolution, name)
+            return in_release(resolution, releases.named(name))
         case "target":
             return _for_target(resolution, target.named(name))
         case "pass":
@@ -112,6 +131,8 @@ def _edited(resolution: Resolution, row: Row, on: bool) -> Selection:
             return _with_primitive(selection, name, on)
         case "graph":
             return _with_graph(resolution, on)
+        case "switch":
+            return choices.apply(selection, {"with" if on else "without": name})
         case "blas":
             return replace(selection, blas=BLAS_VALUES[name])
         case "gpu_isa":
@@ -169,7 +190,7 @@ def _with_gpu_isa(resolution: Resolution, name: str, on: bool) -> Selection:
     if name == ALL:
         return replace(resolution.selection, gpu_isa=(ALL,) if on else ())
     names = {*resolution.gpu_isa, name} if on else set(resolution.gpu_isa) - {name}
-    if names >= {isa.name for isa in catalog.GPU_ISAS if isa.in_release(resolution.onednn)}:
+    if names >= set(resolution.release.gpu_isas):
         names = {ALL}
     return choices.apply(resolution.selection, {"gpu_isa": list(names)})
 
@@ -180,7 +201,7 @@ def _with_dtype(selection: Selection, name: str, on: bool) -> Selection:
         asked = [ALL] if on else []
     elif on:
         asked = {*asked_dtypes(selection), name}
-        if len(dtypes_kept_with().union(*map(dtypes_kept_with, asked))) == len(catalog.DTYPES):
+        if dtypes_kept_with().union(*map(dtypes_kept_with, asked)) >= {*selection.release.dtypes}:
             asked = [ALL]
     else:
         asked = [other for other in asked_dtypes(selection) if name not in dtypes_kept_with(other)]
@@ -201,10 +222,9 @@ def settled(selection: Selection) -> Resolution:
         return resolve(selection)
     except InputError:
         pass
-    release = selection.onednn or catalog.DEFAULT_RELEASE
     asked = selection.primitives
     if asked is None:
-        asked = tuple(p.name for p in catalog.PRIMITIVES if p.in_release(release))
+        asked = tuple(selection.release.in_order("primitives"))
     chosen = tuple(name for name in asked if name not in selection.without)
     probe = replace(selection, primitives=chosen, without=(), options=())
     try:

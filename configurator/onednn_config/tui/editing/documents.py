@@ -8,6 +8,7 @@ from pathlib import Path
 
 from onednn_config.selection import presets
 from onednn_config.selection.model import Selection
+from onednn_config.upstream.releases import Release
 from onednn_config.util.errors import InputError
 
 UNNAMED = "custom"
@@ -67,7 +68,9 @@ def _files_to_import(text: str) -> list[Path]:
     return []
 
 
-def open_document(text: str, trim: bool = False, gpu_isa: str | None = None) -> Document:
+def open_document(
+    text: str, trim: bool = False, gpu_isa: str | None = None, facts: Release | None = None
+) -> Document:
     """Open a preset or a built folder, or logs, CMake flags and models apart by spaces."""
     text = text.strip()
     if files := _files_to_import(text):
@@ -77,4 +80,4 @@ def open_document(text: str, trim: bool = False, gpu_isa: str | None = None) -> 
         name = files[0].name.partition(".")[0] or UNNAMED
         return Document(found.selection, None, name, None, dict(found.comments), found.notes)
     file = typed_path(text) if text.lower().endswith(".toml") else presets.locate(text)
-    return Document.of(presets.load(file), file)
+    return Document.of(presets.load(file, facts), file)

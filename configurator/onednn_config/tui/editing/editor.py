@@ -12,7 +12,7 @@ from onednn_config.tui.editing.marks import Mark, mark_of
 from onednn_config.tui.editing.relevance import is_shown
 from onednn_config.tui.editing.rows import ALL, ONE_OF, Row, rows_for
 from onednn_config.tui.editing.submenus import Submenu
-from onednn_config.upstream import catalog
+from onednn_config.upstream import catalog, releases
 from onednn_config.util.errors import InputError
 
 
@@ -29,7 +29,7 @@ class _Step:
 def _downloadable(release: str) -> str:
     """`release` if it is pinned, else the newest pin of its series, else the default."""
     series = catalog.parse_version(release)
-    pins = [pin for pin in catalog.RELEASES if catalog.parse_version(pin) == series]
+    pins = [pin for pin in releases.PINNED if catalog.parse_version(pin) == series]
     return release if release in pins else pins[-1] if pins else catalog.DEFAULT_RELEASE
 
 
@@ -90,7 +90,7 @@ class Editor:
 
         release, preset = self.resolution.onednn, self.document.preset
         line = command_line(self.selection, preset=preset, source=self.source_path, jobs=self.jobs)
-        if self.source is None and release not in catalog.RELEASES:
+        if self.source is None and release not in releases.PINNED:
             line += f"  # Add --source: {release} cannot be downloaded."
         return line
 
@@ -116,11 +116,8 @@ class Editor:
         return self._as_opened(after, row)
 
     def dropped_by(self, after: Resolution) -> list[str]:
-        """The titles of the rows that were chosen by name, and that `after`'s release lacks."""
-        selection = self.selection
-        named = {*(selection.primitives or ()), *selection.gpu_isa}
-        lacking = (row for row in self.rows if not row.choice.in_release(after.onednn))
-        return [row.title for row in lacking if row.name in named]
+        """What was chosen by name, and what `after`'s release lacks."""
+        return [each.label for each in self.selection.named_choices if not after.release.has(each)]
 
     def set(self, row: Row, on: bool) -> bool:
         """Turn `row` on or off. Returns whether anything changed.
@@ -142,8 +139,8 @@ class Editor:
 
     def preview_source(self, source: LocalSource | None) -> Resolution:
         """The selection in the release of `source`, or with None in one that can be downloaded."""
-        release = source.release if source else _downloadable(self.resolution.onednn)
-        if release == self.resolution.onednn:
+        release = source.facts if source else releases.named(_downloadable(self.resolution.onednn))
+        if release == self.resolution.release:
             return self.resolution
         return self._as_opened(changes.settled(changes.in_release(self.resolution, release)))
 
@@ -151,7 +148,8 @@ class Editor:
         after, step = self.preview_source(source), self._steps[self._at]
         self.previous = self.resolution
         if (source, after) != (step.source, step.resolution):
-            rows = rows_for(replace(self.document.opened, onednn=after.onednn))
+            opened = replace(self.document.opened, onednn=after.onednn, source_facts=after.release)
+            rows = rows_for(opened)
             label = "the change of source"
             self._push(replace(step, label=label, resolution=after, source=source, rows=rows))
 
@@ -205,13 +203,15 @@ class Editor:
 
     @staticmethod
     def _opening(document: Document, source: LocalSource | None, jobs: int | None) -> _Step:
-        if source and source.release != (document.opened.onednn or catalog.DEFAULT_RELEASE):
-            document.opened = replace(document.opened, onednn=source.release)
+        if source and source.facts != document.opened.release:
+            document.opened = replace(
+                document.opened, onednn=source.release, source_facts=source.facts
+            )
             document.saved = document.saved and document.opened
         try:
             resolution = resolve(document.opened)
         except InputError as error:
-            if not (source and "--onednn" in error.hint):
+            if not (source and "--source" in error.hint):
                 raise
             hint = f"The source in use is oneDNN {source.release}. Choose another source first."
             raise InputError(error.cause, hint) from error
@@ -224,8 +224,9 @@ class Editor:
         So a change and its opposite leave nothing to save, and flags can say the difference.
         """
         opened, selection = self.document.opened, after.selection
-        if opened.onednn is None and after.onednn == catalog.DEFAULT_RELEASE:
-            selection = replace(selection, onednn=None)
+        unnamed = replace(selection, onednn=None)
+        if opened.onednn is None and after.release == opened.release == unnamed.release:
+            selection = unnamed
         if row and row.kind == "graph" and selection.graph is None and opened.graph is not None:
             return resolve(replace(selection, graph=after.graph is not None))
         return replace(after, selection=selection)

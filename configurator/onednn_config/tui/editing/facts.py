@@ -7,6 +7,7 @@ from onednn_config.selection.model import Cause, Resolution
 from onednn_config.tui.editing.marks import BACKWARD_DATA_MACRO
 from onednn_config.tui.editing.rows import ALL, Row
 from onednn_config.upstream import catalog
+from onednn_config.upstream.releases import Release
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,7 @@ def _edges(resolution: Resolution) -> Iterator[tuple[str, str, bool, str]]:
     for need in catalog.NEEDS:
         if (
             engines[need.engine]
-            and catalog.PRIMITIVE[need.primitive].in_release(resolution.onednn)
+            and need.primitive in resolution.release.primitives
             and need.since <= catalog.parse_version(resolution.onednn)
             and not (need.training_only and resolution.workload != "training")
             and not (need.with_graph and resolution.selection.graph is False)
@@ -49,7 +50,7 @@ def _edges(resolution: Resolution) -> Iterator[tuple[str, str, bool, str]]:
             for name in need.needs:
                 yield need.primitive, name, need.forced, need.reason
     for primitive in catalog.PRIMITIVES:
-        if primitive.graph_only and primitive.in_release(resolution.onednn):
+        if primitive.graph_only and resolution.release.has(primitive):
             yield primitive.name, catalog.GRAPH.name, False, "it has no other public API"
     yield catalog.GRAPH.name, "reorder", True, catalog.GRAPH_NEEDS_REORDER
 
@@ -62,14 +63,14 @@ def _strongest(causes: list[Cause]) -> tuple[Cause, ...]:
     return tuple(first.values())
 
 
-def _spelling(row: Row) -> tuple[str | None, str | None]:
+def _spelling(row: Row, release: Release) -> tuple[str | None, str | None]:
     if row.kind == "gemm":
         kernels = "" if isinstance(row.choice, catalog.Isa) else "KERNELS_"
         return f"BUILD_GEMM_{kernels}{row.name.upper()}", None
     if row.kind == "min_cpu_isa" or catalog.find(row.name, catalog.ARM_ISAS):
         return None, None  # Upstream has no define for these.
     if isinstance(row.choice, catalog.Primitive | catalog.Isa):
-        return row.choice.define, row.choice.macro
+        return row.choice.define, release.macro(row.choice)
     if row.kind == "workload":
         return f"BUILD_{row.name.upper()}", "REG_BWD_PK"
     if row.kind == "pass":
@@ -93,7 +94,7 @@ def _remark(row: Row, resolution: Resolution, define: str | None, macro: str | N
 
 def facts_of(row: Row, resolution: Resolution) -> Facts:
     edges = list(_edges(resolution)) if row.kind in ("primitives", "graph") else []
-    define, macro = _spelling(row)
+    define, macro = _spelling(row, resolution.release)
     return Facts(
         _strongest([Cause(what, hard, why) for who, what, hard, why in edges if who == row.name]),
         _strongest([Cause(who, hard, why) for who, what, hard, why in edges if what == row.name]),

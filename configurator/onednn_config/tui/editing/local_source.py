@@ -1,19 +1,24 @@
 """A source on this machine, which takes the place of a download and fixes the release."""
 
 import os.path
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 from onednn_config.selection.model import Selection
 from onednn_config.selection.source_release import with_release
+from onednn_config.upstream.releases import Release
 from onednn_config.util.errors import InputError
 
 
 @dataclass(frozen=True)
 class LocalSource:
-    release: str
+    facts: Release
     path: Path | None
     """None for the tree in third_party/onednn/src, which is used unless another is given."""
+
+    @property
+    def release(self) -> str:
+        return self.facts.version
 
 
 def read_source(given: Path | None, selection: Selection) -> LocalSource | None:
@@ -23,5 +28,5 @@ def read_source(given: Path | None, selection: Selection) -> LocalSource | None:
     """
     if given and not os.path.exists(given):  # noqa: PTH110 (never raises)
         raise InputError(f"there is no folder or archive at {str(given)[:200]}", "Check the path.")
-    release = with_release(replace(selection, onednn=None), given).onednn
-    return LocalSource(release, given) if release else None
+    facts = with_release(selection, given).source_facts
+    return LocalSource(facts, given) if facts else None

@@ -39,7 +39,7 @@ def dtypes_kept_with(*names: str) -> frozenset[str]:
 
 
 def asked_dtypes(selection: Selection) -> tuple[str, ...]:
-    return selection.dtypes or tuple(dtype.name for dtype in catalog.DTYPES)
+    return selection.dtypes or tuple(selection.release.in_order("dtypes"))
 
 
 def _plain(on: object, caveat: str = "") -> Mark:
@@ -94,7 +94,9 @@ def _is_the_one(row: Row, resolution: Resolution) -> bool:
 
 def mark_of(row: Row, resolution: Resolution) -> Mark:
     selection, name = resolution.selection, row.name
-    if not row.choice.in_release(resolution.onednn):
+    # A data type that the release lacks may be chosen all the same, and must then be seen to be on.
+    is_asked = row.kind == "dtypes" and name in (selection.dtypes or ())
+    if not (resolution.release.has(row.choice) or is_asked):
         return Mark("missing")
     idle = obstacle(row, resolution)
     if row.kind in CARRIED:
@@ -117,6 +119,8 @@ def mark_of(row: Row, resolution: Resolution) -> Mark:
             return _of_member(resolution.graph)
         case "gpu_isa":
             return _plain(name in (*selection.gpu_isa, *resolution.gpu_isa))
+        case "switch":
+            return _plain(selection.is_on(row.choice.spelled))
         case "stubs":
             return _plain(name in selection.stubs, idle)
         case "dtypes":

@@ -6,12 +6,12 @@ from functools import partial
 
 from onednn_config.selection.formats.cause_chain import title
 from onednn_config.selection.model import Resolution
-from onednn_config.selection.resolver import absence
 from onednn_config.tui.editing import changes
 from onednn_config.tui.editing.editor import Editor
 from onednn_config.tui.editing.local_source import LocalSource
 from onednn_config.tui.editing.marks import mark_of
 from onednn_config.tui.editing.rows import ALL, ONE_OF, Row
+from onednn_config.upstream.releases import absence
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,7 @@ def to_switch_release(editor: Editor, row: Row) -> Proposal | None:
     dropped = editor.dropped_by(after)
     if after.onednn == now or not (dropped or editor.source):
         return None
-    lines = [f"{absence(row.choice, row.title, now)}."] if row.kind != "onednn" else []
+    lines = [f"{absence(row.choice, now)}."] if row.kind != "onednn" else []
     if editor.source:
         lines.append(f"Your source is oneDNN {now}, so it would no longer be used.")
     if dropped:

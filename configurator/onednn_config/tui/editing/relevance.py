@@ -3,7 +3,7 @@
 from onednn_config.machine import target
 from onednn_config.selection.model import Resolution, Selection
 from onednn_config.tui.editing.rows import ALL, Row
-from onednn_config.upstream import catalog
+from onednn_config.upstream.releases import arrives_in
 
 _OF_THE_CPU = (
     *("cpu_isa", "min_cpu_isa", "gemm", "compute_library"),
@@ -15,7 +15,8 @@ _USUAL = Selection()
 def foreign_to(resolution: Resolution, row: Row) -> str:
     """Why the target has no such CPU ISA, or ''."""
     architecture = resolution.target.architecture
-    if row.kind in ("cpu_isa", "min_cpu_isa") and row.name not in (ALL, *architecture.ladder):
+    steps = (ALL, *architecture.ladder, *resolution.ladder)
+    if row.kind in ("cpu_isa", "min_cpu_isa") and row.name not in steps:
         return f"not on {architecture.title}"
     return ""
 
@@ -47,14 +48,13 @@ def obstacle(row: Row, resolution: Resolution) -> str:
     return foreign_to(resolution, row) or _idle_section(row.kind, resolution)
 
 
-def is_dropped(choice: catalog.Choice, release: str) -> bool:
-    return choice.until is not None and catalog.parse_version(release) >= choice.until
-
-
 def is_shown(row: Row, resolution: Resolution) -> bool:
     """What a later release brings stays in sight, since choosing it switches to that release."""
     selection = resolution.selection
-    if is_dropped(row.choice, resolution.onednn) or foreign_to(resolution, row):
+    is_missing = not resolution.release.has(row.choice)
+    if foreign_to(resolution, row) or (
+        is_missing and not arrives_in(row.choice, resolution.onednn)
+    ):
         return False
     if row.kind == "pass":  # Training has every backward pass, so there it would say nothing new.
         return selection.workload == "inference" and "deconvolution" in resolution.primitives

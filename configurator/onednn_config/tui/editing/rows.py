@@ -7,7 +7,7 @@ from itertools import pairwise
 from onednn_config.selection import settings
 from onednn_config.selection.model import TABLES, Selection
 from onednn_config.tui.editing.submenus import SUBMENU, SUBMENUS, Submenu
-from onednn_config.upstream import catalog
+from onednn_config.upstream import catalog, releases
 from onednn_config.upstream.catalog import Choice
 
 ALL = "all"
@@ -23,6 +23,7 @@ taking back full speed never leads to them."""
 
 _PLACES = {key: (each.submenu, each.section) for key, each in _IN_MENU.items()}
 _PLACES |= {"pass": _PLACES["workload"], "cpu": ("cpu", "Engine"), "gpu": ("gpu", "Engine")}
+_PLACES |= {"switch": ("apis", "Experimental APIs")}
 _PLACES |= dict.fromkeys(TYPED, ("build", "Source and jobs"))
 """The submenu and the section of each kind of row."""
 
@@ -30,7 +31,7 @@ _PLACES |= dict.fromkeys(TYPED, ("build", "Source and jobs"))
 @dataclass(frozen=True)
 class Row:
     kind: str
-    """The field of a Selection that the row edits, one of TYPED, 'pass', 'cpu' or 'gpu'."""
+    """The field that the row edits, one of TYPED, 'pass', 'cpu', 'gpu' or 'switch'."""
     choice: Choice
     title: str
     value: str | tuple[str, ...] = ""
@@ -68,25 +69,24 @@ def _listed(kind: str, choices: Iterable[Choice]) -> Iterator[Row]:
 
 def _news(before: str, release: str) -> str:
     """What `release` gains and loses in this menu, against the pinned release `before` it."""
-    rows = (*_listed("primitives", catalog.PRIMITIVES), *_listed("gpu_isa", catalog.GPU_ISAS))
-    changed = [
-        row for row in rows if row.choice.in_release(release) != row.choice.in_release(before)
-    ]
-    adds = ", ".join(row.title for row in changed if row.choice.in_release(release))
-    drops = ", ".join(row.title for row in changed if not row.choice.in_release(release))
+    now, earlier = releases.named(release), releases.named(before)
+    rows = _listed("", (*catalog.PRIMITIVES, *catalog.CPU_ISAS, *catalog.GPU_ISAS))
+    changed = [row for row in rows if now.has(row.choice) != earlier.has(row.choice)]
+    adds = ", ".join(row.title for row in changed if now.has(row.choice))
+    drops = ", ".join(row.title for row in changed if not now.has(row.choice))
     return "; ".join(filter(None, (adds and f"adds {adds}", drops and f"drops {drops}")))
 
 
 def _releases(opened: Selection) -> Iterator[Row]:
     roles = {
-        catalog.RELEASES[0]: "the oldest",
-        catalog.RELEASES[-1]: "the newest",
+        releases.PINNED[0]: "the oldest",
+        releases.NEWEST: "the newest",
         catalog.DEFAULT_RELEASE: "the default",
     }
-    for before, release in pairwise((catalog.RELEASES[0], *catalog.RELEASES)):
+    for before, release in pairwise((releases.PINNED[0], *releases.PINNED)):
         summary = "; ".join(filter(None, (roles.get(release), _news(before, release))))
         yield _row("onednn", release, summary)
-    if opened.onednn and opened.onednn not in catalog.RELEASES:
+    if opened.onednn and opened.onednn not in releases.PINNED:
         yield _row("onednn", opened.onednn, "built from a source that you give")
 
 
@@ -121,11 +121,14 @@ def _of_setting(key: str, opened: Selection) -> Iterator[Row]:
         yield from _listed(key, [catalog.GRAPH])
     elif key == "blas":
         yield from _blas()
+        yield from _listed("switch", catalog.SWITCHES)
     else:
         yield from _listed(key, _IN_MENU[key].choices)
         if key in ONE_OF and (typed := getattr(opened, key)) not in (None, *_IN_MENU[key].words):
             yield _row(key, typed, "as it was opened")
 
+    if fact := _IN_MENU[key].fact:
+        yield from _listed(key, opened.release.undescribed(fact))
     if key == "workload":
         yield _row("pass", "backward_data", "kernels for the input's gradient", "backward data")
 
@@ -147,7 +150,9 @@ def search(rows: Sequence[Row], query: str) -> list[Row]:
 
     def rank(row: Row) -> int | None:
         names = [catalog.fold(name) for name in (row.name, row.title, *row.choice.aliases)]
-        spelled = [getattr(row.choice, word, "") for word in ("define", "macro")]
+        spelled = [row.choice.spelled]
+        if isinstance(row.choice, catalog.Primitive | catalog.Isa):
+            spelled += [row.choice.define, releases.named(releases.NEWEST).macro(row.choice)]
         place = catalog.fold("/".join((row.submenu.title, row.section, row.group, row.title)))
         tests = (
             wanted in names,

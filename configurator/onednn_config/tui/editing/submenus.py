@@ -39,7 +39,7 @@ SUBMENUS = (
     Submenu("dtypes", "Data types", _MORE,
             "The number formats to keep kernels for. Fewer make a smaller library."),
     Submenu("apis", "APIs", _MORE,
-            "The interfaces beside the primitives: the Graph API and the BLAS functions."),
+            "The interfaces beside the primitives: the Graph API, the BLAS functions and more."),
     Submenu("packaging", "Packaging", _MORE,
             "The system that the library is for, and the name that programs load it by."),
     Submenu("advanced", "Advanced", _MORE,

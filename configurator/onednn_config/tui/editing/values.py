@@ -52,6 +52,7 @@ def _apis(editor: Editor) -> Iterator[str]:
     if resolution.has_cpu:
         speed = "fast" if resolution.blas else "working"
         yield "BLAS stubs" if resolution.blas_stubs else f"{speed} BLAS"
+    yield from (row.name for row in _on(editor, "switch"))
     yield from (f"{name} stubs" for name in editor.selection.stubs)
 
 

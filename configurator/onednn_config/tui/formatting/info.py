@@ -7,7 +7,6 @@ from rich.text import Text
 
 from onednn_config.selection.formats import cause_chain
 from onednn_config.selection.model import Cause, Resolution
-from onednn_config.selection.resolver import absence
 from onednn_config.tui import theme
 from onednn_config.tui.editing import Editor, Row, Submenu
 from onednn_config.tui.editing.changes import can_be_chosen
@@ -16,7 +15,7 @@ from onednn_config.tui.editing.rows import ALL, TYPED
 from onednn_config.tui.editing.values import typed_value, value_of
 from onednn_config.tui.formatting.rows import COLOURS, standing
 from onednn_config.tui.formatting.words import plain, size_change
-from onednn_config.upstream import catalog
+from onednn_config.upstream import catalog, releases
 
 _NOTHING_NEW = "the same choices as the release before it"
 _REMARKS = {
@@ -88,8 +87,12 @@ def _why(editor: Editor, row: Row, *, roomy: bool) -> Iterator[Text]:
     reason, colour = standing(row, mark, resolution.onednn)
     is_member = row.kind in ("primitives", "graph") and row.name != ALL
     if mark.state == "missing":
-        lack = absence(row.choice, row.title, resolution.onednn)
-        yield Text(f"{lack}. Choosing it switches to {row.choice.pinned_release()}.", colour)
+        lack, other = (
+            releases.absence(row.choice, resolution.onednn),
+            releases.best_for([row.choice]),
+        )
+        way = f"Choosing it switches to {other}" if other else "Only another source has it"
+        yield Text(f"{lack}. {way}.", colour)
         return
     if mark.caveat:
         yield Text(f"{mark.caveat[0].upper()}{mark.caveat[1:]}.", colour)

@@ -8,10 +8,9 @@ from rich.text import Text
 from onednn_config.selection.formats.cause_chain import title
 from onednn_config.tui import theme
 from onednn_config.tui.editing import Mark, Row
-from onednn_config.tui.editing.relevance import is_dropped
 from onednn_config.tui.editing.rows import CARRIED, ONE_OF, TYPED
 from onednn_config.tui.formatting.words import fitted, plain, size_change
-from onednn_config.upstream import catalog
+from onednn_config.upstream import releases
 
 SYMBOLS = {"off": "[ ]", "chosen": "[*]", "forced": "-*-", "implied": "[+]", "missing": "[ ]"}
 COLOURS = {
@@ -35,9 +34,10 @@ def symbol(row: Row, mark: Mark) -> str:
 def standing(row: Row, mark: Mark, release: str) -> tuple[str, str]:
     """Why the row is as it is, and the colour to say it in. Empty if it is just on or off."""
     if mark.state == "missing":
-        if row.choice.until and is_dropped(row.choice, release):
-            return f"dropped in {catalog.show_version(row.choice.until)}", COLOURS[mark.state]
-        return f"from oneDNN {catalog.show_version(row.choice.since)}", COLOURS[mark.state]
+        if series := releases.arrives_in(row.choice, release):
+            return f"from oneDNN {series}", COLOURS[mark.state]
+        series = releases.dropped_in(row.choice, release)
+        return f"dropped in {series}" if series else "not in this source", COLOURS[mark.state]
     if mark.caveat:
         return mark.caveat, theme.VIOLET
     if mark.by:

@@ -1,16 +1,20 @@
 """The live parts around the menu: the title, the defines, the verdict and messages."""
 
+from typing import TYPE_CHECKING
+
 from rich.text import Text
 
 from onednn_config.tui import theme
 from onednn_config.tui.editing import Editor, Refused, Row
-from onednn_config.tui.editing.costs import Forecast
 from onednn_config.tui.editing.verdict import Verdict
 from onednn_config.tui.formatting.rows import COLOURS
 from onednn_config.tui.formatting.words import brief, plain, shortened, some
 from onednn_config.util import process
 from onednn_config.util.amounts import duration, megabytes
 from onednn_config.util.errors import Error
+
+if TYPE_CHECKING:
+    from onednn_config.size.estimates import Estimate
 
 _ROOM_FOR_OUR_NAME = 100
 _VERDICTS = {
@@ -32,15 +36,13 @@ def title_text(editor: Editor, width: int) -> Text:
     )
 
 
-def estimate_text(editor: Editor, estimate: Forecast | None) -> Text:
-    if estimate is None:
-        return Text("no size estimate", theme.MUTED)
+def estimate_text(editor: Editor, estimate: "Estimate") -> Text:
     cores = min(process.cores(), editor.jobs or process.cores())
     sign = "≤" if estimate.at_most else "~"
     return Text.assemble(
         (f"{sign}{megabytes(estimate.size_bytes)}", f"bold {theme.GREEN}"),
         (f"  {sign}{duration(estimate.cpu_seconds / cores)} build", theme.MUTED),
-        (f" (going by {estimate.stand_in})" if estimate.stand_in else "", theme.MUTED),
+        (f" (rough, by {estimate.stand_in})" if estimate.stand_in else "", theme.MUTED),
     )
 
 

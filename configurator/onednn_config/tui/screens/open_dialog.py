@@ -75,7 +75,8 @@ class Open(Picker[bool]):
             if any(offer.text == text for offer in self._shipped):
                 document = open_document(text)
             else:
-                document = await in_child(open_document, text, self._trims, gpu_isa or None)
+                facts = self.editor.selection.source_facts
+                document = await in_child(open_document, text, self._trims, gpu_isa or None, facts)
             self.editor.open(document)
         except Error as error:
             self._outcome.show(error_text(error), resizes=True)

@@ -10,7 +10,7 @@ from textual.containers import Horizontal, Vertical
 from textual.message import Message
 
 from onednn_config.tui.editing import Editor, Row
-from onednn_config.tui.editing.costs import forecast, toggle_cost
+from onednn_config.tui.editing.costs import toggle_cost
 from onednn_config.tui.editing.verdict import Verdict
 from onednn_config.tui.formatting import status
 from onednn_config.tui.formatting.info import row_text, submenu_text
@@ -136,13 +136,12 @@ class Dashboard(Vertical):
     async def _work_out_estimates(self) -> None:
         await asyncio.sleep(_SECONDS_BEFORE_ESTIMATE)
         self._command.show(status.command_text(self.editor))
-        now = forecast(self.editor.resolution, self.services.estimate)
+        now = self.services.estimate(self.editor.resolution)
         self._estimate.show(status.estimate_text(self.editor, now), resizes=True)
         costs = {}
-        if now is not None:
-            for row in self.row_menu.items:
-                await asyncio.sleep(0)
-                costs[row.key] = toggle_cost(self.editor, row, now, self.services.estimate)
+        for row in self.row_menu.items:
+            await asyncio.sleep(0)
+            costs[row.key] = toggle_cost(self.editor, row, now, self.services.estimate)
         self.row_menu.costs = costs
         self.row_menu.repaint()
         self.show_cursor()

@@ -35,13 +35,6 @@ class Tree:
     origin: str
     """'debian', 'upstream', 'archive' or 'folder'."""
 
-    @property
-    def is_pinned(self) -> bool:
-        """Whether it is a pinned archive, and not a tree that somebody may have changed."""
-        from onednn_config.upstream.source import pins
-
-        return any(pin.sha256 == self.sha256 for pin in pins.load().get(self.version, ()))
-
 
 def missing_landmark(root: Path) -> str | None:
     return next((name for name in _LANDMARKS if not (root / name).is_file()), None)

@@ -12,7 +12,7 @@ from onednn_config.machine import compilers, openmp, sycl
 from onednn_config.machine.target import Target
 from onednn_config.selection import manifest as manifests
 from onednn_config.selection.manifest import Manifest
-from onednn_config.upstream import catalog, cpp
+from onednn_config.upstream import cpp, releases
 from onednn_config.util import process
 from onednn_config.util.errors import FailedError, InputError
 from onednn_config.verify.loader.capi import ADDRESS_PREFIX
@@ -60,7 +60,7 @@ def _headers_for(bare: Manifest, scratch: Path) -> Path:
     with suppress(InputError):
         if manifests.read(folder).resolution == bare.resolution:
             return folder / "include"
-    if bare.version not in catalog.RELEASES:
+    if bare.version not in releases.PINNED:
         return Path(stock(bare.library)["include"])
     root, headers = source.obtain(bare.version).root, scratch / "oneapi/dnnl"
     headers.mkdir(parents=True)

@@ -1,4 +1,4 @@
-"""A new enough OpenCL driver, unpacked from Debian's signed packages into the cache."""
+"""A new enough GPU driver, unpacked from Debian's signed packages into the cache."""
 
 import platform
 from pathlib import Path
@@ -9,6 +9,7 @@ from onednn_config.util.errors import InputError
 from onednn_config.verify.loader.child import Surroundings
 
 _SUITE, _PACKAGE = "forky", "intel-opencl-icd"
+_LEVEL_ZERO = ("libze1", "libze-intel-gpu1")
 _LIBRARIES = "root/usr/lib/x86_64-linux-gnu"
 _VERSION = "version"
 """Written last, so that it marks a whole driver."""
@@ -21,9 +22,9 @@ def _folder() -> Path:
 def fetched() -> Surroundings | None:
     """It needs its own suite's C library, so a program starts through that suite's loader."""
     folder = _folder()
-    if not (folder / _VERSION).is_file():
-        return None
     libraries = folder / _LIBRARIES
+    if not ((folder / _VERSION).is_file() and (libraries / "libze_loader.so.1").exists()):
+        return None
     # With no path in it, the file still holds when the cache is moved.
     return Surroundings(
         loader=str(libraries / "ld-linux-x86-64.so.2"),
@@ -45,7 +46,7 @@ def fetch() -> str:
             cache.remove(folder)
             cache.claim(folder)
             try:
-                versions = debian.unpack(_SUITE, folder / "root", _PACKAGE)
+                versions = debian.unpack(_SUITE, folder / "root", _PACKAGE, *_LEVEL_ZERO)
             except OSError as error:
                 raise InputError(
                     f"Debian {_SUITE}'s {_PACKAGE} cannot be fetched: {error}",

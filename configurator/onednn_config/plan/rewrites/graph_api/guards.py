@@ -53,6 +53,11 @@ static dnnl_status_t status_of(const body_t &body) {
 """
 
 
+def guarded_heads(text: str) -> list[str]:
+    """What the guards rely on. They are right for any body."""
+    return [*_COMPILE.findall(text), *_EXECUTE.findall(text)]
+
+
 def guarded(text: str) -> str | None:
     """interface/partition.cpp with the guards in, or None if their places are not found.
 

@@ -64,7 +64,7 @@ class Pattern:
         return all(
             name in resolution.primitives
             for name in self.needs or ()
-            if catalog.PRIMITIVE[name].in_release(resolution.onednn)
+            if name in resolution.release.primitives
         )
 
 

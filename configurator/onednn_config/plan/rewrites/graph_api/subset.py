@@ -5,7 +5,7 @@ import re
 from onednn_config.plan.rewrites.graph_api import guards, patterns
 from onednn_config.plan.rewrites.rewrite import Original, Rewrite
 from onednn_config.selection.model import TRIM_OF, Resolution
-from onednn_config.upstream import cpp
+from onednn_config.upstream import spans
 from onednn_config.upstream.catalog import OLDEST
 
 BACKEND = "src/graph/backend/dnnl/dnnl_backend.cpp"
@@ -30,15 +30,14 @@ def _subset(backend: Original) -> dict[str, str] | None:
              REGISTER_PATTERN(pool_add).kernel(pooling_t);
     After:   REGISTER_PATTERN(matmul_relu).kernel(matmul_t);
     """
-    interface, resolution = backend.root / INTERFACE, backend.resolution
-    guarded = guards.guarded(cpp.read(interface)) if interface.is_file() else None
+    resolution, guarded = backend.resolution, guards.guarded(backend.read(INTERFACE))
     if guarded is None or not _REGISTRATION.search(backend.text):
         return None
     texts = {INTERFACE: guarded}
     emptied = set()
     for file in sorted((backend.root / PATTERNS).glob("*.cpp")):
         path = f"{PATTERNS}/{file.name}"
-        group = patterns.parse(cpp.read(file))
+        group = patterns.parse(backend.read(path))
         dropped = [pattern for pattern in group.patterns if not pattern.runs_with(resolution)]
         if dropped and len(dropped) == len(group.patterns):
             emptied.add(group.name)
@@ -57,6 +56,11 @@ REWRITE = Rewrite(
     saves="every fusion pattern",
     places={OLDEST: (BACKEND,)},
     change=_subset,
+    relies_on=lambda backend: (
+        *guards.guarded_heads(backend.read(INTERFACE)),
+        *spans.macros(backend.read(f"{PATTERNS}/fusions.hpp"), r"DNNL_BACKEND_REGISTER_\w+"),
+        *spans.macros(backend.text, r"DNNL_BACKEND_REGISTER_\w+"),
+    ),
     is_wanted=_is_subset,
     way_out="Add --without graph, keep every primitive and data type, or use a pinned release.",
 )

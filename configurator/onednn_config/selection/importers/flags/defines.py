@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from onednn_config.selection.importers.flags import names, options
 from onednn_config.selection.importers.flags.found import UNKNOWN, Found, Setting, plain
 from onednn_config.selection.importers.imported import listing
-from onednn_config.upstream import catalog
+from onednn_config.upstream import catalog, releases
 
 _COMMENT = re.compile(
     r'(?<![^\s"])/\*.*?(?:\*/|\Z)'  # Not the /* in a glob such as "src/*.cpp".
@@ -27,7 +27,7 @@ _LISTS = {
     names.GPU_ISA: {"BUILD_PRIMITIVE_GPU_ISA_ALL": "all"}
     | {isa.define: isa.name for isa in catalog.GPU_ISAS},
     names.GEMM: {"BUILD_GEMM_KERNELS_ALL": "all", "BUILD_GEMM_KERNELS_NONE": "none"}
-    | {f"BUILD_GEMM_{isa.name.upper()}": isa.name for isa in catalog.GEMM_ISAS},
+    | {isa.define: isa.name for isa in catalog.GEMM_ISAS},
 }
 """For each option, the defines that it sets and the word for each."""
 MACROS = frozenset(macro for macros in _LISTS.values() for macro in macros)
@@ -77,7 +77,9 @@ def release(defines: Iterable[str]) -> str | None:
     """A pinned release whose header has these defines, if the default one's has not."""
     macros = set(defines)
     named = [
-        c for c in (*catalog.PRIMITIVES, *catalog.GPU_ISAS) if f"BUILD_{c.name.upper()}" in macros
+        c
+        for c in (*catalog.PRIMITIVES, *catalog.CPU_ISAS, *catalog.GPU_ISAS)
+        if f"BUILD_{c.name.upper()}" in macros
     ]
-    fitting = [pin for pin in catalog.PREFERRED if all(c.in_release(pin) for c in named)]
-    return fitting[0] if fitting and catalog.DEFAULT_RELEASE not in fitting else None
+    best = releases.best_for(named)
+    return None if best == catalog.DEFAULT_RELEASE else best

@@ -16,6 +16,7 @@ _MINIMA = {
     **{f"sve{bits}": rf"SVE \({bits}" for bits in (512, 256, 128)},
 }
 """With the words that a header has for a CPU that reaches each."""
+_LEVEL_ZERO = {"Level Zero", "ZE"}
 _SYCL = {"DPC++", "SYCL"}
 
 
@@ -67,6 +68,9 @@ def engines(tally: Tally, request: Request, notes: list[str]) -> dict[str, objec
         if stated & _SYCL:
             said["gpu_runtime"] = "sycl"
             notes.append("The GPU runtime is SYCL, as in the log. It needs the DPC++ compiler.")
+        elif stated & _LEVEL_ZERO:
+            said["gpu_runtime"] = "level-zero"
+            notes.append("The GPU runtime is Level Zero, as in the log.")
         elif others := stated - {"OpenCL", "none"}:
             notes.append(
                 f"The log's GPU runtime is {listing(others)}, which cannot be built. "

@@ -6,9 +6,7 @@ from onednn_config.selection.importers.imported import Request, listing
 from onednn_config.selection.importers.verbose import vocabulary
 from onednn_config.selection.importers.verbose.scanner import Tally
 from onednn_config.selection.importers.verbose.vocabulary import LATER, Word
-from onednn_config.upstream import catalog, optional_apis
-
-_GROUPED_OPTION = "ONEDNN_EXPERIMENTAL_GROUPED_MEMORY"
+from onednn_config.upstream import catalog, optional_apis, releases
 
 
 def settings(tally: Tally, request: Request, notes: list[str]) -> dict[str, Any]:
@@ -54,12 +52,12 @@ def _listed(words: set[Word] | list[Word]) -> str:
 
 def _series(own: str, new: set[Word], strange: set[Word]) -> str | None:
     """The release to name for a log of release `own`, which is empty if the log has no header."""
-    newest = catalog.RELEASES[-1]
+    newest = releases.NEWEST
     needed = max((LATER[word] for word in new if word in LATER), default=None)
     if not own or (needed and needed > catalog.parse_version(own)):
         return newest if needed else None
     series = catalog.parse_version(own)
-    pins = [pin for pin in catalog.RELEASES if catalog.parse_version(pin) == series]
+    pins = [pin for pin in releases.PINNED if catalog.parse_version(pin) == series]
     if pins:
         return own if own in pins else pins[-1]
     if series < catalog.OLDEST:
@@ -80,8 +78,8 @@ def _options(tally: Tally, version: catalog.Version, notes: list[str]) -> dict[s
             notes.append(f"The log uses sparse memory, so {optional_apis.SPARSE} is on.")
             options[optional_apis.SPARSE] = True
     if vocabulary.GROUPED in tally.words and version >= LATER[vocabulary.GROUPED]:
-        notes.append(f"The log uses grouped memory, so {_GROUPED_OPTION} is on.")
-        options[_GROUPED_OPTION] = True
+        notes.append(f"The log uses grouped memory, so {catalog.GROUPED.spelled} is on.")
+        options[catalog.GROUPED.spelled] = True
         stated -= {"grouped"}
     if others := stated - {"sparse"}:
         notes.append(f"The log's library has experimental {listing(others)} on. This one has not.")

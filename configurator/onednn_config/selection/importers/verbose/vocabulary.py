@@ -86,6 +86,7 @@ LATER: dict[Word, catalog.Version] = {
     Word(MODE, "dropout_offset"): (3, 11),
     GROUPED: (3, 12),
     BACKWARD_ATTENTION: (3, 12),
+    Word(TYPE, "u2"): (3, 14),
 }
 """What later releases add, each with the first that has it."""
 OF_ANY_RELEASE = OF_THE_DEFAULT | FORMER | frozenset(LATER)
