@@ -168,7 +168,7 @@ REWRITES = (
         change=_stubs,
         relies_on=_heads,
         is_wanted=lambda resolution: resolution.blas_stubs,
-        way_out="Add --with blas, or use a pinned release.",
+        way_out="Add --with blas, or use another source.",
     ),
     Rewrite(
         name="BLAS functions",

@@ -51,5 +51,5 @@ REWRITE = Rewrite(
         *spans.statements(file.read(file.path.replace(".cpp", ".hpp")), r"^[\w ]*bool mayiuse\("),
     ),
     is_wanted=_has_ceiling,
-    way_out="Use --cpu-isa all, or a pinned release.",
+    way_out="Use --cpu-isa all, or another source.",
 )

@@ -22,8 +22,9 @@ def check(resolution: Resolution, given: Path | None) -> Verdict:
     if tree is None:
         return Verdict("no source", f"oneDNN {resolution.onednn}'s source is not here yet")
     from onednn_config.check import check_tree
+    from onednn_config.selection.source_release import resolve_for
 
-    report = check_tree(resolution, tree)
+    report = check_tree(resolve_for(resolution.selection, tree), tree)
     return Verdict("passed" if report.ok else "failed", report.summary(), report.text())
 
 

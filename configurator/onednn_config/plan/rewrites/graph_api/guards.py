@@ -54,8 +54,8 @@ static dnnl_status_t status_of(const body_t &body) {
 
 
 def guarded_heads(text: str) -> list[str]:
-    """What the guards rely on. They are right for any body."""
-    return [*_COMPILE.findall(text), *_EXECUTE.findall(text)]
+    """The result and the name of each guarded function. Any parameters and any body will do."""
+    return [head.partition("(")[0] for head in (*_COMPILE.findall(text), *_EXECUTE.findall(text))]
 
 
 def guarded(text: str) -> str | None:

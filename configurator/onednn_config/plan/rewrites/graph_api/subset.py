@@ -62,5 +62,5 @@ REWRITE = Rewrite(
         *spans.macros(backend.text, r"DNNL_BACKEND_REGISTER_\w+"),
     ),
     is_wanted=_is_subset,
-    way_out="Add --without graph, keep every primitive and data type, or use a pinned release.",
+    way_out="Add --without graph, keep every primitive and data type, or use another source.",
 )
