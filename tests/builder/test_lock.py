@@ -14,7 +14,7 @@ from onednn_config.builder import pip_backend
 from onednn_config.selection import lock_file, presets
 from onednn_config.selection.lock_file import LOCK_PATH
 from onednn_config.selection.model import Selection
-from onednn_config.upstream import catalog
+from onednn_config.upstream import releases
 from places import ROOT
 
 FORMAT_1 = ROOT / "tests/data/format-1/lock.toml"
@@ -48,11 +48,12 @@ def test_a_selection_comes_back_with_nothing_inherited(tmp_path, name):
     assert tomllib.loads(text)["selection"].keys() >= vars(Selection()).keys() - {
         "onednn",
         "target",
+        "source_facts",
     }
 
 
 def test_the_release_and_target_hold_when_the_defaults_move(monkeypatch):
-    monkeypatch.setattr(catalog, "DEFAULT_RELEASE", "3.13.4")
+    monkeypatch.setattr(releases, "PREFERRED", ("3.13.4",))
     monkeypatch.setattr("platform.machine", lambda: "aarch64")
     pinned = lock_file.read(FORMAT_1).pinned
     assert (pinned.onednn, pinned.target) == ("3.7.2", "linux-x86_64")

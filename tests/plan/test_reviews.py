@@ -18,9 +18,9 @@ JIT = "src/gpu/intel/jit"
 MODEL = f"{JIT}/conv/model_xehpc_dw_data.cpp"
 NO_GEMM = GemmKernels(whole=frozenset())
 SELECTIONS = (
-    {"cpu_isa": "avx2", "min_cpu_isa": "avx2", "gpu_isa": "xehpc", "with_": "graph"},
+    {"cpu_isa": "avx2", "min_cpu_isa": "avx2", "gpu_isa": "xehpc"},
     {"gpu_isa": "xehpg", "without": "blas"},
-    {"gemm": "none"},
+    {"gemm": "none", "with_": "graph"},
     {"target": "linux-aarch64", "cpu_isa": "sve256"},
 )
 """Between them they want every rewrite."""

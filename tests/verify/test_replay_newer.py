@@ -45,7 +45,7 @@ def library():
 def test_host_scalars_select_and_rms_normalization(cli, library, tmp_path):
     (log := tmp_path / "run.log").write_text("".join(LINES))
     report = cli("verify", library, "--replay", log).stdout
-    assert f"{len(LINES)} distinct problems: {len(LINES)} right" in report
+    assert f"{len(LINES)} distinct problems: {len(LINES)} ok\n" in report
 
 
 def test_like_takes_a_source_of_the_same_series(library, tmp_path):
