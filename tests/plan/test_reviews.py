@@ -51,9 +51,14 @@ def only(monkeypatch):
 def test_every_rewrite_matches_any_release(any_tree):
     resolutions = [resolved(any_tree, **settings) for settings in SELECTIONS]
     assert all(any(map(each.is_wanted, resolutions)) for each in rewrites.REWRITES)
+    headers = ("src/common/impl_registration.hpp", "src/cpu/platform.hpp")
+    macros = "".join((any_tree.root / path).read_text() for path in headers)
+    defined = set(re.findall(r"#\s*define (REG_\w+)", macros))
     for resolution in resolutions:
         gemm = NO_GEMM if resolution.target.architecture.has_isa_options else GemmKernels()
-        assert rewrites.apply(any_tree, resolution, gemm)[1] == []
+        texts, notes = rewrites.apply(any_tree, resolution, gemm)
+        assert notes == []
+        assert set(re.findall(r"\bREG_[A-Z0-9]+_ISA(?=\()", "".join(texts.values()))) <= defined
 
 
 @pytest.mark.parametrize(

@@ -35,12 +35,22 @@ def _trial_for_selected_isas(file: Original) -> dict[str, str] | None:
 
     Before:  case xe2: kernel = trial_t<Xe2>::make(); break;
     After:   case xe2: REG_XE2_ISA(kernel = trial_t<Xe2>::make();) break;
+
+    A release may still have a case for an ISA that it does not offer, as 3.14 has for XeLP. No
+    macro exists for that ISA, and only `--gpu-isa all` can mean it.
     """
-    isas = {name: catalog.find(name, catalog.GPU_ISAS) for name in _TRIAL.findall(file.text)}
-    macros = {name: file.resolution.release.macro(isa) for name, isa in isas.items() if isa}
-    if not isas or macros.keys() != isas.keys():
+    release, has_all = file.resolution.release, "all" in file.resolution.selection.gpu_isa
+    found = {name: catalog.find(name, catalog.GPU_ISAS) for name in _TRIAL.findall(file.text)}
+    isas = {name: isa for name, isa in found.items() if isa}
+    if not found or isas.keys() != found.keys():
         return None
-    return {file.path: _TRIAL.sub(lambda match: f"{macros[match[1]]}({match[0]})", file.text)}
+
+    def guarded(trial: re.Match[str]) -> str:
+        if (isa := isas[trial[1]]).name in release.gpu_isas:
+            return f"{release.macro(isa)}({trial[0]})"
+        return trial[0] if has_all else "\n" * trial[0].count("\n")
+
+    return {file.path: _TRIAL.sub(guarded, file.text)}
 
 
 def _own_cost_models(file: Original) -> dict[str, str] | None:
