@@ -3,6 +3,8 @@
 import pytest
 
 from onednn_config import api
+from onednn_config.builder import build_lock
+from onednn_config.export import flag_table
 from onednn_config.plan.rewrites import forward, isa_range, rewrite_table
 from onednn_config.selection import manifest
 from onednn_config.selection.importers.verbose import problems
@@ -14,6 +16,7 @@ pytestmark = [pytest.mark.compiles, pytest.mark.long]
 
 # The first rewrite of `isa_range` changes a header, and test_rewritten_headers.py has it.
 UNDER_TEST = (forward.REWRITE, *isa_range.REWRITES[1:])
+RECIPE = build_lock.recipe()
 PRIMITIVES = ("matmul", "inner_product", "eltwise", "batch_normalization", "reorder")
 RELU = "attr-post-ops:eltwise_relu+binary_mul:f32:2"
 AIMED = (
@@ -50,7 +53,13 @@ def test_a_library_for_avx2_with_them_and_without(given_source, tmp_path, monkey
     (tmp_path / "run.log").write_text("".join(lines))
     job = {"problems": [vars(each) for each in problems(tmp_path / "run.log")]}
 
+    # What is compared is the source's meaning, and this halves the time to compile it.
+    unoptimised = [row for row in flag_table.COMPILING if not row.flags.startswith("-O")]
+    monkeypatch.setattr(flag_table, "COMPILING", unoptimised)
+
     def build(name):
+        # The cache knows the tool by its files, and so would not see what this test patches.
+        monkeypatch.setattr(build_lock, "recipe", lambda: f"{RECIPE} {name}")
         api.build(selection, tmp_path / name, source=given_source)
         built = manifest.read(tmp_path / name)
         assert [note for note in built.extra["notes"] if "rewrite" in note] == []
