@@ -81,7 +81,8 @@ def test_gpu_presets(built, name):
 def test_each_isa_alone(cli, built, isa):
     folder = built(*XE2, "--gpu-isa", isa.name)
     extra = manifest.read(folder).extra
-    compiled = map(releases.named(catalog.DEFAULT_RELEASE).isa_of_core, extra["gpu_cores"])
+    cores = filter(None, extra["gpu_cores"])
+    compiled = map(releases.named(catalog.DEFAULT_RELEASE).isa_of_core, cores)
     assert ([*compiled], extra["notes"]) == ([isa.name], [])
     if not simulators.for_isas([isa.name]):
         assert "its kernels are not proved" in cli("verify", folder).stdout

@@ -43,7 +43,8 @@ def compiled_isas(manifest: Manifest) -> Finding:
     name, resolution = "gpu ISAs compiled", manifest.resolution
     if "gpu_cores" not in manifest.extra:
         return Finding(name, NOT_RUN, "the manifest does not record them")
-    found = [*dict.fromkeys(map(resolution.release.isa_of_core, manifest.extra["gpu_cores"]))]
+    cores = filter(None, manifest.extra["gpu_cores"])  # nGEN's core 0 stands for no ISA.
+    found = [*dict.fromkeys(map(resolution.release.isa_of_core, cores))]
     detail = f"the objects hold kernel generators for {titles(found)}"
     if set(found) == set(resolution.gpu_isa):
         return Finding(name, OK, detail)
