@@ -1,66 +1,85 @@
 """Do two libraries pick the same implementations, and generate the same bytes of code?
 
-    python benchmarks/same_kernels.py BENCHDNN LIB LIB [--pretend-amx]
+    python benchmarks/same_kernels.py DIR LIBRARY [--simulate amx] [--problems N]
 
-It creates the primitives of benchdnn's smoke inputs, for the primitives of inference-cnn, and runs
-none. tests/builder/test_benchdnn.py leaves a BENCHDNN under pytest's --basetemp.
+It creates seeded problems of the built folder's primitives on a simulated CPU, and runs none.
 """
 
 import argparse
+import hashlib
 import re
-import subprocess
 import sys
-import tempfile
+from functools import partial
 from pathlib import Path
+from random import Random
 
-from onednn_config.upstream import catalog, source
+from onednn_config.selection import manifest
+from onednn_config.selection.model import Problem
+from onednn_config.verify.against import generator
+from onednn_config.verify.against.draws import drawn
+from onednn_config.verify.against.parts import Space
+from onednn_config.verify.loader import child
+from onednn_config.verify.loader.capi import Api
+from onednn_config.verify.loader.loadable import foreign, stock
+from onednn_config.verify.loader.primitives import Engine
+from onednn_config.verify.simulation import cpus, simulated_cpu
+from onednn_config.verify.trials import descriptors
+from onednn_config.verify.trials.recipes import recipe_of
 
-DRIVERS = "bnorm", "conv", "eltwise", "ip", "matmul", "pool", "reorder"
-"""Not sum, whose creation runs a bf16 kernel that a pretending CPU may lack."""
 ADDRESS = re.compile(rb".{5}[\x55\x56\x7e\x7f]\x00\x00", re.S)
 """Some kernels hold the address of a constant, which is not the same in two processes."""
 
 
-def created(benchdnn, root, library, driver, preload):
-    """The implementation of each problem, and each kernel by its name."""
-    inputs = root / "tests/benchdnn/inputs" / driver
-    command = [benchdnn, "--mode=I", "-v5", f"--{driver}", f"--batch={inputs}/test_{driver}_smoke"]
-    with tempfile.TemporaryDirectory() as scratch:
-        Path(scratch, "libdnnl.so.3").symlink_to(library.resolve())
-        env = {"LD_LIBRARY_PATH": scratch, "LD_PRELOAD": preload, "OMP_NUM_THREADS": "1"}
-        env |= {"ONEDNN_JIT_DUMP": "1", "ONEDNN_PRIMITIVE_CACHE_CAPACITY": "0"}
-        done = subprocess.run(command, cwd=scratch, env=env, capture_output=True, text=True)
-        dumps = Path(scratch).glob("*.bin")
-        kernels = {file.name: ADDRESS.sub(b"", file.read_bytes()) for file in dumps}
-    if "\ntests:" not in done.stdout or not kernels:
-        sys.exit(f"benchdnn did not get through {driver} on {library}: {done.stderr[-500:]}")
-    return re.findall(r"oneDNN implementation: (\S+)", done.stdout), kernels
+def steps(job):
+    """In the child process."""
+    api = Api.of(job)
+    api.call("set_jit_dump", 1)
+    api.call("set_primitive_cache_capacity", 0)
+    return [child.Step("", partial(create, api, Problem(**each))) for each in job["problems"]]
+
+
+def create(api, problem):
+    with Engine(api, "cpu") as engine:
+        primitive = descriptors.either(engine, recipe_of(problem))
+        primitive.create()
+        kernels = []
+        for file in Path().glob("*.bin"):
+            kernels.append(hashlib.sha256(ADDRESS.sub(b"", file.read_bytes())).hexdigest()[:16])
+            file.unlink()
+        return "ok", " ".join(sorted(kernels)), primitive.implementation
+
+
+def created(files, cpu, problems):
+    with simulated_cpu.files_on(cpu, files, None) as copied:
+        job = copied | cpu.machine.job | {"problems": [*map(vars, problems)]}
+        variables = {"OMP_NUM_THREADS": "1", **dict(cpu.machine.variables)}
+        return child.run(Path(__file__).stem, job, patience=60, variables=variables)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
-    parser.add_argument("benchdnn", type=Path)
-    parser.add_argument("libraries", type=Path, nargs=2, metavar="LIB")
-    parser.add_argument("--pretend-amx", action="store_true", help="on a CPU with AVX-512")
-    args, is_same = parser.parse_args(), True
-    benchdnn, root = args.benchdnn.resolve(), source.obtain(catalog.DEFAULT_RELEASE).root
-    with tempfile.TemporaryDirectory() as scratch:
-        if preload := f"{scratch}/amx.so" * args.pretend_amx:
-            code = Path(__file__).with_name("pretend_amx.c")
-            subprocess.run(["cc", "-shared", "-fPIC", code, "-o", preload], check=True)
-        for driver in DRIVERS:
-            (picks, ours), (other_picks, theirs) = (
-                created(benchdnn, root, each, driver, preload) for each in args.libraries
-            )
-            differing = sorted(name for name, _ in ours.items() ^ theirs.items())
-            is_same &= picks == other_picks and not differing
-            print(
-                f"{driver}: {len(picks)} problems, {sum('amx' in each for each in picks)} on AMX, "
-                f"{'the same' if picks == other_picks else 'OTHER'} implementations; "
-                f"{len(ours)} kernels, {len(set(differing))} differ",
-                *differing[:1],
-            )
-    sys.exit(not is_same)
+    parser.add_argument("folder", type=Path, metavar="DIR")
+    parser.add_argument("library", type=Path, metavar="LIBRARY")
+    parser.add_argument("--simulate", default="amx", choices=[cpu.name for cpu in cpus.CPUS])
+    parser.add_argument("--problems", type=int, default=1000, metavar="N")
+    args = parser.parse_args()
+    built, cpu, chance = manifest.read(args.folder), cpus.named(args.simulate), Random(0)
+    kept = tuple(name for name in built.resolution.primitives if name in generator.MAKERS)
+    dtypes = built.resolution.dtypes or ("bf16", "s8", "u8", "s32")
+    maker = partial(generator.problem_in, Space(kept, dtypes, is_large=True))
+    problems = [drawn(maker, chance).problem for _ in range(args.problems)]
+    files = stock(built.library)
+    both = (files, foreign(args.library, Path(files["include"])))
+    ours, theirs = (created(each, cpu, problems) for each in both)
+    made = [finding for finding in theirs if finding.status == "ok"]
+    differing = [p for p, a, b in zip(problems, ours, theirs, strict=True) if a != b]
+    print(
+        f"{len(made)} problems, {sum('amx' in each.implementation for each in made)} on AMX, "
+        f"{sum(len(each.detail.split()) for each in made)} kernels; {len(differing)} differ",
+        *differing[:3],
+        sep="\n",
+    )
+    sys.exit(bool(differing))
 
 
 if __name__ == "__main__":

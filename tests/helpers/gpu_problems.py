@@ -12,7 +12,7 @@ from onednn_config.verify.loader.child import Step
 from onednn_config.verify.loader.primitives import Engine
 from onednn_config.verify.trials import descriptors
 from onednn_config.verify.trials.recipes import recipe_of
-from replay_lines import Lines, line, md
+from replay_lines import line, md, seeded
 
 _MATMUL_TYPES = (
     *[("f32", "f32", "f32", "")] * 2,
@@ -58,9 +58,9 @@ def _convolution(pick):
 
 def log(seed):
     """300 lines."""
-    pick, small = random.Random(seed).choice, Lines(seed)
+    pick = random.Random(seed).choice
     lines = [_matmul(pick) for _ in range(210)] + [_convolution(pick) for _ in range(76)]
-    lines += [getattr(small, name)() for name in _OTHERS * 2]
+    lines += seeded(seed, 2, *_OTHERS)
     return "".join(lines).replace(",exec,cpu,", ",exec,gpu,")
 
 

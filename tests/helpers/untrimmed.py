@@ -58,6 +58,7 @@ def gpu_library():
 
 def promise_for(device, primitives):
     promise = Promise(
+        dtypes=(),
         version=catalog.DEFAULT_RELEASE,
         primitives=list(primitives),
         lacking_passes=[],

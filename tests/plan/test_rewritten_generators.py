@@ -10,7 +10,7 @@ from onednn_config.selection import manifest
 from onednn_config.selection.importers.verbose import problems
 from onednn_config.verify.loader import child
 from onednn_config.verify.loader.loadable import stock
-from replay_lines import Lines, line, md
+from replay_lines import line, md, seeded
 
 pytestmark = [pytest.mark.compiles, pytest.mark.long]
 
@@ -48,8 +48,7 @@ def test_a_library_for_avx2_with_them_and_without(given_source, tmp_path, monkey
         gemm="none",
         implementations={"inner_product": ["x64:gemm:jit"]},
     )
-    seeded = Lines(25)
-    lines = [*AIMED, *(getattr(seeded, name)() for name in PRIMITIVES[:-1] * 20)]
+    lines = [*AIMED, *seeded(25, 20, *PRIMITIVES)]
     (tmp_path / "run.log").write_text("".join(lines))
     job = {"problems": [vars(each) for each in problems(tmp_path / "run.log")]}
 

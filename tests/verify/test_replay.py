@@ -5,6 +5,7 @@ import sys
 import numpy as np
 import pytest
 
+import debian_onednn
 from library_folders import altered, promise
 from onednn_config.selection.importers.verbose import problems
 from onednn_config.upstream import catalog
@@ -14,11 +15,12 @@ from onednn_config.verify.replay.replayer import replay
 from onednn_config.verify.trials import notation, references, samples
 from onednn_config.verify.trials.recipes import recipe_of
 from places import ROOT
-from replay_lines import Lines, line, md
+from replay_lines import line, md, seeded
 
 compiles = pytest.mark.compiles
 PUBLIC = [primitive.name for primitive in catalog.PRIMITIVES if not primitive.graph_only]
 AB = [md("src", "ab"), md("wei", "ab"), md("dst", "ab")]
+BYTES = ("s8", "u8", "s32")
 MATMUL = line("matmul", AB, "4x8:8x16")
 
 
@@ -50,8 +52,7 @@ def test_each_case_of_a_verification_has_a_result_that_could_show_an_error(case)
 
 @pytest.mark.parametrize("name", PUBLIC)
 def test_random_lines_have_results_that_could_show_an_error(log, name):
-    lines = Lines(name, training=True)
-    for problem in problems(log(*(getattr(lines, name)() for _ in range(10)))):
+    for problem in problems(log(*seeded(name, 10, name, trains=True, dtypes=BYTES))):
         recipe, random = recipe_of(problem), np.random.default_rng(0)
         given = {n: samples.sample(recipe, n, s, random) for n, s in samples.specs(recipe).items()}
         for result in references.results(recipe, given).values():
@@ -101,8 +102,7 @@ def test_a_log_without_problems_is_bad_input(cli, log, tmp_path):
 
 @compiles
 def test_random_problems_replay(matmul, log):
-    lines = Lines(0)
-    replayed = replay(matmul, log(*(lines.matmul() + lines.reorder() for _ in range(60))))
+    replayed = replay(matmul, log(*seeded(0, 60, "matmul", "reorder", dtypes=BYTES)))
     assert not troubles(replayed)
     assert len(replayed.results) > 110
 
@@ -143,7 +143,7 @@ def test_each_verdict(matmul, log, cli):
     )
     assert "6 not replayed" in cli("verify", matmul, "--replay", log(*skipped), code=1).stdout
     present = MATMUL, line("gemm_api", AB, "2x3:3x4")
-    absent = Lines(0).softmax(), MATMUL.replace(",cpu,", ",gpu:0,")
+    absent = *seeded(0, 1, "softmax"), MATMUL.replace(",cpu,", ",gpu:0,")
     report = cli("verify", matmul, "--replay", log(*present, *absent), code=1).stdout
     assert "UNIMPLEMENTED softmax" in report
     assert all(f"add --{flag}" in report for flag in ("with softmax", "gpu-isa"))
@@ -180,8 +180,9 @@ def logged_by_the_library(folder, path):
 
 @compiles
 def test_the_library_runs_the_problem_that_was_logged(matmul, log):
-    lines = Lines(1)
-    path = log(*(lines.matmul() for _ in range(12)))
+    scales = "attr-scales:src0:0:f32+dst:0:f32+wei:2:f32 attr-zero-points:src0:0:s32"
+    bytes_ = [md("src", "ab", "u8"), md("wei", "any", "s8"), md("dst", "ab", "s8")]
+    path = log(*seeded(1, 11, "matmul"), line("matmul", bytes_, "4x8:8x16", attributes=scales))
     own = logged_by_the_library(matmul, path)
 
     def essence(problem):
@@ -197,13 +198,13 @@ def test_the_library_runs_the_problem_that_was_logged(matmul, log):
 @compiles
 @pytest.mark.long
 def test_every_primitive_replays_in_both_directions(built, log):
-    lines = Lines(2, training=True)
-    path = log(*(getattr(lines, name)() for name in PUBLIC for _ in range(25)))
-    found = troubles(replay(built("--preset", "full"), path))
-    assert {(r.status, r.problem.primitive, r.problem.auxiliary) for r in found} == {
-        (verdicts.NOT_REPLAYED, "group_normalization", "flags:CH")
-    }
-    assert all("exact gradient of src" in result.detail for result in found)
+    path = log(*seeded(2, 25, *PUBLIC, trains=True))
+    ours, whole = (
+        [(result.problem, result.status) for result in troubles(replay(library, path))]
+        for library in (built("--preset", "full"), debian_onednn.library())
+    )
+    assert ours == whole
+    assert len(ours) < 10  # Such as the gradients that the manual lists as oneDNN's own faults.
 
 
 @compiles

@@ -5,15 +5,18 @@ import sys
 
 import pytest
 
-from library_folders import MATMUL, altered, copy_of, promise
+import debian_onednn
+from library_folders import MATMUL, after_executing, altered, copy_of, promise
 from onednn_config.selection import manifest
-from onednn_config.upstream import catalog
+from onednn_config.upstream import catalog, releases
 from onednn_config.util.errors import FailedError
-from onednn_config.verify import gpu_evidence
+from onednn_config.verify import gpu_evidence, probe
 from onednn_config.verify import verifier as verification
 from onednn_config.verify.cases import CASES
+from onednn_config.verify.loader import child
 from onednn_config.verify.loader.headers import Headers
-from onednn_config.verify.loader.loadable import link_flags
+from onednn_config.verify.loader.loadable import link_flags, stock
+from onednn_config.verify.promise import Promise
 from onednn_config.verify.verifier import verify
 
 compiles = pytest.mark.compiles
@@ -107,8 +110,65 @@ def test_a_function_that_is_not_exported_fails(matmul, tmp_path):
 @compiles
 def test_wrong_numbers_fail(matmul, tmp_path):
     found = failures(altered(matmul, tmp_path / "idle", "int dnnl_primitive_execute(){return 0;}"))
-    assert set(found) == {"cpu matmul", "cpu matmul, any layout", "cpu reorder"}
+    assert set(found) == {
+        *("cpu matmul", "cpu matmul, any layout", "cpu matmul, other types"),
+        *("cpu reorder", "cpu reorder, other types"),
+    }
     assert all("wrong numbers" in detail for detail in found.values())
+
+
+@compiles
+@pytest.mark.parametrize(("place", "side"), [("-1", "before"), ("size", "after")])
+def test_a_write_beside_a_result_fails(matmul, tmp_path, place, side):
+    code = after_executing(f"result[{place}] = 0;")
+    found = failures(altered(matmul, tmp_path / "overrunning", code))
+    assert found["cpu matmul"].endswith(f"it wrote to the bytes {side} dst")
+
+
+@compiles
+def test_a_fault_in_one_data_type_fails(matmul, tmp_path):
+    code = after_executing("if (type == dnnl_u8) result[0] += 3;")
+    found = failures(altered(matmul, tmp_path / "unsigned", code))
+    assert set(found) == {"cpu matmul, other types", "cpu reorder, other types"}
+    assert all("for u8" in detail for detail in found.values())
+
+
+def whole_failures(library):
+    """Of the cases of every primitive, in both directions."""
+    promised = Promise(
+        version=catalog.DEFAULT_RELEASE,
+        primitives=[case.primitive for case in CASES],
+        dtypes=releases.named(catalog.DEFAULT_RELEASE).dtypes,
+        lacking_passes=[],
+        cpu_runtime="OMP",
+        gpu_runtime="NONE",
+        gpu_isa=[],
+        graph=True,
+        blas=True,
+        stubs=[],
+    )
+    job = library | {"part": "cpu", "promise": vars(promised), "is_below": False}
+    findings = child.run(probe.__name__, job, patience=60, variables={"OMP_NUM_THREADS": "1"})
+    assert sum(finding.detail.startswith("right numbers") for finding in findings) > 40
+    return {finding.name for finding in findings if finding.status == "failed"}
+
+
+def test_a_whole_library_passes_every_case():
+    assert whole_failures(stock(debian_onednn.library())) == set()
+
+
+def test_a_fault_that_shows_only_in_place_fails(tmp_path):
+    code = after_executing("if (result == source) ((float *)result)[0] += 1;")
+    found = whole_failures(debian_onednn.altered(tmp_path, code))
+    assert {"cpu eltwise", "cpu softmax", "cpu binary", "cpu layer_normalization"} < found
+    assert {"cpu matmul", "cpu pooling", "cpu reorder"}.isdisjoint(found)
+
+
+def test_a_wrong_gradient_fails(tmp_path):
+    code = after_executing("((float *)result)[1] += 1;", "DNNL_ARG_DIFF_SRC")
+    found = whole_failures(debian_onednn.altered(tmp_path, code))
+    assert {"cpu convolution, backward_data", "cpu batch_normalization, backward"} < found
+    assert all("backward" in name for name in found)
 
 
 @compiles

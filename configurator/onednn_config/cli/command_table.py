@@ -67,6 +67,7 @@ GROUPS = {
     "Look at a library": (
         Command("verify", "[DIR] [options]", "run a built library, and check its numbers", {
             "Run the problems of a log on it": "dist/mine --replay run.log",
+            "Compare it with a whole oneDNN": "dist/mine --against /usr/lib/libdnnl.so.3",
             "Check that a program can load it": "dist/mine --for ./program",
         }),
         Command("size", "[DIR | selection] [options]",

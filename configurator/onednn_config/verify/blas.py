@@ -27,6 +27,4 @@ def _multiply(api: Api, prefix: str, dtype: str) -> Outcome:
     )
     memory = " ".join(f"{name}:{kind}::blocked:ab::f0" for name, kind in types)
     problem = Problem("cpu", KIND, "", "undef", memory, "", "", "5x9:9x7", False, 1, None)
-    trial = BlasTrial(api, problem, prefix)
-    trial.run()
-    return judged(trial.fault(TOLERANCE))
+    return judged(BlasTrial(api, problem, prefix).check(TOLERANCE))

@@ -1,4 +1,4 @@
-"""One small f32 problem, or two, for each primitive that has a public header."""
+"""One small problem, or two, for each primitive that has a public header."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from onednn_config.verify.trials import notation
 from onednn_config.verify.trials.notation import Dims, Spec
 from onednn_config.verify.trials.recipes import EPSILON, Recipe
+
+_HALVES, _QUARTERS, _BYTES = ("bf16", "f16"), ("f8_e5m2", "f8_e4m3"), ("s8", "u8")
 
 
 @dataclass(frozen=True)
@@ -20,16 +22,21 @@ class Case:
     """The tensors whose layout a program would leave to the library."""
     variant: str = ""
     """The stem of its functions, if that is not the primitive's name."""
+    statistics: Dims = ()
+    """The sizes of a normalization's mean and variance."""
 
-    def recipe(self, direction: str = "forward_inference", *, free: bool) -> Recipe:
+    def recipe(
+        self, direction: str = "forward_inference", *, free: bool, dtype: str = "f32"
+    ) -> Recipe:
         *sources, result = self.tensors
         specs = {
-            name: Spec(dims=dims, free=free and name in self.free)
+            name: Spec(self._type_of(name, dtype), dims, free=free and name in self.free)
             for name, dims in self.tensors.items()
         }
         if self.primitive == "reorder":
-            specs[result] = Spec(dims=self.tensors[result], tag="acdb")
-        return Recipe(
+            specs["src"] = Spec(dims=self.tensors["src"])
+            specs[result] = Spec(dtype, self.tensors[result], tag="acdb")
+        recipe = Recipe(
             self.primitive,
             direction if self.backward else "undef",
             notation.attributes(""),
@@ -38,6 +45,34 @@ class Case:
             outputs={result: specs[result]},
             values=dict(self.values),
         )
+        if self.primitive == "eltwise" and dtype in _BYTES:
+            recipe.values["alg_kind"] = "eltwise_relu"  # Few others take integers.
+        if self.statistics and recipe.backward:
+            moments = dict.fromkeys(("mean", "variance"), Spec(dims=self.statistics))
+            # With statistics of its own, oneDNN's group normalization has no exact gradient.
+            if self.primitive == "group_normalization":
+                recipe.inputs, recipe.flags = recipe.inputs | moments, {"use_global_stats"}
+            else:
+                recipe.outputs |= moments
+        return recipe
+
+    @property
+    def other_types(self) -> tuple[str, ...]:
+        """Those beside f32 that oneDNN's CPU engine may have for it.
+
+        It is not asked for others, since it accepts some of them, such as f64, and writes nothing.
+        """
+        if self.primitive == "rnn":  # Of integers, it needs scales that no case has.
+            return _HALVES
+        if self.primitive == "reorder":
+            return (*_HALVES, *_BYTES, *_QUARTERS, "s32", "s4", "u4", "f4_e2m1")
+        multiplies = self.primitive in ("convolution", "matmul", "inner_product")
+        return (*_HALVES, *_BYTES, *_QUARTERS * multiplies)
+
+    def _type_of(self, tensor: str, dtype: str) -> str:
+        if tensor in ("bias", "src_iter_c"):
+            return "f32"
+        return "s8" if tensor.startswith("weights") and dtype == "u8" else dtype
 
     @property
     def title(self) -> str:
@@ -84,9 +119,9 @@ CASES = (
          backward=_TWO_PASSES, free=("src", "weights", "dst")),
     _recurrent("lstm", 4),
     _recurrent("gru", 3),
-    Case("batch_normalization", _SAME, _NORM),
-    Case("layer_normalization", {"src": _ROWS, "dst": _ROWS}, _NORM),
-    Case("group_normalization", _SAME, {**_NORM, "groups": 2}),
+    Case("batch_normalization", _SAME, _NORM, statistics=(8,)),
+    Case("layer_normalization", {"src": _ROWS, "dst": _ROWS}, _NORM, statistics=(3,)),
+    Case("group_normalization", _SAME, {**_NORM, "groups": 2}, statistics=(2, 2)),
     Case("lrn", _SAME,
          {"alg_kind": "lrn_across_channels", "local_size": 5, "alpha": 2, "beta": 0.75, "k": 1}),
     Case("softmax", {"src": _ROWS, "dst": _ROWS},

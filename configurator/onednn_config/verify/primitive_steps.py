@@ -1,14 +1,23 @@
 """Show that each primitive is in or out as promised, and that it computes."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
 from onednn_config.upstream import catalog
 from onednn_config.verify.cases import CASES, Case
 from onednn_config.verify.loader.capi import Api, RefusedError
-from onednn_config.verify.loader.child import FAILED, Outcome, Step
+from onednn_config.verify.loader.child import FAILED, NOTED, Outcome, Step
 from onednn_config.verify.loader.primitives import Engine
-from onednn_config.verify.promise import CREATED, NOT_RUN, OK, OUT, TOLERANCE, Promise, judged
+from onednn_config.verify.promise import (
+    CREATED,
+    NOT_RUN,
+    OK,
+    OUT,
+    RIGHT_NUMBERS,
+    TOLERANCE,
+    Promise,
+    judged,
+)
 from onednn_config.verify.trials import descriptors
 from onednn_config.verify.trials.trial import Trial
 
@@ -16,7 +25,7 @@ from onednn_config.verify.trials.trial import Trial
 def steps(
     api: Api, promise: Promise, engine: str, trouble: str = FAILED, *, computes: bool = True
 ) -> Iterator[Step]:
-    """A real device computes every forward case. A simulated one only creates it."""
+    """A real device computes every case. A simulated one only creates it."""
     untried = (NOT_RUN, "this tool does not know the primitive, so it has no case to try", "")
     for primitive in promise.primitives:
         if primitive not in catalog.PRIMITIVE:
@@ -28,20 +37,24 @@ def steps(
         if case.primitive not in promise.primitives or not exists:
             yield Step(name, partial(expect_unimplemented, create))
             continue
+        compute = partial(_compute, api, engine, case)
         if not computes:
             yield Step(name, create, trouble)
         else:
-            compute = partial(_compute, api, engine, case)
             yield Step(name, partial(compute, free=False), trouble)
             # Plain layouts often miss the fastest kernel. An rnn's own layout may be opaque.
             if case.free and case.primitive != "rnn":
                 yield Step(f"{name}, any layout", partial(compute, free=True), trouble)
+            dtypes = [dtype for dtype in case.other_types if dtype in promise.dtypes]
+            if engine == "cpu" and dtypes:
+                yield Step(f"{name}, other types", partial(_compute_in, api, case, dtypes))
         for direction in case.backward:
             backward = partial(create, direction)
-            if [case.primitive, direction] not in promise.lacking_passes:
-                yield Step(f"{name}, {direction}", backward, trouble)
-            else:
-                yield Step(f"{name}, {direction}", partial(expect_unimplemented, backward), trouble)
+            if [case.primitive, direction] in promise.lacking_passes:
+                backward = partial(expect_unimplemented, backward)
+            elif computes:
+                backward = partial(compute, direction, free=True)
+            yield Step(f"{name}, {direction}", backward, trouble)
 
 
 def expect_unimplemented(attempt: Callable[[], Outcome]) -> Outcome:
@@ -73,8 +86,32 @@ def _create(api: Api, kind: str, case: Case, direction: str = "forward_inference
         return OK, CREATED, primitive.implementation
 
 
-def _compute(api: Api, kind: str, case: Case, *, free: bool) -> Outcome:
+def _compute(
+    api: Api, kind: str, case: Case, direction: str = "forward_inference", *, free: bool
+) -> Outcome:
     with Engine(api, kind) as engine:
-        trial = Trial(engine, case.recipe(free=free))
-        trial.run()
-        return judged(trial.fault(TOLERANCE), trial.primitive.implementation)
+        trial = Trial(engine, case.recipe(direction, free=free))
+        return judged(trial.check(TOLERANCE), trial.primitive.implementation)
+
+
+def _compute_in(api: Api, case: Case, dtypes: Sequence[str]) -> Outcome:
+    """A refusal is no failure: a whole oneDNN also has each type only for some primitives and CPUs.
+
+    `verify --against` tells those refusals from others.
+    """
+    right, refused = [], []
+    for dtype in dtypes:
+        recipe = case.recipe(free=True, dtype=dtype)
+        with Engine(api, "cpu") as engine:
+            try:
+                descriptors.either(engine, recipe)
+            except RefusedError:
+                refused.append(dtype)
+                continue
+            trial = Trial(engine, recipe)
+            if fault := trial.check():
+                return judged(f"for {dtype}, {fault}", trial.primitive.implementation)
+            right.append(dtype)
+    if not right:
+        return NOTED, f"it takes none of {', '.join(refused)} on this CPU", ""
+    return OK, f"{RIGHT_NUMBERS} for {', '.join(right)}", ""

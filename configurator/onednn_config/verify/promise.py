@@ -24,6 +24,7 @@ def judged(fault: str, implementation: str = "") -> Outcome:
 class Promise:
     version: str
     primitives: Sequence[str]
+    dtypes: Sequence[str]
     lacking_passes: Sequence[list[str]]
     """Each is a primitive and a direction that the workload leaves out."""
     cpu_runtime: str

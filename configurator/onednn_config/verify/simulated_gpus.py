@@ -13,8 +13,6 @@ from onednn_config.verify.simulation.simulators import Device, Simulator, Unavai
 
 Probe = Callable[[Simulator], list[Finding]]
 """Runs the GPU steps."""
-_SIMULATIONS_OWN_FILE = "aub_command_stream_receiver"
-"""The driver aborts there on cri, while it compiles the OpenCL text of 3.13's eltwise."""
 
 
 def _renamed(device: Device, findings: Sequence[Finding]) -> list[Finding]:
@@ -24,7 +22,7 @@ def _renamed(device: Device, findings: Sequence[Finding]) -> list[Finding]:
 def _probed(simulator: Simulator, probe: Probe) -> list[Finding]:
     gave_up = "the driver's simulation aborted"
     return [
-        replace(f, status=NOT_RUN, detail=gave_up) if _SIMULATIONS_OWN_FILE in f.detail else f
+        replace(f, status=NOT_RUN, detail=gave_up) if simulators.gave_up(f) else f
         for f in probe(simulator)
     ]
 

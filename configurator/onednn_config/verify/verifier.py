@@ -17,7 +17,7 @@ from onednn_config.verify.loader.emulation import Machine
 from onednn_config.verify.loader.loadable import loadable
 from onednn_config.verify.promise import Promise
 from onednn_config.verify.report import Verification
-from onednn_config.verify.simulation import simulators
+from onednn_config.verify.simulation import cpus, simulators
 from onednn_config.verify.simulation.simulators import Simulator
 
 PATIENCE = {"cpu": 60.0, "below": 60.0, "gpu": 300.0}
@@ -84,6 +84,11 @@ def _needs_a_lowered_cpu(resolution: Resolution, machines: Sequence[Machine]) ->
 def simulate(folder: Path, product: str | None = None) -> Verification:
     """Create the GPU primitives on a simulated device or ISA: by default, on each selected one."""
     built = manifest.read(folder)
+    if cpus.named(product or ""):
+        raise InputError(
+            "a simulated CPU computes nothing, and only shows what a log's problems would get",
+            "Add --replay LOG.",
+        )
     if not built.resolution.has_gpu:
         raise InputError(
             f"{folder} has no GPU engine, so there is nothing to simulate",
@@ -110,6 +115,7 @@ def _probe(
     promise = Promise(
         version=built.version,
         primitives=list(resolution.primitives),
+        dtypes=resolution.dtypes or resolution.release.dtypes,
         lacking_passes=[
             [case.primitive, direction]
             for case in CASES

@@ -12,6 +12,7 @@ from onednn_config.check import Entry, ImplList
 from onednn_config.plan.trim import families, ladder
 from onednn_config.plan.trim.classes import Facts, base_name
 from onednn_config.selection.model import Resolution
+from onednn_config.upstream.catalog import Engine
 
 
 class Keeper:
@@ -34,7 +35,7 @@ class Keeper:
         self._notes: list[str] = []
 
         recorded = dict(resolution.selection.implementations)
-        trimmed = _trimmed(resolution)
+        trimmed = trimmed_by_name(resolution)
         for primitive, entries in self._entries.items():
             if primitive not in trimmed:
                 self._keep(primitive, entries)
@@ -156,13 +157,14 @@ class Keeper:
             self._kept[primitive].update(entries)
 
 
-def _trimmed(resolution: Resolution) -> set[str]:
+def trimmed_by_name(resolution: Resolution, engine: Engine = "cpu") -> set[str]:
     """The primitives to trim by name.
 
     They are those with recorded names, and those that are in the library only because trimmed
     primitives need them.
     """
-    recorded = dict(resolution.selection.implementations)
+    if not (recorded := resolution.selection.recorded(engine)):
+        return set()
     members = resolution.primitives
     trimmed = {name for name in members if name in recorded or members[name].state != "chosen"}
     while for_others := {

@@ -7,6 +7,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from onednn_config.verify.loader import cpu_traps
 from onednn_config.verify.loader.headers import Headers
 from onednn_config.verify.loader.local import Local
 from onednn_config.verify.loader.remote import Remote
@@ -48,6 +49,8 @@ def _load(library: str, bridge: tuple[str, ...]) -> Local | Remote:
 
 def load(job: Mapping[str, Any]) -> Local | Remote:
     """A job's `library`, through its `bridge` if it is for another machine."""
+    if "cpuid" in job:
+        cpu_traps.install(job["cpuid"])
     if "openmp" in job and "bridge" not in job:
         # Load the OpenMP runtime by its path. Putting the runtime's folder on the search path
         # could bring in another Python's libraries. A runtime from a newer system, such as a

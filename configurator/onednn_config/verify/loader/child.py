@@ -94,6 +94,7 @@ def run(
     After a crash a new child takes the remaining steps. A hang ends the run.
     """
     surroundings = surroundings.with_variables({**dict.fromkeys(_DISTURBING), **variables})
+    surroundings = replace(surroundings, loader=surroundings.loader or str(job.get("loader", "")))
     if runtime := job.get("runtime"):
         search = os.pathsep.join(filter(None, (os.environ.get(_SEARCH), str(runtime))))
         surroundings = surroundings.with_variables({_SEARCH: search})

@@ -3,7 +3,7 @@
 import os
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -36,10 +36,14 @@ class Machine:
     emulator: tuple[str, ...] = ()
     variables: tuple[tuple[str, str], ...] = ()
     bridge: str = ""
+    cpuid: Mapping[str, Sequence[int]] | None = None
+    """What a simulated CPU answers."""
 
     @property
     def job(self) -> dict[str, object]:
         """What a child needs to load a library there."""
+        if self.cpuid:
+            return {"cpuid": self.cpuid}
         return {"bridge": [*self.emulator, self.bridge]} if self.emulator else {}
 
 

@@ -1,6 +1,7 @@
 """Give a built folder's library in a form that a process can load."""
 
 import os
+import platform
 import re
 import shlex
 import tempfile
@@ -8,17 +9,19 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from onednn_config.machine import compilers, openmp, sycl
+from onednn_config.machine import compilers, elf, openmp, sycl
 from onednn_config.machine.target import Target
 from onednn_config.selection import manifest as manifests
 from onednn_config.selection.manifest import Manifest
 from onednn_config.upstream import cpp, releases
+from onednn_config.upstream.catalog import parse_version
 from onednn_config.util import process
 from onednn_config.util.errors import FailedError, InputError
 from onednn_config.verify.loader.capi import ADDRESS_PREFIX
 from onednn_config.verify.loader.emulation import acl_folder
 from onednn_config.verify.loader.headers import Headers
 
+_LOADER = "ld-linux-x86-64.so.2"
 _REBUILD = "Build the library again with `onednn-config build`."
 
 
@@ -76,11 +79,28 @@ def stock(library: Path) -> dict[str, str]:
     """The same for a oneDNN that is installed under some prefix, in lib or lib/<architecture>."""
     for prefix in (*library.absolute().parents[1:3], *library.resolve().parents[1:3]):
         if (prefix / "include/oneapi/dnnl/dnnl_config.h").is_file():
-            return {"library": str(library.resolve()), "include": str(prefix / "include")}
+            return foreign(library, prefix / "include")
     raise InputError(
         f"{library} has no include/oneapi/dnnl beside its lib folder",
         "Install its headers too (Debian: libdnnl-dev), or give a folder that `build` made.",
     )
+
+
+def foreign(library: Path, include: Path) -> dict[str, str]:
+    """The same for any shared oneDNN, with headers of its series.
+
+    One that was unpacked from a newer system needs that system's C library. If the `loader` of
+    that C library lies beside it, the child process starts through the loader.
+    """
+    library = library.resolve()
+    files = {"library": str(library), "include": str(include)}
+    if (loader := library.with_name(_LOADER)).is_file():
+        with elf.opened(library) as binary:
+            needed = re.findall(r"GLIBC_(\d+)\.(\d+)", str(binary.needed_versions))
+        here = parse_version(platform.libc_ver()[1])
+        if any((int(major), int(minor)) > here for major, minor in needed):
+            files |= {"loader": str(loader), "runtime": str(library.parent)}
+    return files
 
 
 def link_flags(pc_file: Path) -> list[str]:

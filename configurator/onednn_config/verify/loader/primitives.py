@@ -22,6 +22,8 @@ _TENSOR_OF = {
     "diff_attention": "diff_augru_attention",
 }
 """Tensors are named after their DNNL_ARG_ macro. These parameters are named otherwise."""
+_GUARD = b"\xa5" * 1024
+"""On each side of a tensor on the CPU. It is no NaN, since arithmetic would leave that as it is."""
 
 
 @dataclass(frozen=True)
@@ -74,6 +76,9 @@ class Descriptor:
     def size(self) -> int:
         return self.api.value("memory_desc_get_size", self.handle)
 
+    def equals(self, other: "Descriptor") -> bool:
+        return bool(self.api.value("memory_desc_equal", self.handle, other.handle))
+
     @cached_property
     def layout(self) -> Layout | None:
         """None if only the library knows it."""
@@ -90,6 +95,13 @@ class Descriptor:
 class Memory:
     descriptor: Descriptor
     handle: int
+    guards: tuple[tuple[str, int], ...] = ()
+    """For each side that has guard bytes, its name and their address."""
+
+    def overrun_side(self) -> str:
+        """The side whose guard bytes were written to, or ''."""
+        read = self.descriptor.api.loaded.read
+        return next((side for side, at in self.guards if read(at, len(_GUARD)) != _GUARD), "")
 
     @contextmanager
     def mapped(self) -> Iterator[memoryview]:
@@ -138,13 +150,25 @@ class Engine(ExitStack):
         )
 
     def memory(self, descriptor: Descriptor) -> Memory:
-        """New memory, filled with zeros."""
+        """New memory, filled with zeros. On the CPU it lies between guard bytes."""
+        if self.kind != "cpu" or not (size := descriptor.size):
+            return self._allocated(descriptor, bytes(descriptor.size))
+        content = _GUARD + bytes(size) + _GUARD
+        around = self._allocated(self.strided([len(content)], "u8"), content)
+        start = self.api.get("memory_get_data_handle", around.handle) + len(_GUARD)
+        guards = ("before", start - len(_GUARD)), ("after", start + size)
+        return Memory(descriptor, self._memory_at(descriptor, start), guards)
+
+    def _memory_at(self, descriptor: Descriptor, address: int) -> int:
+        handle = self.api.new("memory_create", descriptor.handle, self.handle, address)
+        return self.own("memory", handle)
+
+    def _allocated(self, descriptor: Descriptor, content: bytes) -> Memory:
         allocate = -1  # DNNL_MEMORY_ALLOCATE
-        handle = self.api.new("memory_create", descriptor.handle, self.handle, allocate)
-        memory = Memory(descriptor, self.own("memory", handle))
-        if descriptor.size:
+        memory = Memory(descriptor, self._memory_at(descriptor, allocate))
+        if content:
             with memory.mapped() as view:
-                view[:] = bytes(len(view))
+                view[:] = content
         return memory
 
 

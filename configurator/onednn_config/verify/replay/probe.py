@@ -26,12 +26,12 @@ def steps(job: Mapping[str, Any]) -> list[Step]:
     np.seterr(all="ignore")  # Results that are not finite are left out of the comparison.
     attempt = _try if job["computes"] else _create
     return [
-        Step(str(index), partial(_judge, api, engines, Problem(**fields), attempt), verdicts.WRONG)
+        Step(str(index), partial(judge, api, engines, Problem(**fields), attempt), verdicts.WRONG)
         for index, fields in enumerate(job["problems"])
     ]
 
 
-def _judge(api: Api, engines: list[str], problem: Problem, attempt: _Attempt) -> Outcome:
+def judge(api: Api, engines: list[str], problem: Problem, attempt: _Attempt) -> Outcome:
     needed = problem.engine.split("2")
     if absent := [kind for kind in needed if kind not in engines]:
         return verdicts.UNIMPLEMENTED, f"the library has no {absent[0].upper()} engine", ""
@@ -61,7 +61,8 @@ def _judge(api: Api, engines: list[str], problem: Problem, attempt: _Attempt) ->
 
 def _create(engine: Engine, problem: Problem) -> Outcome:
     primitive = descriptors.either(engine, recipe_of(problem))
-    primitive.create()
+    if engine.kind == "gpu":  # A CPU's kernels may run as they are made, on the real CPU.
+        primitive.create()
     if slower := verdicts.slowdown(problem.implementation, primitive.implementation):
         return verdicts.SLOWER, f"created, but {slower}", primitive.implementation
     return verdicts.CREATED, "on a simulated device", primitive.implementation
@@ -74,8 +75,7 @@ def _try(engine: Engine, problem: Problem) -> Outcome:
     else:
         trial = Trial(engine, recipe_of(problem))
         chosen = trial.primitive.implementation
-    trial.run()
-    if fault := trial.fault():
+    if fault := trial.check():
         return verdicts.WRONG, fault, chosen
     if slower := verdicts.slowdown(problem.implementation, chosen):
         return verdicts.SLOWER, f"right numbers, but {slower}", chosen

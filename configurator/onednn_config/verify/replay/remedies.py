@@ -31,7 +31,7 @@ def certainly_lacking(problem: Problem, resolution: Resolution) -> list[str]:
     return flags
 
 
-def _lacking_types(problem: Problem, resolution: Resolution) -> list[str]:
+def lacking_types(problem: Problem, resolution: Resolution) -> list[str]:
     words = re.findall(r"[_:]([a-z]+\d+(?:_e\dm\d)?|e8m0)(?=:)", problem.memory)
     used = [dtype.name for dtype in catalog.DTYPES if dtype.name in words]
     if resolution.dtypes and (lacking := [name for name in used if name not in resolution.dtypes]):
@@ -42,7 +42,7 @@ def _lacking_types(problem: Problem, resolution: Resolution) -> list[str]:
 def of(problem: Problem, status: str, resolution: Resolution) -> str:
     if status not in (verdicts.UNIMPLEMENTED, verdicts.SLOWER):
         return ""
-    if flags := certainly_lacking(problem, resolution) + _lacking_types(problem, resolution):
+    if flags := certainly_lacking(problem, resolution) + lacking_types(problem, resolution):
         return f"add {' '.join(flags)}"
     engine: catalog.Engine = "gpu" if "gpu" in problem.engine else "cpu"
     recorded = resolution.selection.recorded(engine)

@@ -16,11 +16,13 @@ from onednn_config.verify.loader import child, emulation
 from onednn_config.verify.loader.emulation import Machine
 from onednn_config.verify.loader.loadable import loadable, stock
 from onednn_config.verify.replay import remedies, verdicts
-from onednn_config.verify.simulation import simulators
+from onednn_config.verify.simulation import cpus, simulated_cpu, simulators
 from onednn_config.verify.simulation.simulators import Simulator
 
 PATIENCE = 600.0
 """Seconds for one problem. A large one on a reference loop takes minutes."""
+CALM_THREADS = {"OMP_WAIT_POLICY": "passive", "OPENBLAS_THREAD_TIMEOUT": "4"}
+"""numpy's threads and the library's would otherwise spin against each other."""
 
 _GOOD = (verdicts.RIGHT, verdicts.CREATED)
 _QUIET = (*_GOOD, verdicts.NESTED)
@@ -43,6 +45,7 @@ class Replay:
     """Lines that are cut, or that run a graph partition."""
     simulated: str = ""
     """The device that GPU problems were created on, if it was not a real one."""
+    simulated_cpu: str = ""
 
     @property
     def counts(self) -> Counter[str]:
@@ -64,8 +67,9 @@ class Replay:
             max(r.problem.count, 1) for r in self.results if r.status == verdicts.NOT_REPLAYED
         )
         lines = f"; lines not replayed: {skipped}" if skipped else ""
-        if self.simulated:
-            lines += f"; the GPU is a simulated {self.simulated}, which computes nothing"
+        for kind, name in (("CPU", self.simulated_cpu), ("GPU", self.simulated)):
+            if name:
+                lines += f"; the {kind} is a simulated {name}, which computes nothing"
         return f"replay {'passed' if self.ok else 'failed'}: {total}: {listed}{lines}"
 
     def text(self) -> str:
@@ -94,7 +98,7 @@ class Replay:
         return "\n".join([*shown, self.summary()])
 
 
-def _of_all(logs: Sequence[Path]) -> tuple[list[Problem], int, Counter[str]]:
+def problems_of(logs: Sequence[Path]) -> tuple[list[Problem], int, Counter[str]]:
     """As `survey`, with the runs of each distinct problem added up."""
     runs, of_apis = Counter[Problem](), Counter[str]()
     left_out = 0
@@ -133,14 +137,9 @@ def _probe(
         **files,
         **machine.job,
         "problems": [vars(each) for each in problems],
-        "computes": not simulator,
+        "computes": not (simulator or machine.cpuid),
     }
-    # numpy's threads and the library's would otherwise spin against each other.
-    variables = {
-        "OMP_WAIT_POLICY": "passive",
-        "OPENBLAS_THREAD_TIMEOUT": "4",
-        **dict(machine.variables),
-    }
+    variables = CALM_THREADS | dict(machine.variables)
     where = simulator.surroundings if simulator else child.Surroundings()
     findings = child.run(
         f"{__package__}.probe", job, patience=PATIENCE, variables=variables, surroundings=where
@@ -150,12 +149,13 @@ def _probe(
             f"cannot load {files['library']}: {findings[-1].detail}",
             "Check it with ldd, or with `onednn-config verify` if this tool built it.",
         )
-    results = [
-        Result(
-            p, verdicts.WRONG if f.status == child.FAILED else f.status, f.detail, f.implementation
-        )
-        for p, f in zip(problems, findings, strict=False)
-    ]
+    results = []
+    for problem, finding in zip(problems, findings, strict=False):
+        status = verdicts.WRONG if finding.status == child.FAILED else finding.status
+        if machine.cpuid and simulated_cpu.met_its_limit(finding):
+            results.append(Result(problem, verdicts.NOT_REPLAYED, simulated_cpu.CANNOT_RUN))
+        else:
+            results.append(Result(problem, status, finding.detail, finding.implementation))
     hung = problems[len(results) :]
     return results + [Result(p, verdicts.NOT_REPLAYED, "an earlier one hung") for p in hung]
 
@@ -172,18 +172,25 @@ def replay(library: Path, *logs: Path, simulate: str | None = None) -> Replay:
     """`library` is a built folder, or any oneDNN with its headers installed beside it.
 
     GPU problems are created on the simulated device or ISA `simulate`, where '' is the library's
-    own. That is also what takes the place of a GPU that the machine lacks.
+    own. That is also what takes the place of a GPU that the machine lacks. If `simulate` names a
+    CPU, the CPU's problems only get their implementations picked, as that CPU would pick them.
     """
     built = manifest.carried_by(library) if library.is_file() else manifest.read(library)
-    found, left_out, of_apis = _of_all(logs)
+    found, left_out, of_apis = problems_of(logs)
     if missing := [name for name in ("numpy", "ml_dtypes") if not importlib.util.find_spec(name)]:
         raise InputError(
             f"a replay needs {' and '.join(missing)}", f"Run: pip install {' '.join(missing)}"
         )
     own = [problem for problem in found if not problem.nested]
-    simulator = None if simulate is None else _simulator(built, simulate)
+    cpu = cpus.named(simulate or "")
+    if cpu and not any(problem.engine == "cpu" for problem in own):
+        raise InputError("the logs have no CPU problem to simulate", "Leave out --simulate.")
+    simulator = None if simulate is None or cpu else _simulator(built, simulate)
     if simulator and not any("gpu" in problem.engine for problem in own):
-        raise InputError("the logs have no GPU problem to simulate", "Leave out --simulate.")
+        raise InputError(
+            "the logs have no GPU problem to simulate",
+            "Leave out --simulate, or name a CPU, as in --simulate amx.",
+        )
     with (
         emulation.machines(built.resolution.target)
         if built
@@ -193,7 +200,14 @@ def replay(library: Path, *logs: Path, simulate: str | None = None) -> Replay:
         top = built.selection.cpu_isa if built else "all"
         machine = next((each for each in machines if each.isa == top), machines[-1])
         computed = [p for p in own if not (simulator and "gpu" in p.engine)]
-        results = _probe(files, computed, machine=machine)
+        results = []
+        if cpu:
+            with simulated_cpu.files_on(cpu, files, built.resolution if built else None) as copied:
+                on_cpu = [problem for problem in own if problem.engine == "cpu"]
+                results += _probe(copied, on_cpu, machine=cpu.machine)
+            computed = [problem for problem in own if problem.engine != "cpu"]
+        if computed or not results:
+            results += _probe(files, computed, machine=machine)
         done = {result.problem for result in results if result.detail != verdicts.NO_GPU}
         waiting = [problem for problem in own if problem not in done]
         if waiting and (simulator := simulator or _simulator(built, None)):
@@ -209,4 +223,9 @@ def replay(library: Path, *logs: Path, simulate: str | None = None) -> Replay:
                     _in_light_of(built.resolution, Result(calls, verdicts.NOT_REPLAYED, ""))
                 )
                 left_out -= count
-    return Replay(tuple(results), left_out, simulator.device.title if simulator else "")
+    return Replay(
+        tuple(results),
+        left_out,
+        simulator.device.title if simulator else "",
+        cpu.name if cpu else "",
+    )

@@ -8,6 +8,7 @@ from onednn_config.upstream import catalog
 from onednn_config.util.errors import InputError, unknown_name
 from onednn_config.verify.loader import child
 from onednn_config.verify.simulation import driver
+from onednn_config.verify.simulation.cpus import CPUS
 
 FETCH = "`onednn-config cache fetch-driver` gets a new driver, and installs nothing."
 PROVEN_DRIVER = (26, 27)
@@ -56,6 +57,14 @@ class Simulator:
     def is_proven(self) -> bool:
         parts = (part for part in self.driver_version.split(".") if part.isdigit())
         return tuple(map(int, parts)) >= PROVEN_DRIVER
+
+
+def gave_up(finding: child.Finding) -> bool:
+    """Whether a crash is the simulation's own.
+
+    The driver aborts in this file on cri, while it compiles the OpenCL text of 3.13's eltwise.
+    """
+    return "aub_command_stream_receiver" in finding.detail
 
 
 def for_isas(isas: Iterable[str]) -> list[Device]:
@@ -110,7 +119,7 @@ def chosen(word: str | None, isas: Sequence[str]) -> Simulator:
     devices = for_isas(isas) or [each for each in DEVICES if each.name == catalog.fold(word or "")]
     known = dict.fromkeys(name for device in DEVICES for name in (device.isa, device.name))
     if not (devices or isas):
-        raise unknown_name("simulated device", word or "", known)
+        raise unknown_name("simulated device", word or "", [*known, *(cpu.name for cpu in CPUS)])
     hint = f"Name another with --simulate: {', '.join(known)}."
     cause = f"there is no simulated device for {', '.join(isas)}"
     for device in devices:

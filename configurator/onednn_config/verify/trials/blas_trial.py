@@ -59,6 +59,8 @@ class BlasTrial:
     def run(self) -> None:
         _call(self._api, self._function, **self._arguments)
 
-    def fault(self, tolerance: float = 2e-4) -> str:
+    def check(self, tolerance: float = 2e-4) -> str:
+        """Run it. Gives what went wrong, or ''."""
+        self.run()
         wanted = self._alpha * (self._a.astype(np.float64) @ self._b) + self._kept
         return trial.disagreement(self._c.astype(np.float64), wanted, self._dtype, tolerance)

@@ -14,6 +14,8 @@ from onednn_config.verify.trials.recipes import Recipe
 
 MAX_BYTES = 1 << 32
 _MOMENTS = ("mean", "variance")
+_IN_PLACE = ("eltwise", "softmax", "binary", "sum", "_normalization")
+"""How the names end of the primitives whose result may take the place of their first source."""
 _NUDGE = 1e-8
 """Relative, and below single precision's rounding, so that it crosses no kink and breaks no tie."""
 
@@ -120,6 +122,34 @@ class Trial:
             types.append("bf16")
         coarsest = min(max(map(arrays.precision, types)), arrays.precision("bf16"))
         return max(4 * coarsest, 2e-4)
+
+    def check(self, tolerance: float = 0) -> str:
+        """Run it, and again in place where oneDNN allows that. Gives what went wrong, or ''."""
+        self.run()
+        if fault := self._overrun() or self.fault(tolerance):
+            return fault
+        source, result = ("diff_dst", "diff_src") if self.recipe.backward else ("src", "dst")
+        source = "multiple_src:0" if self.recipe.primitive == "sum" else source
+        if not self._can_run_in_place(source, result):
+            return ""
+        apart = arrays.read(self.memories[result])
+        self.memories[result] = self.memories[source]
+        self.primitive.bind(self.memories)()
+        is_the_same = np.array_equal(apart, arrays.read(self.memories[result]), equal_nan=True)
+        fault = self._overrun() or ("" if is_the_same else self.fault(tolerance))
+        return fault and f"in place, {fault}"
+
+    def _can_run_in_place(self, source: str, result: str) -> bool:
+        # A sum post-op reads what the result held before, and that would now be the source.
+        return (
+            self.recipe.primitive.endswith(_IN_PLACE)
+            and "dst" not in self.given
+            and self.memories[source].descriptor.equals(self.memories[result].descriptor)
+        )
+
+    def _overrun(self) -> str:
+        sides = ((name, memory.overrun_side()) for name, memory in self.memories.items())
+        return next((f"it wrote to the bytes {side} {name}" for name, side in sides if side), "")
 
     def fault(self, tolerance: float = 0) -> str:
         """What is wrong with one run's results, or ''. By default its types set the tolerance."""
