@@ -149,7 +149,9 @@ def main():
     data["reference_blas_bytes"] = reference_blas_bytes(wholes["cpu"].target)
     lists = [one for each in wholes.values() for one in api.check(each).lists]
     classes = sorted(classes_of(tree.root, lists).items())
-    data["classes"] = {name: [sorted(facts.names), facts.nests] for name, facts in classes}
+    data["classes"] = {
+        name: [sorted(facts.names), facts.nests, facts.borrows_name] for name, facts in classes
+    }
     # A row on each line, so that a new measurement can be read as a diff.
     text = json.dumps(data, separators=(",", ":")).replace("],[", "],\n[")
     paths.write_atomic(file, text + "\n")

@@ -17,8 +17,6 @@ import pytest
 
 from onednn_config import api
 from onednn_config.builder import build_lock
-from onednn_config.selection.importers import import_files
-from onednn_config.selection.presets import writer
 from onednn_config.util import paths
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -30,7 +28,7 @@ SIZES = {
     "inference-cnn": ("inference-cnn", {}),
     "inference-attention": ("inference-attention", {}),
     "inference-transformer": ("inference-transformer", {}),
-    "`import --trim` of a ResNet-50 run": (TRIM, {}),
+    "a trim of a ResNet-50 run, with a whole oneDNN asked": (TRIM, {}),
     "the same with `--min-cpu-isa avx2 --cpu-isa avx2`": (TRIM, FOR_AVX2),
     "and with `--fallback reference` too": (TRIM, FOR_AVX2 | {"fallback": "reference"}),
     "full": ("full", {}),
@@ -89,6 +87,9 @@ def run_tests(record, arguments):
 
 
 def measure_sizes(record):
+    sys.path.append(str(ROOT / "tests/helpers"))
+    import debian_onednn
+
     print("\n| selection | MB |\n|---|---|")
     for number, (name, (preset, settings)) in enumerate(SIZES.items()):
         if preset == TRIM and not RESNET_LOG.exists():
@@ -96,8 +97,7 @@ def measure_sizes(record):
             continue
         if name not in record.results:
             if preset == TRIM:
-                preset = record.folder / "resnet50.toml"
-                preset.write_text(writer.dumps(import_files([RESNET_LOG], trim=True).selection))
+                preset = debian_onednn.trim(RESNET_LOG, record.folder / "resnet50.toml")
             built = api.build(api.select(preset, **settings), record.folder / f"size-{number}")
             record.keep(name, built.size_bytes)
         print(f"| {name} | {record.results[name] / 1e6:.2f} |", flush=True)

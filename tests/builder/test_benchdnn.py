@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+import debian_onednn
 from benchdnn import DRIVERS, wrong_cases
 from onednn_config.selection import manifest
 from places import ROOT
@@ -68,8 +69,8 @@ def test_presets(built, check, preset, step):
     assert check(step, built("--preset", preset)) == []
 
 
-def test_a_trim_for_avx2_alone(cli, shared, built, check, tmp_path):
-    cli("import", "--trim", shared / "logs/resnet50.log", "--out", preset := tmp_path / "mine.toml")
+def test_a_trim_for_avx2_alone(shared, built, check, tmp_path):
+    preset = debian_onednn.trim(shared / "logs/resnet50.log", tmp_path / "mine.toml")
     selection = "--preset", preset, "--min-cpu-isa", "avx2", "--cpu-isa", "avx2"
     folder, stubbed = built(*selection), built(*selection, "--without", "blas")
     assert manifest.read(folder).library.stat().st_size <= 2_600_000

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+import debian_onednn
 from examples import compile_example, implementations, run_example
 from onednn_config import api
 from onednn_config.selection import manifest, presets
@@ -101,11 +102,10 @@ def test_another_blas_is_linked(built):
 
 
 @pytest.fixture
-def trimmed(cli, built, tmp_path_factory):
+def trimmed(built, tmp_path_factory):
     def build(log):
         preset = tmp_path_factory.getbasetemp() / f"{log.stem}.toml"
-        cli("import", "--trim", log, "--out", preset)
-        return built("--preset", preset)
+        return built("--preset", debian_onednn.trim(log, preset))
 
     return build
 
@@ -113,9 +113,11 @@ def trimmed(cli, built, tmp_path_factory):
 @pytest.mark.parametrize(
     "name", ["resnet50", "encoder", "int8", "lstm", "upsampler", "upsampler-profile"]
 )
-def test_a_trimmed_library_replays_its_log(cli, shared, trimmed, name):
-    log = shared / f"logs/{name}.log"
-    assert "reorder" in cli("verify", trimmed(log), "--replay", log).stdout
+def test_a_trimmed_library_replays_its_log_as_a_whole_one_does(cli, shared, trimmed, name):
+    folder = trimmed(log := shared / f"logs/{name}.log")
+    assert "reorder" in cli("verify", folder, "--replay", log).stdout
+    comparing = "--against", debian_onednn.library(), "--replay", log, "--problems", 100
+    assert "simulated amx-fp16" in cli("verify", folder, *comparing).stdout
 
 
 @pytest.mark.parametrize("example", ["convolution", "pooling", "inner_product", "eltwise"])

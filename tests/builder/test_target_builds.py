@@ -105,7 +105,8 @@ def test_the_generated_reorder_takes_the_layouts_of_those_that_are_dropped(built
 def test_a_log_from_qemu_trims_builds_and_replays(cli, built, tree, tmp_path):
     whole, log = built(*ARM_CNN), tmp_path / "run.log"
     log.write_text(run_example(tree, whole, "convolution", tmp_path)["sve256"])
-    cli("import", "--trim", log, "--out", preset := tmp_path / "mine.toml")
+    like = "--like", manifest.read(whole).library
+    cli("import", "--trim", log, *like, "--out", preset := tmp_path / "mine.toml")
     trimmed = built("--preset", preset)
     assert manifest.read(trimmed).resolution.target == LINUX_AARCH64
     sizes = [manifest.read(each).library.stat().st_size for each in (trimmed, whole)]

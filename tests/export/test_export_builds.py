@@ -6,6 +6,7 @@ import subprocess
 
 import pytest
 
+import debian_onednn
 from benchdnn import wrong_cases
 from exported import build, build_and_run, clang_options, configure, machine_code
 from onednn_config import api
@@ -63,7 +64,7 @@ def test_matmul(as_a_parent):
 
 def test_a_trim_by_log(cli, shared, as_a_parent, tmp_path):
     log = shared / "logs/resnet50.log"
-    cli("import", "--trim", log, "--out", tmp_path / "resnet50.toml")
+    debian_onednn.trim(log, tmp_path / "resnet50.toml")
     cli("verify", as_a_parent(tmp_path / "resnet50.toml", LAYERS), "--replay", log)
 
 

@@ -4,8 +4,11 @@ import tempfile
 from pathlib import Path
 
 from library_folders import wrap
+from onednn_config.selection.importers import import_files
+from onednn_config.selection.presets import writer
 from onednn_config.upstream.source import debian
 from onednn_config.verify.loader.loadable import stock
+from onednn_config.verify.picks.asker import Asker
 
 
 def library():
@@ -22,3 +25,9 @@ def altered(folder, c_code):
     files = stock(library())
     wrap(Path(files["library"]), files["include"], c_code, wrapper := folder / "libaltered.so")
     return files | {"library": str(wrapper)}
+
+
+def trim(log, preset):
+    """Write the trim of `log` that asking this library gives, without taking its name or APIs."""
+    writer.save(import_files([log], trim=True, ask=Asker(library())).selection, preset)
+    return preset

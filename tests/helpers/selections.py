@@ -2,13 +2,29 @@
 
 MATMUL = "--preset", "inference-matmul"
 ELTWISE = "--workload", "inference", "--primitives", "eltwise", "--dtypes", "f32"
+STEPS = "sse41", "avx2", "avx512", "amx"
+ARM_STEPS = "asimd", "sve128", "sve256", "sve512"
+
+
+def asked(implementations, steps=STEPS):
+    """The settings of a trim for which a whole 3.7.2 picks just these names on every CPU."""
+    picks = [f"{kind}/{name}" for kind, names in implementations.items() for name in names]
+    table = dict.fromkeys(steps, picks)
+    return {"implementations": implementations, "recorded_with": "3.7.2", "picks": table}
+
+
 TRIMMED_MATMUL = """\
 # mine
 workload = "inference"
 primitives = ["matmul", "reorder"]
 dtypes = ["f32"]
 
+[cpu]
+recorded_with = "3.7.2"
+
 [implementations]
 matmul = ["ref:any"]
 reorder = ["jit:uni"]
-"""
+
+[picks]
+""" + "".join(f'{step} = ["matmul/ref:any", "reorder/jit:uni"]\n' for step in STEPS)

@@ -48,6 +48,9 @@ def any_selection(rng):
         "stubs": "graph,ukernel",
         "options": {rng.choice(["VERBOSE", "ARCH_OPT_FLAGS"]): rng.choice(AWKWARD)},
         "implementations": {rng.choice(["matmul", "softmax"]): rng.sample(["jit:avx2", "ref"], 1)},
+        "recorded_with": rng.choice(["3.7.2", "unknown"]),
+        "recorded_on": rng.choice(["avx2", "unknown"]),
+        "picks": {rng.choice(["avx2", "amx"]): rng.sample(["matmul/?", "lrn/jit:avx2"], 1)},
     }
     said = {key: value for key, value in said.items() if rng.random() < 0.3}
     if rng.random() < 0.75:

@@ -22,6 +22,7 @@ from onednn_config.verify.loader import child, emulation
 from onednn_config.verify.loader.emulation import Machine
 from onednn_config.verify.replay import verdicts
 from onednn_config.verify.verifier import verify
+from selections import ARM_STEPS, asked
 
 ARM = "--target", "linux-aarch64"
 
@@ -62,7 +63,7 @@ def test_a_minimum_drops_only_narrower_kernels(tree):
 
 def test_types_and_names_trim(tree):
     assert having("x8s8s32x", kept(tree, dtypes="f32")) == set()
-    classes = kept(tree, primitives="conv", implementations={"conv": ["jit_1x1:sve_256"]})
+    classes = kept(tree, primitives="conv", **asked({"conv": ["jit_1x1:sve_256"]}, ARM_STEPS))
     assert having("jit_sve_1x1_convolution_fwd.*sve_512", classes)
     # Without this wider kernel, a CPU with SVE-512 would go on to the kept one for SVE-256.
     assert having("brgemm_conv", classes) == {"brgemm_convolution_fwd_t<sve_512>"}

@@ -11,6 +11,7 @@ from onednn_config.selection.importers.verbose import problems
 from onednn_config.verify.loader import child
 from onednn_config.verify.loader.loadable import stock
 from replay_lines import line, md, seeded
+from selections import asked
 
 pytestmark = [pytest.mark.compiles, pytest.mark.long]
 
@@ -38,7 +39,7 @@ AIMED = (
 """One for each factory, so that the seeded lines need not happen to reach it."""
 
 
-def test_a_library_for_avx2_with_them_and_without(given_source, tmp_path, monkeypatch):
+def test_a_library_for_avx2_with_them_and_without(any_tree, given_source, tmp_path, monkeypatch):
     selection = api.select(
         primitives=PRIMITIVES,
         workload="inference",
@@ -46,7 +47,7 @@ def test_a_library_for_avx2_with_them_and_without(given_source, tmp_path, monkey
         cpu_isa="avx2",
         min_cpu_isa="avx2",
         gemm="none",
-        implementations={"inner_product": ["x64:gemm:jit"]},
+        **asked({"inner_product": ["x64:gemm:jit"]}) | {"recorded_with": any_tree.version},
     )
     lines = [*AIMED, *seeded(25, 20, *PRIMITIVES)]
     (tmp_path / "run.log").write_text("".join(lines))

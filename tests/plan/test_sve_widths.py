@@ -15,7 +15,7 @@ from onednn_config.selection import manifest
 from onednn_config.upstream.source import Tree
 from onednn_config.verify.loader import emulation
 from places import PROGRAMS
-from selections import ELTWISE
+from selections import ARM_STEPS, ELTWISE, asked
 
 PROGRAM = PROGRAMS / "guarded_eltwise.cpp"
 ARM = "--target", "linux-aarch64"
@@ -45,7 +45,7 @@ def test_only_wider_kernels_that_stand_ahead_are_needed():
 
 @pytest.mark.parametrize("name", ["jit:sve_256", "brgconv:sve_256", "jit_dw:sve_256"])
 def test_a_trim_by_name_keeps_every_wider_kernel_ahead_of_a_narrow_one(tree, name):
-    selection = api.select("inference-aarch64", implementations={"convolution": [name]})
+    selection = api.select("inference-aarch64", **asked({"convolution": [name]}, ARM_STEPS))
     lists = api.check(selection).lists
     (whole,) = (each for each in lists if each.primitive == "convolution")
     kept = trim(lists, api.resolve(selection), tree)[1].entries[whole.path]

@@ -6,21 +6,25 @@ import pytest
 
 from onednn_config import check
 from onednn_config.check import Entry, ImplList
-from onednn_config.plan.trim import classes, dtypes, families, trim
+from onednn_config.plan.trim import classes, dtypes, trim
 from onednn_config.plan.trim.keeper import Keeper
 from onednn_config.selection import choices
 from onednn_config.selection.model import Selection
 from onednn_config.selection.resolver import resolve
 from onednn_config.upstream import catalog
 from onednn_config.util import paths
+from selections import asked
 
 CNN = {
     "convolution": ["jit:avx2", "jit_1x1:avx2"],
-    "inner_product": ["brg_matmul:avx2"],
+    "inner_product": ["brgemm:avx2"],
     "batch_normalization": ["bnorm_jit:avx2"],
     "pooling": ["jit:avx2"],
     "reorder": ["jit:uni"],
 }
+
+ON_AVX2 = {"recorded_with": "3.7.2", "recorded_on": "avx2", "picks": {}}
+"""A trim from a log alone, which gets the careful rule."""
 
 
 def resolution(**said):
@@ -42,8 +46,8 @@ def kept(lists, tree):
     def run(implementations, **said):
         resolved = resolution(
             **{"primitives": list(implementations), "dtypes": "f32", "fallback": "reference"}
-            | said,
-            implementations=implementations,
+            | asked(implementations)
+            | said
         )
         trimmed, result = trim(lists, resolved, tree)
         found = {name: set() for name in resolved.primitives}
@@ -87,12 +91,11 @@ def test_an_isa_is_not_a_type(cls):
     assert dtypes.serves(Entry(cls, ("forward", "f32", "xf", "*"), 0, 0), ["f32"])
 
 
-def test_the_tree_names_every_class_and_every_nesting_is_known(lists, tree):
+def test_the_tree_names_every_class(lists, tree):
     cpu = [each for each in lists if each.engine == "cpu"]
     facts = classes.read_classes(tree.root, cpu)
     used = {classes.base_name(entry.cls) for each in cpu for entry in each.entries}
     assert [name for name in used if not facts[name].names] == []
-    assert [name for name in used if facts[name].nests and not families.nests(name)] == []
     assert facts["ip_convolution_fwd_t"].nests
     assert facts["jit_avx2_dw_convolution_fwd_t"].names == {"jit_dw:"}
 
@@ -130,21 +133,60 @@ def test_the_fast_fallback_adds_general_f32_code_behind_recorded_primitives(kept
     [
         ({}, True),
         ({"fallback": "reference"}, False),
-        ({"implementations": CNN | {"convolution": ["x64:gemm:jit"]}}, False),
+        (asked(CNN | {"convolution": ["x64:gemm:jit"]}), False),
         *(({"with": name}, False) for name in ("blas", "rnn", "matmul")),
         ({"exports": "all"}, False),
     ],
 )
 def test_gemm_is_compact_only_if_nothing_but_the_fallback_calls_it(tree, said, is_compact):
-    resolved = resolution(**{"primitives": list(CNN), "implementations": CNN} | said)
+    resolved = resolution(**{"primitives": list(CNN)} | asked(CNN) | said)
     own = check.check_tree(resolved, tree).lists
     assert trim(own, resolved, tree)[1].gemm.has_compact_f32 == is_compact
 
 
-def test_an_isa_that_the_family_lacks_gets_its_own_kernels(kept):
-    found, _ = kept({"convolution": ["brg_conv_fwd:avx512_core"]})
-    assert {"brgemm_convolution_fwd_t<avx2>", "jit_sse41_convolution_fwd_t"} <= found["convolution"]
-    assert "jit_avx2_convolution_fwd_t" not in found["convolution"]
+def test_picks_count_only_on_the_cpus_that_are_served(kept):
+    names = {"inner_product": ["brgemm:avx2"]}
+    picks = asked(names)["picks"] | {"sse41": ["inner_product/x64:gemm:jit"]}
+    gemm = "gemm_inner_product_fwd_t<f32>"
+    assert gemm in kept(names, picks=picks)[0]["inner_product"]
+    assert gemm not in kept(names, picks=picks, min_cpu_isa="avx2")[0]["inner_product"]
+
+
+def test_a_log_alone_keeps_what_a_newer_cpu_could_put_first(kept):
+    found, notes = kept({"pooling": ["simple_nchw:any"]}, **ON_AVX2, min_cpu_isa="avx2")
+    assert "jit_uni_pooling_fwd_t<avx512_core, f32>" in found["pooling"]
+    assert "jit_uni_pooling_fwd_t<avx, f32>" not in found["pooling"], "it refused on AVX2"
+    assert "that another CPU could pick" in notes[0] and "--like LIBRARY" in notes[0]
+
+
+def test_a_log_alone_keeps_what_an_older_cpu_could_fall_to(kept):
+    names, gemm = {"inner_product": ["brgemm:avx2"]}, "gemm_inner_product_fwd_t<f32>"
+    assert gemm in kept(names, **ON_AVX2)[0]["inner_product"]
+    assert gemm not in kept(names, **ON_AVX2, min_cpu_isa="avx2")[0]["inner_product"]
+
+
+def test_a_log_alone_is_enough_for_f32_on_its_own_cpu(kept):
+    alone = {"min_cpu_isa": "avx2", "cpu_isa": "avx2"}
+    assert kept(CNN, **ON_AVX2, **alone)[0] == kept(CNN, **alone)[0]
+
+
+@pytest.mark.parametrize(
+    ("said", "cause"),
+    [
+        ({"recorded_with": "unknown"}, "does not say which release and CPU"),
+        ({"picks": {}}, "does not say which release and CPU"),
+        ({"recorded_with": "3.12.0", "recorded_on": "avx2"}, "those of oneDNN 3.12.0"),
+        (
+            {"picks": asked(CNN, ["sse41", "avx2", "amx"])["picks"]},
+            "does not say which release and CPU",
+        ),
+        ({"picks": asked(CNN | {"convolution": ["?"]})["picks"]}, "of convolution is kept"),
+    ],
+)
+def test_names_of_unknown_origin_cut_nothing(kept, said, cause):
+    found, notes = kept(CNN, **said)
+    assert found["convolution"] == kept({"convolution": []})[0]["convolution"]
+    assert cause in notes[-1]
 
 
 @pytest.mark.parametrize(
@@ -165,10 +207,24 @@ def test_an_isa_that_the_family_lacks_gets_its_own_kernels(kept):
     ],
 )
 def test_nested_implementations_survive(kept, outer, name, inner, cls):
-    found, notes = kept({outer: [name]})
+    found, _ = kept({outer: [name]}, **ON_AVX2, min_cpu_isa="avx2", cpu_isa="avx2")
     assert cls in found[inner]
-    assert "gemm_convolution_fwd_t" not in found.get("convolution", ())
-    assert notes == ()
+
+
+def test_a_class_that_shows_the_nested_name_stays_with_it(lists, tree):
+    """From 3.8, an inner product that runs on a matmul is logged as `brg_matmul`."""
+    cpu = [each for each in lists if each.engine == "cpu"]
+    facts, borrower = classes.read_classes(tree.root, cpu), "gemm_inner_product_fwd_t"
+    facts[borrower] = dataclasses.replace(facts[borrower], borrows_name=True)
+    names = asked({"inner_product": ["brg_matmul:avx2"]})
+    keeper = Keeper(
+        resolution(primitives="inner_product", onednn="3.8", **names | {"recorded_with": "3.8.1"}),
+        cpu,
+        facts,
+    )
+    stay = (e for each in cpu if each.primitive == "inner_product" for e in keeper.kept(each))
+    f32 = {classes.base_name(entry.cls) for entry in stay if {*entry.key} == {"forward", "f32"}}
+    assert (f32, keeper.notes) == ({borrower, "ref_inner_product_fwd_t"}, ())
 
 
 @pytest.mark.parametrize(
@@ -181,27 +237,14 @@ def test_nested_implementations_survive(kept, outer, name, inner, cls):
     ],
 )
 def test_doubt_keeps_more_and_says_so(kept, implementations):
-    found, notes = kept(implementations)
-    assert found["convolution"] == kept({"convolution": []})[0]["convolution"]
+    found, notes = kept(implementations, **ON_AVX2, min_cpu_isa="avx2")
+    assert found["convolution"] == kept({"convolution": []}, min_cpu_isa="avx2")[0]["convolution"]
     assert "convolution" in notes[0]
 
 
 def test_a_primitive_without_names_is_whole_unless_only_trimmed_ones_want_it(kept):
     assert "gemm_f32_matmul_t" in kept(CNN | {"matmul": []})[0]["matmul"]
     assert "gemm_f32_matmul_t" in kept(CNN | {"sdpa": []})[0]["matmul"]
-
-
-def test_a_class_that_nests_something_unknown_stops_the_trimming(lists, tree):
-    cpu = [each for each in lists if each.engine == "cpu"]
-    facts = classes.read_classes(tree.root, cpu)
-    name = "jit_avx2_convolution_fwd_t"
-    resolved = resolution(primitives=list(CNN), implementations=CNN)
-    whole = [list(each.entries) for each in cpu]
-    assert [list(Keeper(resolved, cpu, facts).kept(each)) for each in cpu] != whole
-    facts[name] = dataclasses.replace(facts[name], nests=True)
-    keeper = Keeper(resolved, cpu, facts)
-    assert [list(keeper.kept(each)) for each in cpu] == whole
-    assert name in keeper.notes[0]
 
 
 def test_an_empty_array_gets_its_terminator(tree):
@@ -225,7 +268,7 @@ def test_random_trims_only_cut_entries_and_keep_an_f32_fallback(lists, tree):
     for _ in range(12):
         chosen = {name: [rng.choice(sorted(names[name]))] for name in rng.sample(sorted(names), 8)}
         types = [dtype.name for dtype in rng.sample(catalog.DTYPES, 2)]
-        trimmed, _ = trim(lists, resolution(dtypes=types, implementations=chosen), tree)
+        trimmed, _ = trim(lists, resolution(dtypes=types, **asked(chosen)), tree)
         assert trimmed != lists
         served = set()
         for before, after in zip(lists, trimmed, strict=True):

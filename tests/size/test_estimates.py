@@ -8,8 +8,10 @@ import pytest
 
 from onednn_config import api
 from onednn_config.selection import presets
+from onednn_config.selection.presets import writer
 from onednn_config.size.estimates import estimate, measurements
 from onednn_config.upstream import catalog
+from selections import asked
 
 CPU_PRIMITIVES = [p.name for p in catalog.PRIMITIVES if not p.graph_only]
 
@@ -115,9 +117,8 @@ def test_a_real_library_is_within_a_tenth_of_its_estimate(built):
 
 @pytest.mark.compiles
 def test_an_f32_gemm_does_not_count_the_generators_of_other_types(built, tmp_path):
-    (preset := tmp_path / "gemm.toml").write_text(
-        'primitives = ["matmul"]\nworkload = "inference"\ndtypes = ["f32"]\n'
-        'implementations.matmul = ["gemm:jit:f32"]'
-    )
+    said = {"primitives": "matmul", "workload": "inference", "dtypes": "f32"}
+    selection = api.select(**said, **asked({"matmul": ["gemm:jit:f32"]}))
+    writer.save(selection, preset := tmp_path / "gemm.toml")
     real = (built("--preset", preset) / "lib/libdnnl.so").stat().st_size
     assert size(preset) == pytest.approx(real, rel=0.1)

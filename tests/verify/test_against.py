@@ -26,6 +26,7 @@ from onednn_config.verify.loader.emulation import Machine
 from onednn_config.verify.loader.loadable import stock
 from onednn_config.verify.replay import verdicts
 from replay_lines import line, md
+from selections import asked
 
 compiles = pytest.mark.compiles
 AVX2_ALONE = {"cpu_isa": "avx2", "min_cpu_isa": "avx2"}
@@ -156,11 +157,7 @@ def test_a_cut_that_the_manifest_does_not_own_up_to_fails(trimmed, whole, tmp_pa
 @compiles
 def test_a_logs_own_problems_must_get_the_whole_librarys_pick(cli, trimmed, whole, tmp_path):
     (log := tmp_path / "run.log").write_text(line("matmul", AB, "64x256:256x256"))
-    said = (
-        MATMUL
-        | AVX2_ALONE
-        | {"implementations": dict(manifest.read(trimmed).selection.implementations)}
-    )
+    said = MATMUL | AVX2_ALONE | asked(dict(manifest.read(trimmed).selection.implementations))
     folder = promise(copy_of(trimmed, tmp_path / "copy"), **said, dtypes="f32")
     report = cli("verify", folder, "--against", whole, "--replay", log, "--problems", 2, code=1)
     assert re.search(

@@ -23,6 +23,7 @@ from onednn_config.size.estimates import costly
 from onednn_config.util.errors import InputError
 from onednn_config.verify import binaries
 from onednn_config.verify.loader.child import FAILED
+from onednn_config.verify.picks.asker import Asker
 
 Build = Callable[[Selection, BuildOptions], pipeline.Built]
 
@@ -58,7 +59,8 @@ def fit(
                 f"the command already loads {original}, which the build would replace",
                 "Take that out of LD_PRELOAD and LD_LIBRARY_PATH, or give --out another folder.",
             )
-        recorded = _recorded(first.log, earlier)
+        say("asking that oneDNN what it picks on other CPUs")
+        recorded = _recorded(first.log, earlier, Asker(original, options.source))
         for note in recorded.notes:
             say(f"note: {note}")
         for name in first.unlocated:
@@ -95,8 +97,8 @@ def fit(
         )
 
 
-def _recorded(log: Path, earlier: Selection | None) -> Imported:
-    recorded = import_files([log], trim=True)
+def _recorded(log: Path, earlier: Selection | None, asker: Asker) -> Imported:
+    recorded = import_files([log], trim=True, ask=asker)
     if earlier is None:
         return recorded
     merged = merger.merge(

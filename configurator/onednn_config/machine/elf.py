@@ -191,16 +191,28 @@ class Binary:
                 "Name the libdnnl.so that the program loads. `ldd PROGRAM` shows it.",
             )
         code = self._read(function["st_value"], function["st_size"])
-        before, found, after = code.partition(_LOAD_ADDRESS)
-        if self._file["e_machine"] != "EM_X86_64" or not found:
+        if (address := _loaded_address(self.machine, code, function["st_value"])) is None:
             raise InputError(
                 f"cannot read the release from the {self._file['e_machine']} code of {self.path}",
                 "Give --onednn, --soname, --threading and --stubs in place of --like.",
             )
-        following = function["st_value"] + len(before + found) + 4
-        address = following + int.from_bytes(after[:4], "little", signed=True)
         *numbers, cpu, gpu = _VERSION.unpack(self._read(address, _VERSION.size))
         return Identity(".".join(map(str, numbers)), cpu, gpu)
+
+
+def _loaded_address(machine: str, code: bytes, start: int) -> int | None:
+    """The address that a function at `start` returns, if all it does is load a constant one."""
+    before, found, after = code.partition(_LOAD_ADDRESS)
+    if machine == "x86_64" and found:
+        return start + len(before + found) + 4 + int.from_bytes(after[:4], "little", signed=True)
+    if machine != "aarch64":
+        return None
+    import capstone
+
+    # `adrp` gives the page, and each `add` a part of the offset.
+    listing = capstone.Cs(capstone.CS_ARCH_ARM64, capstone.CS_MODE_ARM).disasm_lite(code, start)
+    parts = [text for _, _, name, text in listing if name in ("adr", "adrp", "add")]
+    return sum(int(text.rpartition(" ")[2].lstrip("#"), 0) for text in parts) or None
 
 
 @contextmanager

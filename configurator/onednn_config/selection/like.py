@@ -1,6 +1,7 @@
 """The settings that make a library take the place of an existing oneDNN."""
 
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -16,7 +17,11 @@ _THREADING = {0: None, 1: "sequential", 2: "openmp", 4: "tbb", 8: "threadpool"}
 
 
 def apply(base: Selection, library: Path) -> Selection:
-    """`base` with the release, name, threading, OpenMP runtime and optional APIs of `library`."""
+    return choices.apply(base, settings_of(library, base.stubs))
+
+
+def settings_of(library: Path, stubs: Sequence[str] = ()) -> dict[str, object]:
+    """The release, name, threading, OpenMP runtime and optional APIs of `library`."""
     with elf.opened(library) as original:
         release, cpu_runtime, _ = original.identity()
         if cpu_runtime not in _THREADING:
@@ -24,15 +29,14 @@ def apply(base: Selection, library: Path) -> Selection:
                 f"{library} runs its CPU engine on SYCL, which cannot be built",
                 "Give --soname and --threading in place of --like.",
             )
-        said = {
+        return {
             "onednn": release,
             "soname": original.soname,
             "threading": _THREADING[cpu_runtime],
             "openmp_runtime": next(filter(OPENMP_LIBRARY.fullmatch, original.needed), None),
-            "stubs": [*base.stubs, *optional_apis.among(original.exports)],
+            "stubs": [*stubs, *optional_apis.among(original.exports)],
             "options": optional_apis.options_for(original.exports, catalog.parse_version(release)),
         }
-    return choices.apply(base, said)
 
 
 def runtime_folders(*binaries: Path) -> tuple[Path, ...]:

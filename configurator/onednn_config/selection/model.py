@@ -12,8 +12,9 @@ from onednn_config.upstream.releases import Release
 
 State = Literal["chosen", "forced", "implied"]
 TRIM_OF: dict[Engine, str] = {"cpu": "implementations", "gpu": "gpu_implementations"}
-TABLES = ("options", *TRIM_OF.values())
+TABLES = ("options", *TRIM_OF.values(), "picks")
 """The fields of a Selection that hold named entries."""
+UNKNOWN = "unknown"
 _CMAKE_TRUE = ("ON", "1", "TRUE", "YES", "Y")
 _CMAKE_FALSE = ("", "OFF", "0", "FALSE", "NO", "N")
 
@@ -66,6 +67,12 @@ class Selection:
     """Other oneDNN CMake options, named with the ONEDNN_ prefix."""
     implementations: tuple[tuple[str, tuple[str, ...]], ...] = ()
     """For each CPU primitive to trim, the implementations to keep, as verbose logs name them."""
+    recorded_with: str = UNKNOWN
+    """The release of the oneDNN that those names and `picks` come from."""
+    recorded_on: str = UNKNOWN
+    """The highest step of the ladder that the CPU had which picked those names."""
+    picks: tuple[tuple[str, tuple[str, ...]], ...] = ()
+    """For each step, what a whole oneDNN picks there. See `picks.py`."""
     fallback: str = "fast"
     """What stands behind those: 'fast' general implementations, or only the 'reference' loops."""
     gpu_implementations: tuple[tuple[str, tuple[str, ...]], ...] = ()
@@ -187,6 +194,13 @@ class Resolution:
         """The minimum ISA, or '' if the library serves every CPU."""
         minimum = self.selection.min_cpu_isa
         return minimum if self.has_cpu and minimum in self.target.architecture.ladder[1:] else ""
+
+    @property
+    def cpu_steps(self) -> list[str]:
+        """The steps of the ladder from `--min-cpu-isa` to `--cpu-isa`."""
+        ladder, top = self.target.architecture.ladder, self.selection.cpu_isa
+        steps = ladder[: ladder.index(top) + 1] if top in ladder else ladder
+        return steps[ladder.index(self.cpu_floor or ladder[0]) :]
 
     @property
     def cpu_floor_mask(self) -> int:

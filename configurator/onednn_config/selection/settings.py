@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 
 from onednn_config.machine import target
 from onednn_config.selection import typed
+from onednn_config.selection.model import UNKNOWN
 from onednn_config.upstream import catalog, optional_apis, releases
 from onednn_config.upstream.catalog import Choice
 
@@ -54,6 +55,8 @@ def _word(name: str, summary: str) -> Choice:
 _MEMBERS = (*catalog.PRIMITIVES, *catalog.FEATURES, *catalog.SWITCHES)
 _STEPS = (*catalog.CPU_ISAS, *catalog.ARM_ISAS)
 _MINIMA = tuple(replace(isa, summary=f"needs a CPU with {isa.title}", fact="") for isa in _STEPS)
+_NOT_KNOWN = _word(UNKNOWN, "so no implementation can be cut by name")
+_RECORDERS = tuple(_word(isa.name, f"it had {isa.title}") for isa in _STEPS)
 _FALLBACKS = (
     _word("fast", "quick f32 kernels, for problems that were not recorded"),
     _word("reference", "only the reference loops: smaller, and far slower"),
@@ -153,6 +156,15 @@ SELECTING = (
             preset=("cpu", "fallback"), flag="--fallback", metavar="fast|reference",
             help="what a trimmed primitive keeps for the problems that were not recorded",
             choices=_FALLBACKS, section="Fallback of a trimmed primitive"),
+    Setting(key="recorded_with", parse=typed.recorded_release, preset=("cpu", "recorded_with"),
+            flag="--recorded-with", metavar="VERSION",
+            help="the oneDNN release that wrote a trim's log, if the log has no header",
+            choices=(_NOT_KNOWN,), other_words=releases.PINNED,
+            section="Release that a trim was recorded with"),
+    Setting(key="recorded_on", parse=typed.one_of("CPU ISA", _STEPS, UNKNOWN),
+            preset=("cpu", "recorded_on"), flag="--recorded-on", metavar="ISA",
+            help="the CPU that wrote a trim's log, such as avx2, if the log has no header",
+            choices=(_NOT_KNOWN, *_RECORDERS), section="CPU that a trim was recorded on"),
     Setting(key="gpu_isa", parse=typed.gpu_isa, preset=("gpu", "isa"), flag="--gpu-isa",
             metavar="A,B", many=True,
             help="the Intel GPUs to build for: xelp, xehp, xehpg, xehpc, xe2, xe3, xe3p; all; "
@@ -176,6 +188,8 @@ SELECTING = (
             section="CMake options"),
     Setting(key="implementations", parse=typed.implementations, preset=("implementations",),
             many=True, section="Trimmed CPU implementations"),
+    Setting(key="picks", parse=typed.picks, preset=("picks",), many=True,
+            section="What a whole oneDNN picks on each CPU"),
     Setting(key="gpu_implementations", parse=typed.implementations,
             preset=("gpu", "implementations"), many=True,
             section="Trimmed GPU implementations"),

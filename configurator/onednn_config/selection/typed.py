@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 
 from onednn_config.machine.target import OPENMP_LIBRARY
+from onednn_config.selection.model import UNKNOWN
 from onednn_config.upstream import catalog, optional_apis, releases
 from onednn_config.upstream.catalog import Choice
 from onednn_config.util.errors import InputError
@@ -203,4 +204,27 @@ def implementations(key: str, value: object) -> dict[str, tuple[str, ...]]:
     for name, kept in found.items():
         if len(kept) > MAX_OPTIONS:
             raise too_many(f"implementations of {name}")
+    return found
+
+
+def recorded_release(key: str, value: object) -> str:
+    return UNKNOWN if catalog.fold(text(key, value)) == UNKNOWN else version(key, value)
+
+
+def step_name(name: str) -> str:
+    return catalog.lookup("CPU ISA", name, (*catalog.CPU_ISAS, *catalog.ARM_ISAS)).name
+
+
+def picks(key: str, value: object) -> dict[str, tuple[str, ...]]:
+    found = {}
+    for step, said in _entries(key, value, step_name).items():
+        pairs = [word.partition("/") for word in words(step, said)]
+        if len(pairs) > MAX_OPTIONS:
+            raise too_many(f"picks on {step}")
+        if lone := next((first for first, _, name in pairs if not name), None):
+            raise InputError(
+                f"the pick {lone[:80]!r} is not a primitive with an implementation",
+                'Write it as in "matmul/brg_matmul:avx2".',
+            )
+        found[step] = tuple(sorted({f"{primitive_name(kind)}/{name}" for kind, _, name in pairs}))
     return found

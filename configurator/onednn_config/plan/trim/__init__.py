@@ -12,7 +12,8 @@ An entry is cut if:
   one of those nor needed beside them (`keeper` for the CPU, and `gpu`);
 - no supported CPU would ever pick it (`ladder`, `shadowed`).
 
-`classes` and `families` match a recorded name to entries. `general` adds the fallbacks for problems
+`classes` and `families` match a recorded name to entries, and `rivals` adds those that another CPU
+could pick in its place. `general` adds the fallbacks for problems
 that were not recorded. `gemm_use` says which GEMM kernels the surviving entries call.
 """
 

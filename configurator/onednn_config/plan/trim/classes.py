@@ -30,9 +30,12 @@ class Facts:
     """The strings that the class's name in a log can begin with. Empty if none was found."""
     nests: bool = False
     """Whether the class nests a primitive other than a reorder: creates one, and gives it work."""
+    borrows_name: bool = False
+    """Whether a log shows the class under the name of the implementation that it nests."""
 
     def __or__(self, other: "Facts") -> "Facts":
-        return Facts(self.names | other.names, self.nests or other.nests)
+        borrows_name = self.borrows_name or other.borrows_name
+        return Facts(self.names | other.names, self.nests or other.nests, borrows_name)
 
 
 def base_name(cls: str) -> str:
@@ -67,7 +70,8 @@ def _facts_in(headers: list[str]) -> dict[str, Facts]:
         parents.update(_ALIAS.findall(text))
         for name, heading, body in _STRUCT.findall(text):
             if declared := _DECLARED.search(body):
-                own = Facts(_names(declared[1], body, macros), bool(_NESTED.search(body)))
+                names = _names(declared[1], body, macros)
+                own = Facts(names, bool(_NESTED.search(body)), "->name()" in declared[1])
                 facts[name] = facts.get(name, Facts()) | own
             elif parent := re.search(r"public (?:\w+::)*(\w+)", heading):
                 parents[name] = parent[1]

@@ -1,12 +1,12 @@
-"""Families: the implementations that do one job, whatever the ISA, the data type or the release.
+"""Families: the implementations that do one job, whatever the ISA or the data type.
 
-A log shows what one CPU picked in one release, such as `jit_1x1:avx2`. Keeping only that entry
-would leave every other CPU on a slow fallback. So a recorded name keeps its whole family: each
-class whose name is the same once the words for ISA, data type and direction are taken out.
+A log names an implementation, such as `jit_1x1:avx2`, and no entry of a list. On another CPU the
+program's tensors get other layouts, which other kernels of the same kind take. So a name keeps its
+whole family: each class whose name is the same once the words for ISA, data type and direction are
+taken out.
 """
 
 import re
-from dataclasses import dataclass
 from functools import cache
 
 from onednn_config.check import Entry
@@ -24,6 +24,8 @@ _ISA = re.compile(
 )
 BASE_ISAS = ("sse41", "avx2", "avx512_core", "asimd", "sve_128", "sve_256", "sve_512")
 """One ISA for each generation of CPUs, which every machine of that generation has."""
+BRGEMM_MATMUL = "brgemm_matmul"
+"""It starts the name of a matmul, and that of the large reorder which packs its weights."""
 
 
 @cache
@@ -45,6 +47,11 @@ def isa(entry: Entry) -> str | None:
     return None
 
 
+def isa_in(name: str) -> str | None:
+    """The ISA that a name from a log says its kernel was generated for."""
+    return match[0] if (match := _ISA.search(name.partition("+")[0].partition(":")[2])) else None
+
+
 def without_isa(name: str) -> str:
     return _ISA.sub("", name)
 
@@ -54,67 +61,5 @@ def is_fallback(primitive: str, entry: Entry) -> bool:
     name = base_name(entry.cls)
     # Any primitive can nest a reorder, and a plain log does not show that it did.
     if primitive == "reorder":
-        return not name.startswith("brgemm_matmul")
+        return not name.startswith(BRGEMM_MATMUL)
     return name.startswith("ref_")
-
-
-RELATIVES = {
-    # 3.8 put a matmul in front of the brgemm inner product, which prints the matmul's name.
-    ("inner_product", "brgmatmul"): ("brgemm", "matmul"),
-    ("inner_product", "brgemm"): ("matmul",),
-    # GEMM is what runs on a CPU that is too old for brgemm to serve the problem's types.
-    ("inner_product", "gemm"): ("brgemm", "matmul"),
-    ("matmul", "gemm"): ("brgmatmul",),
-    ("matmul", "brg"): ("brgmatmul",),
-    ("matmul", "brgmatmul"): ("brg",),
-    ("matmul", "matmul"): ("brgmatmul",),
-    ("convolution", "brdgmmdw"): ("jitdw",),
-    ("convolution", "jitdw"): ("brdgmmdw",),
-    ("deconvolution", "jit"): ("jitdeconvolution",),
-    ("deconvolution", "jitdeconvolution"): ("jit",),
-}
-"""By primitive and family, the families that stand in for it in another release or on another CPU.
-
-They are kept along with it, since the log may come from another release or CPU than the library is
-for.
-"""
-
-
-@dataclass(frozen=True)
-class Nest:
-    """A rule that the classes which match `pattern` nest `primitive`.
-
-    To nest a primitive is to create one internally and give it the work, as a deconvolution does
-    with a convolution. A log seldom shows the inner primitive, so without these rules its
-    implementations would be cut.
-    """
-
-    pattern: str
-    primitive: str
-    families: tuple[str, ...] | None
-    """The families of `primitive` that the classes need.
-
-    None if they take whichever implementation accepts the problem first. Then all are kept, unless
-    the log names the inner one, as in `conv:any+jit:avx2`.
-    """
-
-
-_BRGEMM_FORWARD = ("brgconv", "brgconv1x1")
-
-NESTS = (
-    Nest(r"brgemm_deconvolution_", "convolution", (*_BRGEMM_FORWARD, "brgconvstrided")),
-    Nest(r"jit_\w+_1x1_deconvolution_", "convolution", ("jit1x1",)),
-    Nest(r"ref_deconvolution_", "convolution", None),
-    Nest(r"brgemm_convolution_bwd_t", "convolution", _BRGEMM_FORWARD),
-    Nest(r"ref_fused_convolution_", "convolution", ("jit1x1", "jitdw")),
-    Nest(r"jit_uni_ncsp_convolution_", "convolution", _BRGEMM_FORWARD),
-    Nest(r"jit_uni_ncsp_convolution_", "matmul", ("brgmatmul",)),
-    Nest(r"ip_convolution_", "inner_product", ("brgemm",)),
-    Nest(r"matmul_inner_product_", "matmul", ("brgmatmul",)),
-    Nest(r"ref_rnn_", "matmul", ("brgmatmul",)),
-    Nest(r"brgemm_matmul_t", "reorder", ("brgemmmatmulcopyreorder",)),
-)
-
-
-def nests(cls: str) -> list[Nest]:
-    return [nest for nest in NESTS if re.match(nest.pattern, base_name(cls))]

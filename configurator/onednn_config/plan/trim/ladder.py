@@ -17,12 +17,22 @@ _STEPS = {"sse41": 0, "avx": 1, "avx2": 2, "avx512": 3, "amx": 3}
 _STEPS |= {"asimd": 0, "sve128": 1, "sve256": 2, "sve512": 3}
 _OF_NO_WIDTH = {"sve": 1, "sme": 4}
 """The steps of 3.13's kernels for SVE of any width, and for SME, which is above every step."""
+_TAKE_FOURS = re.compile(r"tbb_batch_normalization|shuffle")
+
+
+def step_of(isa: str | None) -> int | None:
+    """The step of an ISA as classes and logs name it, or None. AVX10 counts as AVX-512."""
+    word = (isa or "").replace("sve_", "sve").partition("_")[0]
+    return _STEPS.get(word, _STEPS["avx512"]) if isa else None
 
 
 def _step(entry: Entry) -> int | None:
-    """The step of the entry's ISA, or None if it names none. AVX10 counts as AVX-512."""
-    isa = (families.isa(entry) or "").replace("sve_", "sve")
-    return _STEPS.get(isa.partition("_")[0], _STEPS["avx512"]) if isa else None
+    return step_of(families.isa(entry))
+
+
+def every_cpu_has(isa: str | None, step: str) -> bool:
+    """Whether each CPU from `step` up has `isa`. An extension, such as VNNI, is never sure."""
+    return isa in (*families.BASE_ISAS, "avx") and (step_of(isa) or 0) <= _STEPS[step]
 
 
 def _lowest_step(entry: Entry) -> int:
@@ -72,12 +82,13 @@ def superseded(entries: Sequence[Entry], minimum: str) -> set[Entry]:
 
     AVX2's kernels stay beside AVX-512's, which do not take layouts in blocks of 8, and so do the
     kernels for 256-bit SVE. brgemm's kernels can go, as they alone have no layout of their own.
+    SSE4.1's batch normalization and shuffle stay too, since only they take channels in fours.
     """
     best: dict[tuple[tuple[str, ...], str], int] = {}
     steps = {entry: step for entry in entries if (step := _step(entry)) is not None}
     jobs = {entry: (entry.key, families.without_isa(base_name(entry.cls))) for entry in steps}
     for entry, step in steps.items():
-        if step <= _STEPS[minimum] and families.isa(entry) in (*families.BASE_ISAS, "avx"):
+        if every_cpu_has(families.isa(entry), minimum):
             best[jobs[entry]] = max(step, best.get(jobs[entry], 0))
 
     def has_own_layouts(entry: Entry) -> bool:
@@ -85,7 +96,9 @@ def superseded(entries: Sequence[Entry], minimum: str) -> set[Entry]:
             jobs[other] == jobs[entry] and steps[entry] < step <= _STEPS["avx2"]
             for other, step in steps.items()
         )
-        return is_widest_of_8 and not base_name(entry.cls).startswith("br")
+        name = base_name(entry.cls)
+        takes_fours = families.isa(entry) == "sse41" and bool(_TAKE_FOURS.search(name))
+        return takes_fours or (is_widest_of_8 and not name.startswith("br"))
 
     return {
         entry

@@ -8,10 +8,11 @@ from pathlib import Path
 
 from onednn_config.check import Entry, ImplList
 from onednn_config.machine.target import PLAIN_CODE, speed_class
-from onednn_config.plan.trim import dtypes, gemm_use, general, gpu, ladder, shadowed
+from onednn_config.plan.trim import dtypes, families, gemm_use, general, gpu, ladder, shadowed
 from onednn_config.plan.trim.classes import Facts, base_name, read_classes, read_own_classes
 from onednn_config.plan.trim.gemm_use import GemmKernels
 from onednn_config.plan.trim.keeper import Keeper
+from onednn_config.selection import picks
 from onednn_config.selection.model import Resolution
 from onednn_config.upstream.catalog import PRIMITIVE, Engine
 from onednn_config.upstream.source import Tree
@@ -91,7 +92,11 @@ def _never_picked(impl_list: ImplList, resolution: Resolution) -> set[Entry]:
     gone = ladder.above(impl_list.entries, resolution.selection.cpu_isa)
     gone |= shadowed.among(impl_list.entries)
     if resolution.cpu_floor:
-        gone |= ladder.superseded(impl_list.entries, resolution.cpu_floor)
+        # What a whole oneDNN was seen to pick outweighs the rule.
+        names = (name for kind, name in picks.that_apply(resolution) if kind == impl_list.primitive)
+        picked = set(map(families.isa_in, names))
+        old = ladder.superseded(impl_list.entries, resolution.cpu_floor)
+        gone |= {entry for entry in old if families.isa(entry) not in picked}
     return gone
 
 

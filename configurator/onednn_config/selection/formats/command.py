@@ -40,6 +40,7 @@ def _flag_lists(base: Selection, wanted: Selection) -> Iterator[list[str]]:
         any(field != "dtypes" and getattr(wanted, field) is None for field in changed)
         or any(name not in options for name, _ in base.options)
         or untrimmed is None
+        or base.picks != wanted.picks
     ):
         # No flag takes these back. `--without blas` is not the way back from `--with blas`.
         return

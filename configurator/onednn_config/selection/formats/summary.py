@@ -44,6 +44,9 @@ def settings(resolution: Resolution) -> dict[str, str]:
         rows["stubs"] = ", ".join(selection.stubs)
     rows |= dict(selection.options)
     rows |= {f"{name} keeps": ", ".join(kept) for name, kept in selection.implementations}
+    if selection.implementations:
+        rows |= {"recorded with": selection.recorded_with, "recorded on": selection.recorded_on}
+        rows |= {f"picks on {step}": ", ".join(own) for step, own in selection.picks}
     on_gpu = selection.gpu_implementations
     return rows | {f"GPU {name} keeps": ", ".join(kept) for name, kept in on_gpu}
 

@@ -1,12 +1,12 @@
 """Give each file to the importer of its kind, and merge the results."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from onednn_config.selection import choices
+from onednn_config.selection import choices, picks
 from onednn_config.selection.importers import (
     binary,
     merger,
@@ -39,7 +39,13 @@ class _Nothing(NamedTuple):
     hint: str = RECORDING
 
 
-def import_files(files: Sequence[Path], *, trim: bool = False, **flags: object) -> Imported:
+Ask = Callable[[Path, Imported], Imported]
+"""Adds a whole oneDNN's picks to what was imported from a log."""
+
+
+def import_files(
+    files: Sequence[Path], *, trim: bool = False, ask: Ask | None = None, **flags: object
+) -> Imported:
     """One selection that serves all of `files`, where `-` is stdin. It always resolves.
 
     `trim` records the implementations and data types that logs used. `flags` are settings as
@@ -50,7 +56,11 @@ def import_files(files: Sequence[Path], *, trim: bool = False, **flags: object) 
     request = Request.of(trim, flags)
     notes: list[str] = []
     missed: set[str] = set()
-    inputs = [one for file in dict.fromkeys(files) for one in _inputs(file, request, notes, missed)]
+    inputs = [
+        (name, ask(file, one) if ask and one.runs and one.selection.implementations else one)
+        for file in dict.fromkeys(files)
+        for name, one in _inputs(file, request, notes, missed)
+    ]
     if not inputs:
         raise InputError(
             "misses only add to a selection, and none is given",
@@ -67,6 +77,11 @@ def import_files(files: Sequence[Path], *, trim: bool = False, **flags: object) 
         notes.append(
             "No implementation is trimmed: only a log with all its lines, from the target's CPU or "
             "a GPU, names those of oneDNN."
+        )
+    if trim and selection.implementations and not selection.picks:
+        notes.append(
+            "Every implementation that another CPU or release could pick for the logs' problems "
+            f"is kept. {picks.HOW_TO_ASK}"
         )
     if not request.onednn and (lacking := missing_from(catalog.DEFAULT_RELEASE, selection)):
         notes.append(

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
-from onednn_config.selection import choices
+from onednn_config.selection import choices, picks
 from onednn_config.selection.importers.imported import Imported, Request, listing, with_release
 from onednn_config.selection.model import TRIM_OF, Resolution, Selection
 from onednn_config.selection.resolver import resolve
@@ -190,7 +190,7 @@ def _union(parts: list[Resolution], notes: list[str]) -> Selection:
         # A log says nothing of this, so the default yields.
         "fallback": None if all(e.fallback == "fast" for e in every) else "reference",
     }
-    return choices.apply(Selection(), said)
+    return picks.merged(on_cpu, choices.apply(Selection(), said))
 
 
 def _names(lists: Iterable[tuple[str, ...] | None]) -> list[str]:

@@ -22,6 +22,7 @@ _NO_COMMENTS: Mapping[str, str] = MappingProxyType({})
 _PLACES = {field: place for place, field in reader.SETTINGS.items()} | {"with": ("with",)}
 _ENTRY_NAMES: dict[str, Callable[[str], str]] = {
     "options": typed.option_name,
+    "picks": typed.step_name,
     **dict.fromkeys(TRIM_OF.values(), typed.primitive_name),
 }
 

@@ -99,7 +99,7 @@ def load(target: str = "linux-x86_64") -> Measurements:
     return Measurements(
         data["onednn"],
         {name: _engine(name, engine) for name, engine in data["engines"].items()},
-        {name: Facts(frozenset(names), nests) for name, (names, nests) in data["classes"].items()},
+        {name: Facts(frozenset(names), *rest) for name, (names, *rest) in data["classes"].items()},
         data["least_graph"],
         data.get("opencl_texts", []),
         data["reference_blas_bytes"],

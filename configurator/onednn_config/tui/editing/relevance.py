@@ -1,7 +1,7 @@
 """Which rows can apply to a selection. The menu hides the others, and search still finds them."""
 
 from onednn_config.machine import target
-from onednn_config.selection.model import Resolution, Selection
+from onednn_config.selection.model import UNKNOWN, Resolution, Selection
 from onednn_config.tui.editing.rows import ALL, Row
 from onednn_config.upstream.releases import arrives_in
 
@@ -15,8 +15,8 @@ _USUAL = Selection()
 def foreign_to(resolution: Resolution, row: Row) -> str:
     """Why the target has no such CPU ISA, or ''."""
     architecture = resolution.target.architecture
-    steps = (ALL, *architecture.ladder, *resolution.ladder)
-    if row.kind in ("cpu_isa", "min_cpu_isa") and row.name not in steps:
+    steps = (ALL, UNKNOWN, *architecture.ladder, *resolution.ladder)
+    if row.kind in ("cpu_isa", "min_cpu_isa", "recorded_on") and row.name not in steps:
         return f"not on {architecture.title}"
     return ""
 
@@ -37,6 +37,8 @@ def _idle_section(kind: str, resolution: Resolution) -> str:
         case "openmp_runtime" if selection.threading != "openmp":
             return "threading is not OpenMP"
         case "fallback" if not (selection.implementations or selection.gpu_implementations):
+            return "nothing is trimmed"
+        case "recorded_with" | "recorded_on" if not selection.implementations:
             return "nothing is trimmed"
     return ""
 

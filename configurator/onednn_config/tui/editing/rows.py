@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from onednn_config.selection import settings
-from onednn_config.selection.model import TABLES, Selection
+from onednn_config.selection.model import TABLES, UNKNOWN, Selection
 from onednn_config.tui.editing.submenus import SUBMENU, SUBMENUS, Submenu
 from onednn_config.upstream import catalog, releases
 from onednn_config.upstream.catalog import Choice
@@ -124,7 +124,9 @@ def _of_setting(key: str, opened: Selection) -> Iterator[Row]:
         yield from _listed("switch", catalog.SWITCHES)
     else:
         yield from _listed(key, _IN_MENU[key].choices)
-        if key in ONE_OF and (typed := getattr(opened, key)) not in (None, *_IN_MENU[key].words):
+        # A release is one of many words, of which only the one in use gets a row.
+        shown = [UNKNOWN] if key == "recorded_with" else _IN_MENU[key].words
+        if key in ONE_OF and (typed := getattr(opened, key)) not in (None, *shown):
             yield _row(key, typed, "as it was opened")
 
     if fact := _IN_MENU[key].fact:

@@ -9,6 +9,7 @@ from onednn_config.tui.editing.submenus import Submenu
 from onednn_config.upstream.source import VENDORED
 
 _NOUNS = {"options": "option", "implementations": "trim", "gpu_implementations": "GPU trim"}
+_NOUNS |= {"picks": "asked CPU"}
 
 
 def source_name(editor: Editor) -> str:

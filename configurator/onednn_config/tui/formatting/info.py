@@ -21,6 +21,7 @@ _NOTHING_NEW = "the same choices as the release before it"
 _REMARKS = {
     "options": "Passed to oneDNN's CMake, and kept when you save.",
     "implementations": "The CPU kernels to keep, with their fallbacks. Kept when you save.",
+    "picks": "With these, a trim needs no kernel that this CPU would not pick. Kept when you save.",
     "gpu_implementations": "The GPU kernels to keep, with their fallbacks. Kept when you save.",
     "primitives:all": "Turn it off to choose only some. That leaves reorder, which nearly every "
     "program uses.",

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from onednn_config.plan.trim.keeper import trimmed_by_name
+from onednn_config.selection import picks
 from onednn_config.selection.model import Problem, Resolution
 from onednn_config.upstream import catalog
 from onednn_config.verify.against import probe
@@ -42,20 +43,20 @@ class Judge:
     """Only then must a GPU's kernels have the same bytes."""
 
     def __call__(self, place: Place, problem: Problem, ours: Finding, whole: Finding) -> Judgement:
-        picks = ours.implementation, whole.implementation
+        names = ours.implementation, whole.implementation
         if ours.status == verdicts.WRONG:
             is_upstreams = whole.status == verdicts.WRONG
-            return Judgement(WRONG_IN_BOTH if is_upstreams else WRONG, *picks, ours.detail)
+            return Judgement(WRONG_IN_BOTH if is_upstreams else WRONG, *names, ours.detail)
         if not whole.implementation or ours.status == verdicts.NOT_REPLAYED:
-            return Judgement(NOT_COMPARED, *picks, ours.detail)
+            return Judgement(NOT_COMPARED, *names, ours.detail)
         if ours.implementation != whole.implementation:
             # oneDNN lists the best first, so any other pick is one that it ranks lower.
             verdict = SLOWER if ours.implementation else REFUSED
             why = self._explanation(place, problem, whole.implementation)
-            return Judgement(verdict, *picks, ours.detail * (verdict == REFUSED), why)
+            return Judgement(verdict, *names, ours.detail * (verdict == REFUSED), why)
         if place.depth == probe.GENERATE and self.is_same_release and ours.detail != whole.detail:
-            return Judgement(WRONG, *picks, "the generated kernels have other bytes")
-        return Judgement(EQUAL, *picks)
+            return Judgement(WRONG, *names, "the generated kernels have other bytes")
+        return Judgement(EQUAL, *names)
 
     def _explanation(self, place: Place, problem: Problem, wanted: str) -> str:
         resolution, selection = self.resolution, self.resolution.selection
@@ -64,7 +65,9 @@ class Judge:
         if remedies.lacking_types(problem, resolution):
             return "--dtypes leaves out one of their types"
         # What was recorded must get the whole library's pick on every CPU, whatever that is.
-        recorded = selection.recorded(place.engine).get(problem.primitive, ())
+        recorded = {*selection.recorded(place.engine).get(problem.primitive, ())}
+        if place.engine == "cpu":
+            recorded |= {n for kind, n in picks.that_apply(resolution) if kind == problem.primitive}
         is_recorded = not {problem.implementation, wanted}.isdisjoint(recorded)
         if problem.primitive in trimmed_by_name(resolution, place.engine) and not is_recorded:
             return "they were not recorded, and their primitive is trimmed by name"

@@ -13,6 +13,7 @@ from onednn_config.machine import compilers, elf, openmp, sycl
 from onednn_config.machine.target import Target
 from onednn_config.selection import manifest as manifests
 from onednn_config.selection.manifest import Manifest
+from onednn_config.selection.model import Resolution
 from onednn_config.upstream import cpp, releases
 from onednn_config.upstream.catalog import parse_version
 from onednn_config.util import process
@@ -56,21 +57,40 @@ def loadable(manifest: Manifest, runtime_folders: Sequence[Path] = ()) -> Iterat
 
 def _headers_for(bare: Manifest, scratch: Path) -> Path:
     """Those of its built folder, of its release's source, or else of its installation."""
-    from onednn_config.check import config_header
-    from onednn_config.upstream import source
-
     folder = bare.library.resolve().parent.parent
     with suppress(InputError):
         if manifests.read(folder).resolution == bare.resolution:
             return folder / "include"
     if bare.version not in releases.PINNED:
         return Path(stock(bare.library)["include"])
-    root, headers = source.obtain(bare.version).root, scratch / "oneapi/dnnl"
+    return _headers_from_source(bare.resolution, None, scratch)
+
+
+def headers_of(library: Path, resolution: Resolution, given: Path | None, scratch: Path) -> Path:
+    """Those installed beside a stock `library`, or else those of a source of its series."""
+    with suppress(InputError):
+        return Path(stock(library)["include"])
+    return _headers_from_source(resolution, given, scratch)
+
+
+def _headers_from_source(resolution: Resolution, given: Path | None, scratch: Path) -> Path:
+    from onednn_config.check import config_header
+    from onednn_config.upstream import source
+
+    series = parse_version(resolution.onednn)
+    pins = [pin for pin in releases.PINNED if parse_version(pin) == series]
+    release = resolution.onednn if resolution.onednn in pins or not pins else pins[-1]
+    tree, headers = source.obtain(release, given), scratch / "oneapi/dnnl"
+    if parse_version(tree.version) != series:
+        raise InputError(
+            f"the source is oneDNN {tree.version}, and lacks the headers of {resolution.onednn}",
+            "Install those beside the library.",
+        )
     headers.mkdir(parents=True)
-    for file in root.glob("include/oneapi/dnnl/*.h"):
-        if bare.resolution.graph or "dnnl_graph" not in file.name:
+    for file in tree.root.glob("include/oneapi/dnnl/*.h"):
+        if resolution.graph or "dnnl_graph" not in file.name:
             (headers / file.name).symlink_to(file)
-    text = config_header.render(cpp.read(root / config_header.TEMPLATE), bare.resolution)
+    text = config_header.render(cpp.read(tree.root / config_header.TEMPLATE), resolution)
     (headers / "dnnl_config.h").write_text(text)
     return scratch
 

@@ -113,3 +113,9 @@ def served_by(resolution: Resolution) -> list[Cpu]:
     kept = steps[: steps.index(top) + 1] if top in steps else steps
     least = next((cpu for cpu in CPUS if cpu.name == resolution.cpu_floor), CPUS[0])
     return [cpu for cpu in CPUS if cpu.step in kept and {*least.features} <= {*cpu.features}]
+
+
+def step_reached(cpu: Cpu) -> str:
+    """The highest `--min-cpu-isa` that lets it run."""
+    steps = dict.fromkeys(each.step for each in CPUS)
+    return [c.name for c in CPUS if c.name in steps and {*c.features} <= {*cpu.features}][-1]

@@ -77,6 +77,7 @@ def selection_of(tally: Tally, request: Request) -> Imported | None:
         said["dtypes"] = _dtypes(tally, notes)
         if is_for_the_target:
             said["implementations"] = implementations.to_keep(tally, "cpu", notes)
+            said |= platform.recorder(tally) if said["implementations"] else {}
         if is_for_the_target and said.get("cpu_isa") != "none":
             platform.suggest_minimum(tally, request, notes)
         if said.get("gpu_isa"):

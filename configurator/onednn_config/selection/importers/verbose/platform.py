@@ -99,6 +99,21 @@ def _threading(stated: set[str], notes: list[str]) -> str | None:
     return None
 
 
+def _step(header_isa: str) -> str:
+    """The highest step of the ladder that a header's CPU is known to have."""
+    lowest = target.AARCH64 if header_isa.startswith("AArch64") else target.X86_64
+    reached = (name for name, words in _MINIMA.items() if re.search(words, header_isa))
+    return next(reached, lowest.ladder[0])
+
+
+def recorder(tally: Tally) -> dict[str, object]:
+    """The release and the CPU that picked the log's implementations, if it has one of each."""
+    versions, steps = tally.stated("version"), set(map(_step, tally.stated("cpu,isa")))
+    if len(set(map(catalog.parse_version, versions))) != 1:
+        return {}
+    return {"recorded_with": min(versions), "recorded_on": min(steps) if len(steps) == 1 else None}
+
+
 def suggest_minimum(tally: Tally, request: Request, notes: list[str]) -> None:
     """Only the user knows the other CPUs that the library will meet, so it is never set."""
     stated = tally.stated("cpu,isa")
