@@ -9,7 +9,7 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from onednn_config.fit import comparison, origin, recorder
+from onednn_config.fit.record import recorder
 from onednn_config.selection import manifest
 from onednn_config.selection.importers.verbose import problems
 
@@ -23,14 +23,18 @@ def main():
     twin = manifest.read(args.folder).library.resolve()
     with tempfile.TemporaryDirectory() as scratch:
         logs = {None: Path(scratch, "original.log"), twin: Path(scratch, "twin.log")}
-        for turn in range(args.rounds):
+        for _ in range(args.rounds):
             for preload, log in logs.items():
-                run = recorder.record(args.command, Path(scratch, f"{log.stem}{turn}"), preload)
-                if run.status or (preload and origin.of(run).libraries != [twin]):
+                out = Path(scratch, "turn.log")
+                run = recorder.record(args.command, out, preload=preload, is_watched=True)
+                if run.status or (preload and run.loaded.origin.libraries != (twin,)):
                     raise SystemExit(f"the command failed on the {log.stem}, or did not load it")
                 with log.open("ab") as joined:
-                    joined.write(run.log.read_bytes())
-        old, new = (comparison.milliseconds(problems(log)) / args.rounds for log in logs.values())
+                    joined.write(out.read_bytes())
+        old, new = (
+            sum(each.count * (each.milliseconds or 0) for each in problems(log)) / args.rounds
+            for log in logs.values()
+        )
     print(f"original {old:.1f} ms, twin {new:.1f} ms: {new / old:.3f} x")
 
 

@@ -97,7 +97,7 @@ def test_the_reference_has_every_setting():
 def test_help_shows_the_commands_in_groups(cli):
     blocks = cli("--help").stdout.split("\n\n")
     shown = {block.split(":")[0]: re.findall(r"^  (\w+)  ", block, re.M) for block in blocks}
-    assert shown["Make a library"] == ["build", "fit", "export"]
+    assert shown["Make a library"] == ["build", "fit", "install", "export"]
     assert [name for title in GROUPS for name in shown[title]] == list(COMMANDS)
     assert max(len(line) for block in blocks for line in block.splitlines()) <= 80
 

@@ -10,18 +10,21 @@ from pathlib import Path
 
 import pytest
 
+import debian_onednn
 from library_folders import MATMUL as SAID
 from library_folders import copy_of, promise
 from onednn_config import api
-from onednn_config.fit import recorder
-from onednn_config.fit.comparison import Fitted
+from onednn_config.fit.comparison import Fitted, Replayed
+from onednn_config.fit.record import recorder
+from onednn_config.fit.record.loader_reports import Loaded
 from onednn_config.plan import stubs
 from onednn_config.selection import manifest, presets
-from onednn_config.selection.model import Problem
+from onednn_config.selection.importers.verbose.recording import Line, Origin
 from places import PROGRAMS
 from selections import MATMUL
 from small_binaries import NAME, c_binary, caller, shaped_like_onednn
 
+NO_SPARSE = "EXPERIMENTAL_SPARSE=OFF"
 PROGRAM = PROGRAMS / "small_matmul.cpp"
 
 
@@ -98,7 +101,8 @@ def test_import_of_a_binary_is_bounded_by_the_functions_that_it_imports(cli, tmp
         ("raise SystemExit(3)", "ended with status 3"),
         ("print('hello')", "ran no oneDNN primitive"),
         (
-            "print('onednn_verbose,v1,primitive,exec,cpu,reorder,jit:uni,undef,,,,2x3,0.1')",
+            "import ctypes; ctypes.CDLL(None).puts("
+            "b'onednn_verbose,v1,primitive,exec,cpu,reorder,jit:uni,undef,,,,2x3,0.1')",
             "linked in statically",
         ),
     ],
@@ -114,22 +118,25 @@ def test_fit_refuses_bad_input_before_it_runs_anything(cli, tmp_path):
     assert "cannot preload" in cli("fit", "--out", tmp_path / "a b", *touch, code=2).stderr
     assert "'avx2'" in cli("fit", "--cpu-isa", "avx3", "--out", tmp_path, *touch, code=2).stderr
     assert "cannot run" in cli("fit", "--out", tmp_path, "--", "no-such-program", code=2).stderr
+    assert "nothing to fit" in cli("fit", "--out", tmp_path, code=2).stderr
+    assert "not a file" in cli("fit", "--out", tmp_path, "--recording", "no.log", code=2).stderr
     assert not list(tmp_path.iterdir())
     assert "runs twice" in cli("fit", "--help").stdout
 
 
 def test_the_report_names_each_difference(tmp_path):
     (twin := tmp_path / "twin").touch()
-    fast = Problem("cpu", "convolution", "jit:avx2", "", "", "", "", "mb1", False, 2, 1.0)
-    lstm = replace(fast, primitive="rnn", problem="l1")
-    same = {"command": ["a b"], "original": twin, "twin": twin, "preset": twin, "unserved": []}
-    good = Fitted(**same, statuses=(0, 0), before=[fast], after=[fast], loaded=[twin])
+    first = recorder.Run(0, [], Loaded(Origin((twin,))), False, "digest")
+    same = {"command": ["a b"], "original": twin, "twin": twin, "preset": twin}
+    good = Fitted(**same, replayed=Replayed("", slower=["conv mb1"]), runs=(first, first))
     assert good.text().endswith(f"LD_PRELOAD={twin} 'a b'")
-    slow = replace(good, after=[replace(fast, implementation="ref:any", milliseconds=4.0)])
-    assert not slow.faults
-    assert "ref:any, was jit:avx2" in slow.text() and "(4.00 x)" in slow.text()
-    bad = replace(good, statuses=(0, 1), before=[fast, lstm], loaded=[tmp_path / "stock"])
-    assert len(bad.faults) == 4
+    assert "printed the same" in good.text() and "conv mb1" in good.text()
+    other = replace(good, runs=(first, replace(first, stdout_digest="other")))
+    assert "stdout differs" in other.text() and not other.faults
+    miss = Line("onednn_verbose,info,onednn-config: rnn was refused. Add", 1, None)
+    second = recorder.Run(1, [miss], Loaded(Origin((tmp_path / "stock",))), False)
+    bad = replace(good, runs=(first, second), replayed=Replayed("", faults=["rnn l1"]))
+    assert len(bad.faults) == 5
     assert "rnn l1" in bad.text() and "deploy" not in bad.text()
 
 
@@ -175,6 +182,9 @@ def test_fit_a_program_that_a_script_starts(cli, original, program, tmp_path):
     command = ["--", "sh", "-c", f"{program} && true"]
     done = cli("fit", "--out", out, *command)
     assert done.stderr.count("the sum is 64") == 2
+    assert re.search(r"oneDNN's time +[\d.]+ ms, then [\d.]+ ms", done.stdout)
+    assert "1 problems have right numbers, and picks were compared on 11 CPUs" in done.stdout
+    assert "printed the same" in done.stdout
     twin = manifest.read(out)
     assert twin.library.name == NAME
     # Below AVX-512 the program runs on GEMM, which is half of the original.
@@ -190,11 +200,26 @@ def test_fit_a_program_that_a_script_starts(cli, original, program, tmp_path):
 
     preset = out / "preset.toml"
     preset.write_text("# mine\n" + preset.read_text().replace('"inference"', '"training"'))
-    cleared = ["--", "env", "-u", "LD_PRELOAD", program]
+    cleared = ["--", "sh", "-c", f"{program} && env -u LD_PRELOAD {program}"]
     done = cli("fit", "--preset", preset, "--workload", "inference", "--out", out, *cleared, code=1)
     assert f"still loaded {original}" in done.stdout
+    assert f"{program} loaded oneDNN and is not recorded" in done.stderr
     assert preset.read_text().startswith("# mine")
     assert preset.read_text().count("The log's CPU has") == 1
+
+
+@pytest.mark.compiles
+def test_fit_to_recordings_fails_if_a_flag_takes_away_what_they_need(cli, program, tmp_path):
+    cli("record", "--out", first := tmp_path / "a.log", "--", program)
+    softmax = "softmax,jit:avx2,forward_inference,src:f32::blocked:ab::f0 dst:f32::blocked:ab::f0,"
+    (second := tmp_path / "b.log").write_text(
+        f"onednn_verbose,v1,primitive,exec,cpu,{softmax},alg:softmax_accurate axis:1,2x3,1\n"
+    )
+    fitting = "fit", "--out", tmp_path / "twin", "--recording", first
+    assert "has not run on the twin" in cli(*fitting).stdout
+    whole = "--like", debian_onednn.library(), "--without", "softmax", "--option", NO_SPARSE
+    report = cli(*fitting, second, *whole, code=1).stdout
+    assert re.search("FAILED +recorded problems are refused.*--with softmax", report)
 
 
 @pytest.mark.compiles
@@ -216,7 +241,7 @@ def test_fit_checks_the_imports_of_a_program_that_is_found_through_path(cli, pro
 @pytest.mark.compiles
 def test_a_program_whose_file_cannot_be_found_is_named(program, tmp_path):
     run = recorder.record(["bash", "-c", f"exec -a renamed {program}"], tmp_path / "run")
-    assert (run.status, run.unlocated) == (0, ("renamed",))
+    assert (run.status, run.loaded.unlocated) == (0, ("renamed",))
 
 
 @pytest.mark.compiles

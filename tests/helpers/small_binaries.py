@@ -14,7 +14,9 @@ def c_binary(out, code, *flags, compiler="cc"):
 def shaped_like_onednn(out, functions, *flags, version="3, 7, 2", runtime=2):
     """A library with a version and some names."""
     code = "struct v { int a, b, c; const char *hash; unsigned cpu, gpu; };\n"
-    code += f'const void *dnnl_version() {{ static const struct v v = {{{version}, "", {runtime}}};'
+    code += (
+        f'const void *dnnl_version() {{ static const struct v v = {{{version}, "N/A", {runtime}}};'
+    )
     code += "return &v; }\n" + "".join(f"void dnnl_{name}() {{}}\n" for name in functions)
     return c_binary(out, code, "-shared", f"-Wl,-soname,{NAME}", *flags)
 

@@ -120,7 +120,7 @@ async def test_a_switch_of_release_asks_only_if_a_choice_would_be_lost(tmp_path)
         await user.press("n")
         assert user.editor.resolution.gpu_isa == ("gen9",)
         await user.press("y", "y")
-        await user.sees("▸ [*] Xe3P", "The release is now 3.14.2", "Not in this release: Gen9")
+        await user.sees("▸ [*] Xe3P", "The release is now 3.14.2", "Not in this release:", "Gen9.")
         assert "[ ] Gen" not in user.screen
         await user.press("q", "n")
         await user.until(lambda: user.app.return_code == 0)

@@ -29,7 +29,8 @@ from replay_lines import line, md
 from selections import asked
 
 compiles = pytest.mark.compiles
-AVX2_ALONE = {"cpu_isa": "avx2", "min_cpu_isa": "avx2"}
+AVX512_ALONE = {"min_cpu_isa": "avx512", "cpu_isa": "avx512"}
+"""On AVX2, a whole 3.7.2 gives f32 matmuls to GEMM, as the `trimmed` library does."""
 AB = [md("src", "ab"), md("wei", "any"), md("dst", "ab")]
 
 
@@ -144,24 +145,24 @@ def test_wrong_numbers_are_shrunk_to_a_line_that_replays(cli, matmul, whole, tmp
 @compiles
 def test_a_cut_that_the_manifest_does_not_own_up_to_fails(trimmed, whole, tmp_path):
     """That library has no brgemm matmul, since it was trimmed to the reference."""
-    said = MATMUL | AVX2_ALONE | {"dtypes": "f32"}
+    said = MATMUL | AVX512_ALONE | {"dtypes": "f32"}
     named = {"implementations": {"matmul": ["ref:any"]}}
     honest = compare(promise(copy_of(trimmed, tmp_path / "a"), **said | named), whole, count=30)
     assert honest.ok and honest.totals[judge.SLOWER] == sum(honest.explained.values()) > 0
     silent = compare(promise(copy_of(trimmed, tmp_path / "b"), **said), whole, count=30)
     assert not silent.ok
     assert {each.judgement.ours for each in silent.failures} <= {"gemm:jit:f32", "ref:any"}
-    assert "brg_matmul:avx2" in {each.judgement.whole for each in silent.failures}
+    assert "brg_matmul:avx512_core" in {each.judgement.whole for each in silent.failures}
 
 
 @compiles
 def test_a_logs_own_problems_must_get_the_whole_librarys_pick(cli, trimmed, whole, tmp_path):
     (log := tmp_path / "run.log").write_text(line("matmul", AB, "64x256:256x256"))
-    said = MATMUL | AVX2_ALONE | asked(dict(manifest.read(trimmed).selection.implementations))
+    said = MATMUL | AVX512_ALONE | asked(dict(manifest.read(trimmed).selection.implementations))
     folder = promise(copy_of(trimmed, tmp_path / "copy"), **said, dtypes="f32")
-    report = cli("verify", folder, "--against", whole, "--replay", log, "--problems", 2, code=1)
+    report = cli("verify", folder, "--against", whole, "--replay", log, "--problems", 0, code=1)
     assert re.search(
-        r"SLOWER: 3 x matmul on avx2, .*\n.*brg_matmul.*\n.*,64x256:256x256,", report.stdout
+        r"SLOWER: 4 x matmul on .*avx512, .*\n.*brg_matmul.*\n.*,64x256:256x256,", report.stdout
     )
 
 

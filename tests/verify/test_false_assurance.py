@@ -51,7 +51,7 @@ def test_verified_means_that_the_kept_primitives_ran(engines, findings, verdict)
         ("matmul", "undef", "", {}, []),
         ("zero_pad", "undef", "", {}, []),
         ("sdpa", "undef", "", {}, ["--with sdpa"]),
-        ("brgemm", "undef", "", {}, ["--option EXPERIMENTAL_UKERNEL=ON"]),
+        ("brgemm", "undef", "", {}, ["--with ukernel"]),
         ("brgemm", "undef", "", {"options": {"EXPERIMENTAL_UKERNEL": True}}, []),
         ("matmul", "undef", "src:f32::sparse:csr::f0", {"onednn": "3.9"}, []),
         (
@@ -91,7 +91,7 @@ def folder(built, tmp_path):
 @pytest.mark.compiles
 def test_lines_that_cannot_be_rebuilt_fail_if_their_primitive_or_api_was_cut(cli, folder, tmp_path):
     lines = {
-        f"ukernel,exec,cpu,brgemm,,undef,{AB},,bs:2 beta:0,16x96:96x48": "EXPERIMENTAL_UKERNEL=ON",
+        f"ukernel,exec,cpu,brgemm,,undef,{AB},,bs:2 beta:0,16x96:96x48": "--with ukernel",
         "graph,exec,cpu,100002,sdp,a;b,,,strict,k": "--with graph",
         f"primitive,exec,cpu,sdpa,ref:any,undef,{AB},,,4x8": "--with sdpa",
     }

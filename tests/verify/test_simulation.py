@@ -122,8 +122,9 @@ def test_simulation_refuses_what_it_cannot_do(cli, tmp_path):
 
 
 def test_a_fetch_that_fails_leaves_no_driver_and_the_next_one_starts_afresh(tmp_path, monkeypatch):
-    def unpack(suite, root, package):
-        root.mkdir()
+    def unpack(suite, root, package, *others):
+        (libraries := root / "usr/lib/x86_64-linux-gnu").mkdir(parents=True)
+        (libraries / "libze_loader.so.1").touch()
         if not attempts:
             attempts.append(suite)
             raise OSError("no route")

@@ -23,6 +23,10 @@ _MANYLINUX = {
 _ON_EVERY_SYSTEM = re.compile(r"lib(c|m|dl|rt|pthread|gcc_s|stdc\+\+)\.so|ld-linux")
 
 
+def is_on_every_system(library: str) -> bool:
+    return bool(_ON_EVERY_SYSTEM.match(library))
+
+
 def _number(version: str) -> tuple[int, ...]:
     return tuple(map(int, version.split(".")))
 
@@ -69,7 +73,7 @@ def summary(needs: Needs) -> str:
     if glibcxx := needs.newest("GLIBCXX"):
         parts.append(f"libstdc++ with GLIBCXX_{glibcxx}")
     for name in needs.libraries:
-        if not _ON_EVERY_SYSTEM.match(name):
+        if not is_on_every_system(name):
             parts.append(f"{name} for OpenMP" if name == needs.openmp else name)
     folders = ", ".join(folder for folder in needs.run_path.split(":") if folder.startswith("/"))
     elsewhere = f"; it looks for them in {folders}" if folders else ""
@@ -78,7 +82,7 @@ def summary(needs: Needs) -> str:
 
 def beyond_manylinux(needs: Needs) -> list[str]:
     """What a manylinux_2_28 system may lack, but for OpenMP, which the wheel can bring."""
-    others = (name for name in needs.libraries if not _ON_EVERY_SYSTEM.match(name))
+    others = (name for name in needs.libraries if not is_on_every_system(name))
     return [
         *(
             f"{series}_{version}"

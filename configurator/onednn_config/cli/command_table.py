@@ -26,6 +26,14 @@ GROUPS = {
             "List them": "",
             "Print the files that one is read from": "--files inference-cnn",
         }),
+        Command("scan", "PATH... [--format json]",
+                "find each oneDNN in a file, wheel, environment or root folder", {
+            "See what an environment holds": ".venv",
+        }),
+        Command("record", "--out FILE -- COMMAND...",
+                "run a program, and write down what it asks of oneDNN", {
+            "Record a server until you stop it": "--out run.log -- gunicorn app:app",
+        }),
         Command("import", "FILE... [--trim] [--out FILE] [selection]",
                 "make a preset from logs, build files, ONNX models or binaries", {
             "Keep what ran under ONEDNN_VERBOSE=1": "--trim run.log --out mine.toml",
@@ -37,9 +45,15 @@ GROUPS = {
             "Build into dist/inference-matmul": "--preset inference-matmul",
             "Choose by flags": "--primitives conv,pool --workload inference",
         }),
-        Command("fit", "[selection] [options] --out DIR -- COMMAND...",
+        Command("fit", "[selection] [options] --out DIR [-- COMMAND...]",
                 "run a program, and build a drop-in oneDNN of only what it used", {
             "Shrink the library of a script": "--out dist/mine -- python3 classify.py",
+            "Serve what two hosts recorded": "--out dist/mine --recording a.log b.log",
+        }),
+        Command("install", "DIR --into PATH [--out WHEEL] [--undo]",
+                "put a built library in its original's place", {
+            "Replace the one in an environment": "dist/mine --into .venv",
+            "Write a smaller wheel": "dist/mine --into paddle.whl --out wheels",
         }),
         Command("export", "[selection] [options]",
                 "write a trimmed source tree, for your own CMake or Bazel build", {

@@ -1,26 +1,67 @@
-"""What differed between the run on the original library and the run on its twin."""
+"""What differs between a program's own oneDNN and its twin."""
 
 import shlex
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from onednn_config.selection.model import Problem
+from onednn_config.fit.record.recorder import Run
 from onednn_config.util.amounts import megabytes
-from onednn_config.verify.replay import verdicts
+from onednn_config.verify.against import comparer, judge
+from onednn_config.verify.replay import replayer, verdicts
 
 _MAX_SHOWN = 20
 _REFUSAL = " was refused. "
 
 
-def milliseconds(problems: Iterable[Problem]) -> float:
-    """Each problem counts with its fastest execution, which a busy machine changes least."""
-    return sum(problem.count * (problem.milliseconds or 0) for problem in problems)
+@dataclass(frozen=True)
+class Replayed:
+    """How the recorded problems fare on the twin."""
+
+    summary: str
+    times: str = ""
+    slower: Sequence[str] = ()
+    faults: Sequence[str] = ()
+    notes: Sequence[str] = ()
 
 
-def _key(problem: Problem) -> tuple[str, ...]:
-    # Layouts are left out: another implementation may ask for other ones.
-    return problem.primitive, problem.prop_kind, problem.auxiliary, problem.problem
+def beside_the_original(folder: Path, original: Path, recordings: Sequence[Path]) -> Replayed:
+    """As `verify --against ORIGINAL --replay RECORDING --problems 0`."""
+    found = comparer.compare(folder, original, recordings, count=0)
+    slower, faults = list[str](), list[str]()
+    for each in found.failures:
+        verdict, problem = each.judgement, each.problem
+        picks = f"{verdict.ours or 'refused'}, was {verdict.whole}"
+        what = verdict.detail if verdict.verdict == judge.WRONG else picks
+        line = f"{problem.primitive} {problem.problem} on {', '.join(each.places)}: {what}"
+        (slower if verdict.verdict == judge.SLOWER else faults).append(line)
+    # What a flag of the user's explains is no fault of the library, but the program still needs it.
+    reasons = "; ".join(found.explained)
+    if reasons and found.totals[judge.REFUSED]:
+        faults.append(f"recorded problems are refused, as {reasons}")
+    elif reasons:
+        slower.append(f"some recorded problems, as {reasons}")
+    equal = max((counts[judge.EQUAL] for counts in found.counts.values()), default=0)
+    summary = (
+        f"{equal} problems have right numbers, and picks were compared on {len(found.counts)} CPUs"
+    )
+    return Replayed(summary, found.times, slower, faults, found.notes)
+
+
+def alone(folder: Path, recordings: Sequence[Path], reason: str) -> Replayed:
+    """As `verify --replay RECORDING`, for an original that cannot be compared with."""
+    found = replayer.replay(folder, *recordings)
+
+    def those(*statuses: str) -> list[str]:
+        some = (each for each in found.results if each.status in statuses)
+        return [f"{each.problem.primitive} {each.problem.problem}: {each.detail}" for each in some]
+
+    return Replayed(
+        f"{found.counts[verdicts.RIGHT]} problems have right numbers",
+        slower=those(verdicts.SLOWER),
+        faults=those(verdicts.UNIMPLEMENTED, verdicts.WRONG),
+        notes=[f"Times and other CPUs' picks are not compared: {reason}."],
+    )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,82 +70,56 @@ class Fitted:
     original: Path
     twin: Path
     preset: Path
-    statuses: tuple[int, int]
-    before: Sequence[Problem]
-    after: Sequence[Problem]
-    loaded: list[Path]
-    """The oneDNN libraries that the second run loaded."""
-    unserved: Sequence[str]
+    replayed: Replayed
+    unserved: Sequence[str] = ()
     """What the program's binaries need and the twin lacks."""
-    misses: Sequence[str] = ()
-    """What the twin itself reported. A process whose stdout is redirected shows only here."""
-
-    @property
-    def refused(self) -> list[Problem]:
-        # Reorders come and go with the layouts.
-        ran = set(map(_key, self.after))
-        return [p for p in self.before if _key(p) not in ran and p.primitive != "reorder"]
-
-    @property
-    def slower(self) -> list[tuple[Problem, str]]:
-        """Each problem that took a slower class of implementation, with the one that it had."""
-        had: dict[tuple[str, ...], list[str]] = {}
-        for problem in self.before:
-            had.setdefault(_key(problem), []).append(problem.implementation)
-        return [
-            (problem, had[_key(problem)][0])
-            for problem in self.after
-            if _key(problem) in had
-            and all(verdicts.slowdown(old, problem.implementation) for old in had[_key(problem)])
-        ]
+    runs: tuple[Run, Run] | None = None
+    """On the original and on the twin, if the command was run on both."""
 
     @property
     def faults(self) -> list[str]:
-        faults = list(self.unserved)
-        faults += (miss for miss in self.misses if _REFUSAL in miss)
-        if self.twin not in self.loaded:
-            faults.append("the command did not load the twin: it may clear LD_PRELOAD")
-        others = (path for path in self.loaded if path != self.twin)
-        faults += (f"the command still loaded {path}: it may clear LD_PRELOAD" for path in others)
-        if self.statuses[0] != self.statuses[1]:
-            faults.append("the exit status was {}, and is {} on the twin".format(*self.statuses))
-        if refused := self.refused:
-            faults.append(f"{len(refused)} problems did not run on the twin")
-        return faults
+        return [*self.unserved, *self.replayed.faults, *self._faults_of_the_second_run()]
+
+    def _faults_of_the_second_run(self) -> Iterator[str]:
+        if not self.runs:
+            return
+        first, second = self.runs
+        yield from (miss for miss in second.misses if _REFUSAL in miss)
+        loaded = second.loaded.origin.libraries
+        if self.twin not in loaded:
+            yield "the command did not load the twin: it may clear LD_PRELOAD"
+        others = (path for path in loaded if path != self.twin)
+        yield from (f"the command still loaded {path}: it may clear LD_PRELOAD" for path in others)
+        if first.status != second.status:
+            yield f"the exit status was {first.status}, and is {second.status} on the twin"
+
+    def _second_run(self) -> str:
+        if not self.runs:
+            return "the command has not run on the twin"
+        first, second = self.runs
+        if first.stdout_digest == second.stdout_digest:
+            return "it loaded the twin, ended with 0 and printed the same"
+        return "it loaded the twin and ended with 0, but its stdout differs between the two runs"
 
     def text(self) -> str:
-        old, new = milliseconds(self.before), milliseconds(self.after)
+        misses = self.runs[1].misses if self.runs else []
         rows = [
             ("original", f"{megabytes(self.original.stat().st_size):>9}  {self.original}"),
             ("twin", f"{megabytes(self.twin.stat().st_size):>9}  {self.twin}"),
-            (
-                "oneDNN's time",
-                f"{old:.4g} ms, then {new:.4g} ms" + (f" ({new / old:.2f} x)" if old else ""),
-            ),
-            *_some("not run", [f"{p.primitive} {p.problem}" for p in self.refused]),
-            *_some(
-                "slower",
-                [
-                    f"{p.primitive} {p.problem}: {p.implementation}, was {was}"
-                    for p, was in self.slower
-                ],
-            ),
-            *_some("slower", [miss for miss in self.misses if _REFUSAL not in miss]),
-            *(("FAILED", fault) for fault in self.faults),
+            ("oneDNN's time", self.replayed.times),
+            ("replay", self.replayed.summary),
+            ("result", "" if self.faults else self._second_run()),
+            *_some("slower", [*self.replayed.slower, *(m for m in misses if _REFUSAL not in m)]),
+            *_some("note", self.replayed.notes),
+            *_some("FAILED", self.faults),
             ("preset", str(self.preset)),
         ]
         if not self.faults:
-            rows.insert(
-                3,
-                (
-                    "result",
-                    f"it loaded the twin, ran all {len(self.before)} problems and ended with 0",
-                ),
-            )
-            rows.append(("deploy", f"LD_PRELOAD={shlex.join([str(self.twin), *self.command])}"))
-        return "\n".join(f"{name:15}{value}" for name, value in rows)
+            words = shlex.join([str(self.twin), *(self.command or ["COMMAND"])])
+            rows.append(("deploy", f"LD_PRELOAD={words}"))
+        return "\n".join(f"{name:15}{value}" for name, value in rows if value)
 
 
-def _some(name: str, lines: list[str]) -> list[tuple[str, str]]:
+def _some(name: str, lines: Sequence[str]) -> list[tuple[str, str]]:
     more = [f"and {len(lines) - _MAX_SHOWN} more"] if lines[_MAX_SHOWN:] else []
     return [(name, line) for line in (*lines[:_MAX_SHOWN], *more)]

@@ -1,21 +1,23 @@
-"""Run a program, build the trimmed twin of the oneDNN that it loaded, and run it on that."""
+"""Record a program, build the trimmed twin of the oneDNN that it loaded, and compare the two."""
 
-import re
 import shlex
 import tempfile
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from onednn_config.builder import pipeline
 from onednn_config.export import output_folder
-from onednn_config.fit import origin, recorder
-from onednn_config.fit.comparison import Fitted
-from onednn_config.machine.target import OPENMP_LIBRARY
+from onednn_config.fit import comparison
+from onednn_config.fit.comparison import Fitted, Replayed
+from onednn_config.fit.record import line_table, recorder
+from onednn_config.fit.record.recorder import Run
+from onednn_config.machine import elf
 from onednn_config.selection import like, manifest, presets
 from onednn_config.selection.importers import import_files, merger
 from onednn_config.selection.importers.imported import Imported, Request
-from onednn_config.selection.importers.verbose import problems
+from onednn_config.selection.importers.verbose import recording
+from onednn_config.selection.importers.verbose.recording import Origin
 from onednn_config.selection.model import BuildOptions, Selection
 from onednn_config.selection.presets import writer
 from onednn_config.selection.source_release import facts_of
@@ -25,112 +27,144 @@ from onednn_config.verify import binaries
 from onednn_config.verify.loader.child import FAILED
 from onednn_config.verify.picks.asker import Asker
 
-Build = Callable[[Selection, BuildOptions], pipeline.Built]
 
+@dataclass(frozen=True, kw_only=True)
+class Fitter:
+    options: BuildOptions
+    earlier: Selection | None
+    """A selection to add to. By default it is the preset in the output folder."""
+    override: Callable[[Selection], Selection]
+    """Lays the user's flags over what was recorded."""
+    build: Callable[[Selection, BuildOptions], pipeline.Built]
+    say: Callable[[str], None]
 
-def fit(
-    command: Sequence[str],
-    options: BuildOptions,
-    *,
-    earlier: Selection | None,
-    override: Callable[[Selection], Selection],
-    build: Build,
-    say: Callable[[str], None],
-) -> Fitted:
-    """`earlier` is a selection to add to, and `override` lays the user's flags over the result."""
-    out = (options.out or Path("dist", options.name)).resolve()
-    if odd := re.search(r"[\s:$]", str(out)):
-        raise InputError(
-            f"{out} has {odd[0]!r} in its path, which the loader cannot preload from",
-            "Give --out another folder.",
-        )
-    output_folder.require_replaceable(out)
-    preset = out / output_folder.PRESET
-    if earlier is None and preset.is_file():
-        say(f"note: This adds to {preset}. Remove that file to start afresh.")
-        earlier = presets.load(preset, facts_of(options.source))
-    with tempfile.TemporaryDirectory(prefix="onednn-config-") as scratch:
-        say("running the command on its own oneDNN")
-        first = recorder.record(command, Path(scratch, "first"))
-        before, found = problems(first.log), origin.of(first)
-        original = _original(command, first, bool(before), found)
-        if original.is_relative_to(out):
-            raise InputError(
-                f"the command already loads {original}, which the build would replace",
-                "Take that out of LD_PRELOAD and LD_LIBRARY_PATH, or give --out another folder.",
-            )
-        say("asking that oneDNN what it picks on other CPUs")
-        recorded = _recorded(first.log, earlier, Asker(original, options.source))
-        for note in recorded.notes:
-            say(f"note: {note}")
-        for name in first.unlocated:
-            say(
-                f"note: The file of {name} was not found, so its imports are not checked. "
-                f"Name it in `onednn-config verify {out} --for FILE`."
-            )
-        selection = like.apply(recorded.selection, original)
-        if any(name.startswith("_Z") for names in found.users.values() for name in names):
-            selection = replace(selection, exports="all")
-        selection = override(selection)
-        for note in costly.notes(selection, recorded.runs):
-            say(f"note: {note}")
-        out.mkdir(parents=True, exist_ok=True)
-        # First, so that a failure keeps it.
-        writer.save(selection, preset, recorded.comments, recorded.notes)
-        runtimes = [path.parent for path in first.loaded if OPENMP_LIBRARY.fullmatch(path.name)]
-        folders = (*runtimes, *like.runtime_folders(original))
-        twin = build(selection, replace(options, out=out, runtime_folders=folders)).library
-        needs = binaries.findings(manifest.read(out), list(found.users))
-        say("running the command on the twin")
-        second = recorder.record(command, Path(scratch, "second"), twin)
+    @property
+    def _out(self) -> Path:
+        return (self.options.out or Path("dist", self.options.name)).resolve()
+
+    @property
+    def _preset(self) -> Path:
+        return self._out / output_folder.PRESET
+
+    def fit(
+        self, command: Sequence[str], recordings: Sequence[Path] = (), given: Path | None = None
+    ) -> Fitted:
+        """Fit to a run of `command`, to `recordings`, or to both. `given` is their oneDNN."""
+        line_table.require_preloadable(self._out, "Give --out another folder.")
+        output_folder.require_replaceable(self._out)
+        with tempfile.TemporaryDirectory(prefix="onednn-config-") as scratch:
+            first = self._first_run(command, own := Path(scratch, "the run")) if command else None
+            recordings = [*recordings, *[own] * bool(first)]
+            origin = recording.origin_of(recordings)
+            original = self._original(origin, given, has_run=bool(first))
+            users = self._users(origin)
+            selection = self._selection(recordings, original, users)
+            folders = (*(path.parent for path in origin.openmp), *like.runtime_folders(original))
+            options = replace(self.options, out=self._out, runtime_folders=folders)
+            twin = self.build(selection, options).library
+            needs = binaries.findings(manifest.read(self._out), users)
+            unserved = [f"{each.name}: {each.detail}" for each in needs if each.status == FAILED]
+            replayed, runs = self._replayed(original, recordings), None
+            if first and not first.was_stopped:
+                self.say("running the command on the twin")
+                log = Path(scratch, "the second run")
+                runs = first, recorder.record(command, log, preload=twin, is_watched=True)
         return Fitted(
             command=command,
             original=original,
             twin=twin,
-            preset=preset,
-            statuses=(first.status, second.status),
-            before=before,
-            after=problems(second.log),
-            loaded=origin.of(second).libraries,
-            unserved=[f"{each.name}: {each.detail}" for each in needs if each.status == FAILED],
-            misses=second.misses,
+            preset=self._preset,
+            replayed=replayed,
+            unserved=unserved,
+            runs=runs,
         )
 
+    def _note(self, text: str) -> None:
+        self.say(f"note: {text}")
 
-def _recorded(log: Path, earlier: Selection | None, asker: Asker) -> Imported:
-    recorded = import_files([log], trim=True, ask=asker)
-    if earlier is None:
-        return recorded
-    merged = merger.merge(
-        [("the preset", Imported(earlier)), ("the run", recorded)], Request.of(True, {})
-    )
-    return replace(merged, selection=replace(merged.selection, description=earlier.description))
+    def _first_run(self, command: Sequence[str], log: Path) -> Run:
+        self.say("running the command on its own oneDNN")
+        run = recorder.record(command, log, is_watched=True)
+        if run.status and not run.was_stopped:
+            how = f"with status {run.status}" if run.status > 0 else f"by signal {-run.status}"
+            raise InputError(
+                f"the command failed on its own oneDNN: it ended {how}",
+                f"Make `{shlex.join(command)}` succeed first. It gets no standard input here.",
+            )
+        recorder.require_work(run)
+        for note in run.notes:
+            self._note(note)
+        for name in run.loaded.unlocated:
+            self._note(
+                f"The file of {name} was not found, so its imports are not checked. "
+                f"Name it in `onednn-config verify {self._out} --for FILE`."
+            )
+        if run.was_stopped:
+            self._note("The command was stopped, so it is not run again.")
+        return run
+
+    def _original(self, origin: Origin, given: Path | None, has_run: bool) -> Path:
+        found = [given.resolve()] if given else [p for p in origin.libraries if p.is_file()]
+        if not found and has_run:
+            raise InputError(
+                "the command has oneDNN linked in statically, as PyTorch's wheels do, so no "
+                "library can take its place",
+                "`onednn-config scan` on its folder finds that copy, and says what to do.",
+            )
+        if not found:
+            raise InputError(
+                "no recording names a oneDNN library that is on this machine",
+                "Name the one that the program loads with --like.",
+            )
+        if found[1:]:
+            raise InputError(
+                f"several oneDNN libraries were loaded: {', '.join(map(str, found))}",
+                "Name the one to replace with --like.",
+            )
+        if found[0].is_relative_to(self._out):
+            raise InputError(
+                f"the command already loads {found[0]}, which the build would replace",
+                "Take that out of LD_PRELOAD and LD_LIBRARY_PATH, or give --out another folder.",
+            )
+        return found[0]
+
+    def _users(self, origin: Origin) -> list[Path]:
+        if absent := [str(path) for path in origin.users if not path.is_file()]:
+            self._note(f"The imports of {', '.join(absent)} are not checked: no such file is here.")
+        return [path for path in origin.users if path.is_file()]
+
+    def _selection(
+        self, recordings: Sequence[Path], original: Path, users: Sequence[Path]
+    ) -> Selection:
+        """It is saved before the build, so that a failure keeps it."""
+        earlier = self.earlier
+        if earlier is None and self._preset.is_file():
+            self._note(f"This adds to {self._preset}. Remove that file to start afresh.")
+            earlier = presets.load(self._preset, facts_of(self.options.source))
+        self.say("asking that oneDNN what it picks on other CPUs")
+        recorded = import_files(recordings, trim=True, ask=Asker(original, self.options.source))
+        if earlier:
+            both = [("the preset", Imported(earlier)), ("the run", recorded)]
+            recorded = merger.merge(both, Request.of(True, {}))
+        selection = like.apply(recorded.selection, original)
+        selection = replace(selection, description=(earlier or selection).description)
+        if any(map(_imports_internals, users)):
+            selection = replace(selection, exports="all")
+        selection = self.override(selection)
+        for note in (*recorded.notes, *costly.notes(selection, recorded.runs)):
+            self._note(note)
+        self._out.mkdir(parents=True, exist_ok=True)
+        writer.save(selection, self._preset, recorded.comments, recorded.notes)
+        return selection
+
+    def _replayed(self, original: Path, recordings: Sequence[Path]) -> Replayed:
+        self.say("replaying the recorded problems on both libraries")
+        try:
+            return comparison.beside_the_original(self._out, original, recordings)
+        except InputError as error:
+            return comparison.alone(self._out, recordings, error.cause)
 
 
-def _original(command: Sequence[str], run: recorder.Run, ran: bool, found: origin.Origin) -> Path:
-    if run.status:
-        how = f"with status {run.status}" if run.status > 0 else f"by signal {-run.status}"
-        raise InputError(
-            f"the command failed on its own oneDNN: it ended {how}",
-            f"Make `{shlex.join(command)}` succeed first. It gets no standard input here.",
-        )
-    if ran and not found.libraries:
-        raise InputError(
-            "the command has oneDNN linked in statically, as PyTorch's wheels do, so no library "
-            "can take its place",
-            "Use a build that loads libdnnl.so, such as a distribution's. Or record it with "
-            "ONEDNN_VERBOSE=1, `import --trim` the log, and link the program to `build --static`.",
-        )
-    if not ran:
-        loaded = f"loaded {found.libraries[0]}, but " if found.libraries else ""
-        raise InputError(
-            f"the command {loaded}ran no oneDNN primitive",
-            "Give it a real workload, on a path that uses oneDNN. oneDNN reports on stdout, so the "
-            "command must not redirect that, and the library must not have ONEDNN_VERBOSE off.",
-        )
-    if found.libraries[1:]:
-        raise InputError(
-            f"the command loaded several oneDNN libraries: {', '.join(map(str, found.libraries))}",
-            "Fit a command that uses one of them.",
-        )
-    return found.libraries[0]
+def _imports_internals(path: Path) -> bool:
+    with elf.opened(path) as binary:
+        return any(name.startswith("_Z") for name in binary.imports)

@@ -1,6 +1,7 @@
 """What an executable or a shared library says about oneDNN, read without loading it."""
 
 import os
+import re
 import struct
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
@@ -121,6 +122,12 @@ class Binary:
                 raise ValueError("its list of symbol versions has no end")
         return pairs
 
+    def search_folders(self) -> list[Path]:
+        """Its run path, with $ORIGIN filled in."""
+        home, entries = self.path.resolve().parent, filter(None, self.run_path.split(":"))
+        parts = (re.subn(r"^\$(ORIGIN|\{ORIGIN\})/?", "", entry) for entry in entries)
+        return [home / rest if is_from_home else Path(rest) for rest, is_from_home in parts]
+
     @property
     @_parses
     def run_path(self) -> str:
@@ -176,7 +183,31 @@ class Binary:
     def holds_onednn(self) -> bool:
         return self._definition("dnnl_version") is not None
 
-    def _read(self, address: int, size: int) -> bytes:
+    @property
+    def is_onednn(self) -> bool:
+        """Whether it is oneDNN and nothing else, so that another library can take its place."""
+        return self.holds_onednn and "dnn" in self.soname
+
+    @property
+    @_parses
+    def defined_versions(self) -> set[str]:
+        """The symbol versions that it offers, such as GLIBC_2.34."""
+        table = self._section("SHT_GNU_verdef")
+        versions = islice(table.iter_versions(), _MAX_VERSIONS) if table else ()
+        return {next(names).name for _, names in versions}
+
+    @_parses
+    def place_of(self, name: str) -> tuple[int, int, int]:
+        """A section's address, its offset in the file and its size. All are 0 if there is none."""
+        section = self._file.get_section_by_name(name)
+        if section is None or section["sh_type"] == "SHT_NOBITS":
+            return 0, 0, 0
+        offset, size = (min(section[key], self._size) for key in ("sh_offset", "sh_size"))
+        return section["sh_addr"], offset, size
+
+    @_parses
+    def read(self, address: int, size: int) -> bytes:
+        """What the file puts at an address, or nothing."""
         for offset in self._file.address_offsets(address):
             self._file.stream.seek(offset)
             return bytes(self._file.stream.read(min(size, self._size)))
@@ -190,13 +221,13 @@ class Binary:
                 f"{self.path} is not oneDNN: it does not export dnnl_version",
                 "Name the libdnnl.so that the program loads. `ldd PROGRAM` shows it.",
             )
-        code = self._read(function["st_value"], function["st_size"])
+        code = self.read(function["st_value"], function["st_size"])
         if (address := _loaded_address(self.machine, code, function["st_value"])) is None:
             raise InputError(
                 f"cannot read the release from the {self._file['e_machine']} code of {self.path}",
                 "Give --onednn, --soname, --threading and --stubs in place of --like.",
             )
-        *numbers, cpu, gpu = _VERSION.unpack(self._read(address, _VERSION.size))
+        *numbers, cpu, gpu = _VERSION.unpack(self.read(address, _VERSION.size))
         return Identity(".".join(map(str, numbers)), cpu, gpu)
 
 

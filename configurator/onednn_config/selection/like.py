@@ -1,6 +1,5 @@
 """The settings that make a library take the place of an existing oneDNN."""
 
-import re
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -44,9 +43,5 @@ def runtime_folders(*binaries: Path) -> tuple[Path, ...]:
     folders: list[Path] = []
     for path in binaries:
         with suppress(InputError), elf.opened(path) as binary:
-            home = path.resolve().parent
-            for entry in filter(None, binary.run_path.split(":")):
-                rest, is_from_home = re.subn(r"^\$(ORIGIN|\{ORIGIN\})/?", "", entry)
-                folders.append(home / rest if is_from_home else Path(entry))
-            folders.append(home)
+            folders += (*binary.search_folders(), path.resolve().parent)
     return tuple(folders)

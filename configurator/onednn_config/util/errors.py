@@ -37,10 +37,13 @@ def unknown_name(kind: str, name: str, known: Iterable[str]) -> InputError:
     choices = list(known)
     by_lower = {choice.lower(): choice for choice in choices}
     typed = name[:200].lower()
-    # In a short name, two swapped letters count for too much, as in f23 for f32.
-    nearest = difflib.get_close_matches(typed, by_lower, n=1, cutoff=0.7) or [
-        choice for choice in by_lower if sorted(choice) == sorted(typed)
-    ]
+    # In a short name, one slip counts for too much, as in f23 for f32, or dg3 for dg2.
+    as_long = [choice for choice in by_lower if len(choice) == len(typed) > 2]
+    nearest = (
+        difflib.get_close_matches(typed, by_lower, n=1, cutoff=0.7)
+        or [choice for choice in as_long if sorted(choice) == sorted(typed)]
+        or [choice for choice in as_long if sum(map(str.__ne__, choice, typed)) == 1]
+    )
     guess = f"Did you mean '{by_lower[nearest[0]]}'? " if nearest else ""
     return InputError(
         f"unknown {kind} {name[:200]!r}", f"{guess}Choose from: {', '.join(choices)}."

@@ -18,7 +18,15 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "The program runs twice: on its own oneDNN, and then on the new library.\n"
         "What it used is added to --preset. Other flags override what it used."
     )
-    parser.add_argument("words", nargs="+", metavar="COMMAND", help="the program and its arguments")
+    parser.add_argument("words", nargs="*", metavar="COMMAND", help="the program and its arguments")
+    parser.add_argument(
+        "--recording",
+        type=Path,
+        nargs="+",
+        action="extend",
+        metavar="FILE",
+        help="fit to what `record` wrote, in place of a command or beside one",
+    )
     parser.add_argument(
         "--out", type=Path, required=True, metavar="DIR", help="for the library and its preset.toml"
     )
@@ -30,10 +38,10 @@ def run(args: argparse.Namespace) -> int:
     from onednn_config.builder import pipeline
     from onednn_config.cli.progress import showing_progress
     from onednn_config.export import output_folder
-    from onednn_config.fit import fitter
+    from onednn_config.fit.fitter import Fitter
     from onednn_config.machine import target
     from onednn_config.machine.compilers import require_linux
-    from onednn_config.selection import consent, presets
+    from onednn_config.selection import consent, like, presets
     from onednn_config.selection.model import BuildOptions, Selection
     from onednn_config.selection.source_release import facts_of, with_release
 
@@ -46,8 +54,13 @@ def run(args: argparse.Namespace) -> int:
             return pipeline.build(selection, options, report)
 
     require_linux("fit")
+    if not (args.words or args.recording):
+        raise InputError("there is nothing to fit to", "Give a command after --, or --recording.")
+    for file in args.recording or ():
+        if not file.is_file():
+            raise InputError(f"the recording {file} is not a file", "Check the path.")
     if args.like:
-        raise InputError("fit finds the program's library itself", "Leave out --like.")
+        like.settings_of(args.like)  # A wrong library should not wait for the first run.
     facts = facts_of(args.source)
     blank = Selection(source_facts=facts)
     # A mistyped flag or a refused option should not wait for the first run.
@@ -61,9 +74,8 @@ def run(args: argparse.Namespace) -> int:
     saved = args.out / output_folder.PRESET
     base = earlier or (presets.load(saved, facts) if saved.is_file() else blank)
     consent.require(selection_flags.overridden(base, args).options)
-    fitted = fitter.fit(
-        args.words,
-        BuildOptions(
+    fitter = Fitter(
+        options=BuildOptions(
             source=args.source, out=args.out, **{row.key: vars(args)[row.key] for row in _BUILDING}
         ),
         earlier=earlier,
@@ -71,5 +83,6 @@ def run(args: argparse.Namespace) -> int:
         build=build,
         say=lambda line: print(line, file=sys.stderr, flush=True),
     )
+    fitted = fitter.fit(args.words, args.recording or (), args.like)
     print(fitted.text())
     return FailedError.exit_code if fitted.faults else 0

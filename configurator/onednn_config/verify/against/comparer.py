@@ -15,7 +15,15 @@ from onednn_config.selection.manifest import Manifest
 from onednn_config.selection.model import Problem, Resolution
 from onednn_config.upstream.catalog import parse_version
 from onednn_config.util.errors import FailedError, InputError
-from onednn_config.verify.against import generator, judge, places, probe, shrinker, variations
+from onednn_config.verify.against import (
+    generator,
+    judge,
+    places,
+    probe,
+    shrinker,
+    timing,
+    variations,
+)
 from onednn_config.verify.against.draws import Drawn, as_it_is, drawn
 from onednn_config.verify.against.judge import Judge, Judgement
 from onednn_config.verify.against.parts import Space
@@ -51,13 +59,14 @@ def compare(
     begin: Callable[[str], None] = lambda title: None,
 ) -> Comparison:
     """`whole` is a library or a built folder. `begin` is told of each machine as its turn comes."""
-    if not 1 <= count <= MAX_PROBLEMS:
+    if not (0 if logs else 1) <= count <= MAX_PROBLEMS:
         raise InputError(
-            f"--problems must be from 1 to {MAX_PROBLEMS}", "For more, run it again with a --seed."
+            f"--problems must be from 1 to {MAX_PROBLEMS}, or 0 with --replay",
+            "For more, run it again with a --seed.",
         )
     built = manifest.read(folder)
     logged = [each for each in problems_of(logs)[0] if not each.nested]
-    kinds = {*built.resolution.primitives, *(each.primitive for each in logged)}
+    kinds = {*(built.resolution.primitives if count else ()), *(each.primitive for each in logged)}
     notes = [
         f"{name} is not compared: no problem can be made for it."
         for name in sorted(kinds - generator.MAKERS.keys())
@@ -87,7 +96,14 @@ def compare(
             _difference(judging, met, folder, shrinks=at < _MOST_SHRUNK)
             for at, met in enumerate(groups)
         ]
-    return Comparison(counts, explained, tuple(differences), tuple(notes), seed)
+        times = _times(found, logged) if built.resolution.target.is_native else None
+    return Comparison(counts, explained, tuple(differences), tuple(notes), seed, times)
+
+
+def _times(found: Sequence[Place], logged: Sequence[Problem]) -> tuple[float, float] | None:
+    own = [p for p in logged if p.engine == "cpu" and p.primitive in generator.MAKERS]
+    here = next((place for place in found if place.depth == probe.COMPUTE), None)
+    return timing.milliseconds([here.whole, here.ours], own) if own and here else None
 
 
 def _urgency(judgement: Judgement) -> int:

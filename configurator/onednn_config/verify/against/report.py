@@ -50,6 +50,8 @@ class Comparison:
     """The failures, and then what is wrong in both libraries."""
     notes: tuple[str, ...]
     seed: int
+    milliseconds: tuple[float, float] | None = None
+    """What the logs' problems take on the whole library, and on this one."""
 
     @property
     def totals(self) -> Counter[str]:
@@ -63,6 +65,11 @@ class Comparison:
     def ok(self) -> bool:
         """Nothing failed, and something was compared."""
         return not self.failures and bool(self.totals[judge.EQUAL])
+
+    @property
+    def times(self) -> str:
+        whole, ours = self.milliseconds or (0, 0)
+        return f"{whole:.4g} ms, then {ours:.4g} ms ({ours / whole:.2f} x)" if whole else ""
 
     def summary(self) -> str:
         totals = self.totals
@@ -82,6 +89,8 @@ class Comparison:
         ]
         lines += [f"explained: {count}, as {why}" for why, count in self.explained.items()]
         lines += [line for each in self.differences for line in each.text()]
+        if self.times:
+            lines.append(f"the logs' problems on the whole library, then on this one: {self.times}")
         lines += [f"note: {note}" for note in self.notes]
         shown = ("".join(c if c.isprintable() else "?" for c in line) for line in lines)
         return "\n".join([*shown, self.summary()])

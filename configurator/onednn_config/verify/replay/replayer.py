@@ -9,6 +9,7 @@ from pathlib import Path
 
 from onednn_config.selection import manifest
 from onednn_config.selection.importers.verbose.distinct import survey
+from onednn_config.selection.importers.verbose.lines import RECORDING
 from onednn_config.selection.manifest import Manifest
 from onednn_config.selection.model import Problem, Resolution
 from onednn_config.util.errors import FailedError, InputError
@@ -105,10 +106,7 @@ def problems_of(logs: Sequence[Path]) -> tuple[list[Problem], int, Counter[str]]
     for log in dict.fromkeys(logs):
         own, others, apis = survey(log)
         if not (own or apis):
-            raise InputError(
-                f"{log} has no oneDNN primitive to replay",
-                "Record a log with: ONEDNN_VERBOSE=1 ./your-program > run.log",
-            )
+            raise InputError(f"{log} has no oneDNN primitive to replay", RECORDING)
         left_out += others
         of_apis += apis
         for problem in own:

@@ -5,7 +5,7 @@ from collections import Counter
 from pathlib import Path
 
 from onednn_config.selection.importers import streams
-from onednn_config.selection.importers.verbose import lines
+from onednn_config.selection.importers.verbose import lines, recording
 from onednn_config.selection.model import Problem
 from onednn_config.util.errors import InputError
 
@@ -36,9 +36,10 @@ def survey(path: Path) -> tuple[tuple[Problem, ...], int, Counter[str]]:
 
     def read(source: streams.Input) -> None:
         nonlocal executions
-        for block in lines.blocks(source.decoded()):
-            executions += block.count(",exec,")
-            of_apis.update({api: block.count(f",{api},exec,") for api in ("graph", "ukernel")})
+        for block, times in recording.weighted(source.decoded()):
+            executions += times * block.count(",exec,")
+            for api in ("graph", "ukernel"):
+                of_apis[api] += times * block.count(f",{api},exec,")
             for info, operation, fields, time in _LINE.findall(block):
                 if not operation:
                     lines.check_template(info)
@@ -48,7 +49,7 @@ def survey(path: Path) -> tuple[tuple[Problem, ...], int, Counter[str]]:
                 key = fields, operation.startswith("create_nested")
                 count, least = seen.get(key, (0, None))
                 if operation == "exec":
-                    count += 1
+                    count += times
                     if time and (least is None or float(time) < least):
                         least = float(time)
                 seen[key] = count, least

@@ -28,7 +28,7 @@ COLUMNS = (
     "problem_desc",
     "exec_time",
 )
-RECORDING = "Record a log with: ONEDNN_VERBOSE=1 ./your-program > run.log"
+RECORDING = "Record a log with: onednn-config record --out run.log -- ./your-program"
 
 
 def blocks(pieces: Iterable[str]) -> Iterator[str]:

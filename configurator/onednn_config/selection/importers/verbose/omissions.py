@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from onednn_config.selection.importers.verbose import lines
+from onednn_config.selection.importers.verbose import lines, recording
 
 
 class Omission(NamedTuple):
@@ -23,6 +23,7 @@ _OMISSIONS = (
         "Record it again with RAY_DEDUP_LOGS=0.",
         rf"{lines.MARKER}.{{0,8192}}x across cluster]",
     ),
+    Omission(recording.FULL, "The recording ran out of room", "Record several shorter runs."),
     Omission("Streaming output truncated to the last", "Colab has cut the output", _TO_A_FILE),
     Omission("IOPub data rate exceeded", "Jupyter has stopped the output", _TO_A_FILE),
     Omission("Job's log exceeded limit of", "GitLab has cut the output", _TO_A_FILE),

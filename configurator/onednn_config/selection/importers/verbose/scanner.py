@@ -13,7 +13,7 @@ from functools import lru_cache
 from operator import itemgetter
 from typing import NamedTuple
 
-from onednn_config.selection.importers.verbose import lines, omissions, vocabulary
+from onednn_config.selection.importers.verbose import lines, omissions, recording, vocabulary
 from onednn_config.selection.importers.verbose.partitions import Partition, partition_of
 from onednn_config.upstream import catalog
 from onednn_config.util.errors import InputError
@@ -88,13 +88,13 @@ def scan(pieces: Iterable[str]) -> Tally:
     tally = Tally()
     whole: Counter[str] = Counter()
     others: Counter[str] = Counter()
-    for block in lines.blocks(pieces):
+    for block, times in recording.weighted(pieces):
         found = _LINE.findall(block)
         # The last block is what follows the last newline.
         tally.ends_within_a_line = bool(found) and not found[-1][0]
-        whole.update(map(itemgetter(0), found))
+        _count(whole, map(itemgetter(0), found), times)
         rest = [groups for groups in found if not groups[0]] if whole.pop("", 0) else []
-        others.update(map(itemgetter(3), rest))
+        _count(others, map(itemgetter(3), rest), times)
         _add_details(tally, {*map(itemgetter(1), found), *map(itemgetter(2), found)}, whole=True)
         _add_details(tally, {*map(itemgetter(4), rest)}, whole=False)
         tally.omitted |= omissions.among(block)
@@ -102,6 +102,10 @@ def scan(pieces: Iterable[str]) -> Tally:
             _drain(whole, others, tally)
     _drain(whole, others, tally)
     return tally
+
+
+def _count(counts: Counter[str], heads: Iterable[str], times: int) -> None:
+    counts.update(heads if times == 1 else {h: n * times for h, n in Counter(heads).items()})
 
 
 def _drain(whole: Counter[str], others: Counter[str], tally: Tally) -> None:

@@ -1,0 +1,1 @@
+"""Find each oneDNN in a file, a wheel or a folder. What is found is only read, and never run."""
