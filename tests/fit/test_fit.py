@@ -224,7 +224,12 @@ def test_fit_to_recordings_fails_if_a_flag_takes_away_what_they_need(cli, progra
 
 @pytest.mark.compiles
 def test_fit_fails_if_a_worker_whose_stdout_is_redirected_is_refused(cli, program, tmp_path):
-    command = "sh", "-c", f"{program} && ({program} graph >/dev/null 2>&1 || true)"
+    ran = tmp_path / "ran"  # The worker asks for more only in the second run.
+    command = (
+        "sh",
+        "-c",
+        f"{program}; test -e {ran} && {program} graph >/dev/null 2>&1; touch {ran}",
+    )
     report = cli("fit", "--out", tmp_path / "twin", "--", *command, code=1).stdout
     assert re.search(r"FAILED +a call was refused.*`--with graph`", report)
     assert "deploy" not in report

@@ -84,7 +84,7 @@ def test_debians_library(cli):
 
 def test_it_says_when_there_is_none_and_what_it_could_not_read(cli, environment, tmp_path):
     (tmp_path / "cut.so").write_bytes((environment / "lib" / NAME).read_bytes()[:300])
-    (tmp_path / "dnnl.dll").write_bytes(b"MZ\x90\0")
+    (tmp_path / "dnnl.dll").write_bytes(b"MZ\x90\0 dnnl_version")
     (tmp_path / "broken.whl").write_text("no zip")
     done = cli("scan", tmp_path)
     assert done.stdout == f"There is no oneDNN in {tmp_path}.\n"

@@ -43,7 +43,7 @@ def test_verification_needs_only_what_the_build_backend_asks_for():
         "if 'cython' not in name})"
     )
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    assert set(loaded) - sys.stdlib_module_names == {"onednn_config", "numpy", "ml_dtypes"}
+    assert set(loaded) - sys.stdlib_module_names == {"onednn_config", "numpy"}
 
 
 @compiles

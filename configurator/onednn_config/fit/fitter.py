@@ -53,8 +53,8 @@ class Fitter:
         line_table.require_preloadable(self._out, "Give --out another folder.")
         output_folder.require_replaceable(self._out)
         with tempfile.TemporaryDirectory(prefix="onednn-config-") as scratch:
-            first = self._first_run(command, own := Path(scratch, "the run")) if command else None
-            recordings = [*recordings, *[own] * bool(first)]
+            recordings = [*recordings, Path(scratch, "the run")] if command else recordings
+            first = self._first_run(command, recordings[-1]) if command else None
             origin = recording.origin_of(recordings)
             original = self._original(origin, given, has_run=bool(first))
             users = self._users(origin)

@@ -18,7 +18,6 @@ SHARED, STATIC, ARCHIVE = "shared", "static", "archive"
 MAX_UNPACKED_BYTES = 20 * 10**9
 _ELF, _AR = b"\x7fELF", b"!<ar"
 _UNREAD = {b"MZ\x90\0": "Windows", b"\xcf\xfa\xed\xfe": "macOS", b"\xca\xfe\xba\xbe": "macOS"}
-_UNREAD_SUFFIXES = (".dll", ".pyd", ".exe", ".dylib", ".so")
 _OF_THE_KERNEL = ("proc", "sys", "dev")
 
 
@@ -101,15 +100,16 @@ def _read_file(
     file: Path, copies: list[Copy], users: list[_User], unread: dict[str, list[Path]]
 ) -> None:
     with file.open("rb") as stream:
-        if (magic := stream.read(4)) not in (_ELF, _AR):
-            if magic in _UNREAD and file.suffix.lower() in _UNREAD_SUFFIXES:
-                unread.setdefault(f"as built for {_UNREAD[magic]}", []).append(file)
+        if (magic := stream.read(4)) not in (_ELF, _AR, *_UNREAD):
             return
         with mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ) as data:
             if magic == _ELF:
                 _read_binary(file, data, copies, users)
-            elif _defines_onednn(data):
+            elif magic == _AR and _defines_onednn(data):
                 copies.append(Copy(file, ARCHIVE, size_bytes=len(data)))
+            elif magic in _UNREAD and data.find(b"dnnl") >= 0:
+                why = f"as built for {_UNREAD[magic]}, though oneDNN is named there"
+                unread.setdefault(why, []).append(file)
 
 
 def _defines_onednn(archive: mmap.mmap) -> bool:

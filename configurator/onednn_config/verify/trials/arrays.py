@@ -1,10 +1,10 @@
 """Move numbers between numpy and a library's memory, without relying on its reorders."""
 
 import ctypes
+import importlib
 import math
 from typing import Any
 
-import ml_dtypes
 import numpy as np
 from numpy.typing import NDArray
 
@@ -13,29 +13,39 @@ from onednn_config.verify.trials.notation import UnreadableError
 
 Array = NDArray[Any]
 
-_TYPES: dict[str, Any] = {
+_IN_NUMPY: dict[str, Any] = {
     "f64": np.float64,
     "f32": np.float32,
     "f16": np.float16,
-    "bf16": ml_dtypes.bfloat16,
-    "f8_e5m2": ml_dtypes.float8_e5m2,
-    "f8_e4m3": ml_dtypes.float8_e4m3fn,
-    "f4_e2m1": ml_dtypes.float4_e2m1fn,
-    "e8m0": ml_dtypes.float8_e8m0fnu,
     "s64": np.int64,
     "s32": np.int32,
     "s8": np.int8,
     "u8": np.uint8,
-    "s4": ml_dtypes.int4,
-    "u4": ml_dtypes.uint4,
 }
+_IN_ML_DTYPES = {
+    "bf16": "bfloat16",
+    "f8_e5m2": "float8_e5m2",
+    "f8_e4m3": "float8_e4m3fn",
+    "f4_e2m1": "float4_e2m1fn",
+    "e8m0": "float8_e8m0fnu",
+    "s4": "int4",
+    "u4": "uint4",
+}
+BF16_PRECISION = 2.0**-7
 _NIBBLES = ("s4", "u4", "f4_e2m1")
 
 
+def _module_of(dtype: str) -> Any:
+    """ml_dtypes takes longer to import than most child processes take for all their work."""
+    return np if dtype in _IN_NUMPY else importlib.import_module("ml_dtypes")
+
+
 def numpy_type(dtype: str) -> Any:
-    if dtype not in _TYPES:
+    if dtype in _IN_ML_DTYPES:
+        return getattr(_module_of(dtype), _IN_ML_DTYPES[dtype])
+    if dtype not in _IN_NUMPY:
         raise UnreadableError(f"the data type {dtype[:20]} is not supported")
-    return _TYPES[dtype]
+    return _IN_NUMPY[dtype]
 
 
 def is_integer(dtype: str) -> bool:
@@ -43,7 +53,8 @@ def is_integer(dtype: str) -> bool:
 
 
 def _facts(dtype: str) -> Any:
-    return (ml_dtypes.iinfo if is_integer(dtype) else ml_dtypes.finfo)(numpy_type(dtype))
+    module = _module_of(dtype)
+    return (module.iinfo if is_integer(dtype) else module.finfo)(numpy_type(dtype))
 
 
 def limits(dtype: str) -> tuple[float, float]:

@@ -120,7 +120,7 @@ class Trial:
         types = [spec.dtype for spec in self.recipe.inputs.values()]
         if {"fpmath", "acc-mode", "acc"} & self.recipe.attributes.modes.keys():
             types.append("bf16")
-        coarsest = min(max(map(arrays.precision, types)), arrays.precision("bf16"))
+        coarsest = min(max(map(arrays.precision, types)), arrays.BF16_PRECISION)
         return max(4 * coarsest, 2e-4)
 
     def check(self, tolerance: float = 0) -> str:
