@@ -14,13 +14,14 @@ import debian_onednn
 from library_folders import MATMUL as SAID
 from library_folders import copy_of, promise
 from onednn_config import api
-from onednn_config.fit.comparison import Fitted, Replayed
+from onednn_config.fit.comparison import Fitted, Replayed, beside_the_original
 from onednn_config.fit.record import recorder
 from onednn_config.fit.record.loader_reports import Loaded
 from onednn_config.plan import stubs
 from onednn_config.selection import manifest, presets
 from onednn_config.selection.importers.verbose.recording import Line, Origin
 from places import PROGRAMS
+from replay_lines import PREFIX
 from selections import MATMUL
 from small_binaries import NAME, c_binary, caller, shaped_like_onednn
 
@@ -128,14 +129,14 @@ def test_the_report_names_each_difference(tmp_path):
     (twin := tmp_path / "twin").touch()
     first = recorder.Run(0, [], Loaded(Origin((twin,))), False, "digest")
     same = {"command": ["a b"], "original": twin, "twin": twin, "preset": twin}
-    good = Fitted(**same, replayed=Replayed("", slower=["conv mb1"]), runs=(first, first))
+    good = Fitted(**same, replayed=Replayed(slower=["conv mb1"]), runs=(first, first))
     assert good.text().endswith(f"LD_PRELOAD={twin} 'a b'")
     assert "printed the same" in good.text() and "conv mb1" in good.text()
     other = replace(good, runs=(first, replace(first, stdout_digest="other")))
     assert "stdout differs" in other.text() and not other.faults
     miss = Line("onednn_verbose,info,onednn-config: rnn was refused. Add", 1, None)
     second = recorder.Run(1, [miss], Loaded(Origin((tmp_path / "stock",))), False)
-    bad = replace(good, runs=(first, second), replayed=Replayed("", faults=["rnn l1"]))
+    bad = replace(good, runs=(first, second), replayed=Replayed(faults=["rnn l1"]))
     assert len(bad.faults) == 5
     assert "rnn l1" in bad.text() and "deploy" not in bad.text()
 
@@ -183,7 +184,7 @@ def test_fit_a_program_that_a_script_starts(cli, original, program, tmp_path):
     done = cli("fit", "--out", out, *command)
     assert done.stderr.count("the sum is 64") == 2
     assert re.search(r"oneDNN's time +[\d.]+ ms, then [\d.]+ ms", done.stdout)
-    assert "1 problems have right numbers, and picks were compared on 11 CPUs" in done.stdout
+    assert "right numbers for 1 problem, and picks were compared on 11 CPUs" in done.stdout
     assert "printed the same" in done.stdout
     twin = manifest.read(out)
     assert twin.library.name == NAME
@@ -266,3 +267,11 @@ def test_a_stock_library_replays_several_logs_and_a_built_one_says_what_to_add(
     assert report.endswith("2 distinct problems: 2 ok\n")
     report = cli("verify", "--replay", "a.log", "c.log", original, cwd=tmp_path, code=1).stdout
     assert "add --with softmax" in report
+
+
+@pytest.mark.compiles
+def test_recorded_blas_calls_are_replayed_too(built, tmp_path):
+    call = "gemm_api,,undef,src:f32::blocked:ab:f0 wei:f32::blocked:ab:f0 dst:f32::blocked:ab:f0"
+    (log := tmp_path / "run.log").write_text(f"{PREFIX},{call},,,4x8:8x16,0.1\n")
+    replayed = beside_the_original(built(*MATMUL), debian_onednn.library(), [log])
+    assert (replayed.right, replayed.cpus, replayed.faults, replayed.notes) == (1, 0, [], [])

@@ -1,6 +1,7 @@
 """What differs between a program's own oneDNN and its twin."""
 
 import shlex
+import tempfile
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,7 +9,9 @@ from pathlib import Path
 from onednn_config.fit.record.recorder import Run
 from onednn_config.util.amounts import megabytes
 from onednn_config.verify.against import comparer, judge
+from onednn_config.verify.against.report import log_line
 from onednn_config.verify.replay import replayer, verdicts
+from onednn_config.verify.trials.blas_trial import KIND as BLAS
 
 _MAX_SHOWN = 20
 _REFUSAL = " was refused. "
@@ -18,17 +21,26 @@ _REFUSAL = " was refused. "
 class Replayed:
     """How the recorded problems fare on the twin."""
 
-    summary: str
+    right: int = 0
+    """How many give right numbers."""
+    cpus: int = 0
+    """On how many the picks were compared."""
     times: str = ""
     slower: Sequence[str] = ()
     faults: Sequence[str] = ()
     notes: Sequence[str] = ()
 
+    @property
+    def summary(self) -> str:
+        picks = f", and picks were compared on {self.cpus} CPUs" * bool(self.cpus)
+        return f"right numbers for {self.right} problem{'s' * (self.right != 1)}{picks}"
+
 
 def beside_the_original(folder: Path, original: Path, recordings: Sequence[Path]) -> Replayed:
-    """As `verify --against ORIGINAL --replay RECORDING --problems 0`."""
+    """As `verify --against ORIGINAL --replay RECORDING --problems 0`, and the BLAS calls alone."""
     found = comparer.compare(folder, original, recordings, count=0)
-    slower, faults = list[str](), list[str]()
+    blas = _blas_calls(folder, recordings)
+    slower, faults = [*blas.slower], [*blas.faults]
     for each in found.failures:
         verdict, problem = each.judgement, each.problem
         picks = f"{verdict.ours or 'refused'}, was {verdict.whole}"
@@ -41,14 +53,24 @@ def beside_the_original(folder: Path, original: Path, recordings: Sequence[Path]
         faults.append(f"recorded problems are refused, as {reasons}")
     elif reasons:
         slower.append(f"some recorded problems, as {reasons}")
-    equal = max((counts[judge.EQUAL] for counts in found.counts.values()), default=0)
-    summary = (
-        f"{equal} problems have right numbers, and picks were compared on {len(found.counts)} CPUs"
-    )
-    return Replayed(summary, found.times, slower, faults, found.notes)
+    computed = (own for title, own in found.counts.items() if not title.startswith("simulated"))
+    right = max((own[judge.EQUAL] + own[judge.SLOWER] for own in computed), default=0)
+    cpus = len(found.counts) if found.totals[judge.EQUAL] else 0
+    notes = [note for note in found.notes if not note.startswith(BLAS)]
+    return Replayed(right + blas.right, cpus, found.times, slower, faults, notes)
 
 
-def alone(folder: Path, recordings: Sequence[Path], reason: str) -> Replayed:
+def _blas_calls(folder: Path, recordings: Sequence[Path]) -> Replayed:
+    """They have no pick to compare, so only their numbers are checked."""
+    calls = [each for each in replayer.problems_of(recordings)[0] if each.primitive == BLAS]
+    if not calls:
+        return Replayed()
+    with tempfile.NamedTemporaryFile("w", prefix="onednn-config-") as log:
+        print(*(log_line(each) for each in calls), sep="\n", file=log, flush=True)
+        return alone(folder, [Path(log.name)])
+
+
+def alone(folder: Path, recordings: Sequence[Path], *notes: str) -> Replayed:
     """As `verify --replay RECORDING`, for an original that cannot be compared with."""
     found = replayer.replay(folder, *recordings)
 
@@ -57,10 +79,10 @@ def alone(folder: Path, recordings: Sequence[Path], reason: str) -> Replayed:
         return [f"{each.problem.primitive} {each.problem.problem}: {each.detail}" for each in some]
 
     return Replayed(
-        f"{found.counts[verdicts.RIGHT]} problems have right numbers",
+        right=found.counts[verdicts.RIGHT] + found.counts[verdicts.SLOWER],
         slower=those(verdicts.SLOWER),
         faults=those(verdicts.UNIMPLEMENTED, verdicts.WRONG),
-        notes=[f"Times and other CPUs' picks are not compared: {reason}."],
+        notes=notes,
     )
 
 

@@ -162,7 +162,8 @@ class Fitter:
         try:
             return comparison.beside_the_original(self._out, original, recordings)
         except InputError as error:
-            return comparison.alone(self._out, recordings, error.cause)
+            note = f"Times and other CPUs' picks are not compared: {error.cause}."
+            return comparison.alone(self._out, recordings, note)
 
 
 def _imports_internals(path: Path) -> bool:

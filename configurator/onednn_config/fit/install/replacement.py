@@ -48,7 +48,7 @@ def checked(built: Manifest, folder: Path, title: Path) -> Replacement:
         raise FailedError(f"{built.library} cannot serve {title}, so nothing was changed", listed)
     notes = [
         *found.notes,
-        f"It has all that the binaries which load it need ({len(users)} of them).",
+        f"It was checked against each binary that loads it: {len(users)} in all.",
     ]
     notes += (note for copy in copies for note in _differences(built, copy))
     return Replacement(copies, list(dict.fromkeys(notes)), found)

@@ -79,7 +79,8 @@ def compare(
         if not judging.is_same_release:
             notes.append(
                 f"The whole library is {release} and this one is {built.version}, so a "
-                "difference may be oneDNN's own, and a GPU's kernels are not compared."
+                "difference may be oneDNN's own"
+                f"{', and kernels for the GPU are not compared' * built.resolution.has_gpu}."
             )
         for place in found:
             begin(place.title)
