@@ -120,10 +120,12 @@ def test_a_new_wheel_installs_and_runs(cli, ours, environment, tmp_path):
     stand_in(environment / "app/libs" / SONAME, more=["-fopenmp", "-Wl,--no-as-needed,-lgomp"])
     (info := environment / "app-1.0+cpu.dist-info").mkdir()
     (info / "METADATA").write_text("Metadata-Version: 2.1\nName: app\nVersion: 1.0+cpu\n")
-    (info / "WHEEL").write_text("Wheel-Version: 1.0\nTag: py3-none-manylinux2014_x86_64\n\n")
+    (info / "WHEEL").write_text("Wheel-Version: 1.0\nTag: py3-none-linux_x86_64\n\n")
     tool = [sys.executable, "-m", "wheel"]
     subprocess.run([*tool, "pack", environment, "-d", tmp_path], check=True)
-    (old,) = tmp_path.glob("*.whl")
+    # PaddlePaddle's wheel, for one, has been renamed in this way.
+    (packed,) = tmp_path.glob("*.whl")
+    old = packed.rename(tmp_path / packed.name.replace("-linux_", "-manylinux2014_"))
     before = old.read_bytes()
     done = cli("install", ours, "--into", old, "--out", tmp_path / "wheels")
     (new,) = (tmp_path / "wheels").iterdir()

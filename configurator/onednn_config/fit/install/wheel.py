@@ -6,6 +6,7 @@ import sys
 import tempfile
 import zipfile
 from collections.abc import Callable
+from itertools import product
 from pathlib import Path
 
 from onednn_config.builder import portability
@@ -19,7 +20,7 @@ from onednn_config.util.errors import InputError
 
 _LABEL = "onednn"
 _EARLIER_LABEL = re.compile(rf"\.?{_LABEL}\.h[0-9a-f]{{8}}$")
-_TAG = re.compile(r"^Tag: *([^-\s]+-[^-\s]+)-(\S+)\s*?\n", re.M)
+_TAG = re.compile(r"^Tag:.*\n", re.M)
 
 
 def install(built: Manifest, wheel: Path, out: Path, say: Callable[[str], None]) -> str:
@@ -39,7 +40,7 @@ def install(built: Manifest, wheel: Path, out: Path, say: Callable[[str], None])
             available.update(portability.of(copy.path).libraries)
             replacement.write(built, copy.path, draft := Path(scratch, "library"))
             shutil.move(draft, copy.path)
-        _retag(root, portability.of(built.library), {*available, *found.found.by_name}, say)
+        _retag(root, wheel, portability.of(built.library), {*available, *found.found.by_name}, say)
         local = f"--local-version={_local_version(root, built)}"
         _run_wheel(wheel, "pack", root, local, "--dest-dir", scratch)
         (packed,) = Path(scratch).glob("*.whl")
@@ -70,14 +71,16 @@ def _local_version(root: Path, built: Manifest) -> str:
 
 
 def _retag(
-    root: Path, needs: portability.Needs, available: set[str], say: Callable[[str], None]
+    root: Path,
+    wheel: Path,
+    needs: portability.Needs,
+    available: set[str],
+    say: Callable[[str], None],
 ) -> None:
+    """The tags are those of the wheel's name, which pip goes by. Its WHEEL file may say less."""
+    pythons, abis, before = (part.split(".") for part in wheel.stem.split("-")[-3:])
+    if (after := platform_tag.still_true(before, needs, available)) != before:
+        say(f"The platform is now {'.'.join(after)}: the library {portability.summary(needs)}.")
+    tags = "".join(f"Tag: {'-'.join(each)}\n" for each in product(pythons, abis, after))
     for file in root.glob("*.dist-info/WHEEL"):
-        text = file.read_text().rstrip("\n") + "\n"
-        pairs = _TAG.findall(text)
-        before = list(dict.fromkeys(platform for _, platform in pairs))
-        after = platform_tag.still_true(before, needs, available)
-        if after != before:
-            say(f"The platform is now {'.'.join(after)}: the library {portability.summary(needs)}.")
-            tags = (f"Tag: {python}-{each}\n" for python in dict(pairs) for each in after)
-            file.write_text(_TAG.sub("", text) + "".join(tags))
+        file.write_text(_TAG.sub("", file.read_text().rstrip("\n") + "\n") + tags)
