@@ -145,3 +145,14 @@ def test_a_fetch_that_fails_leaves_no_driver_and_the_next_one_starts_afresh(tmp_
 def test_the_docs_show_the_recorded_picks():
     recorded = gpu_evidence._recorded()[catalog.DEFAULT_RELEASE]
     assert untrimmed.table(recorded) in (ROOT / "docs/reference/gpu.md").read_text()
+
+
+def test_a_child_runs_with_onednns_error_messages_off(tmp_path, monkeypatch):
+    """Printing that Level Zero is absent makes a library for it hang."""
+    (tmp_path / "says_level.py").write_text(
+        "import os\nfrom onednn_config.verify.loader.child import Step\n"
+        "steps = lambda job: [Step('', lambda: (os.environ['ONEDNN_VERBOSE'], '', ''))]"
+    )
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setenv("ONEDNN_VERBOSE", "1")
+    assert child.run("says_level", {"library": "libc.so.6"}, patience=60)[0].status == "0"

@@ -34,6 +34,9 @@ _DISTURBING = {
     for name in ("VERBOSE", "DEFAULT_FPMATH_MODE", "JIT_DUMP", "JIT_PROFILE", "CONFIG_MISSES")
 }
 """oneDNN's variables that would change the numbers, or write beside them."""
+_SILENT = {"ONEDNN_VERBOSE": "0"}
+"""By default oneDNN prints its errors. A build for Level Zero hangs as it prints that the machine
+has no Level Zero."""
 
 Outcome = tuple[str, str, str]
 """A status, a detail and the implementation's name."""
@@ -93,7 +96,8 @@ def run(
 
     After a crash a new child takes the remaining steps. A hang ends the run.
     """
-    surroundings = surroundings.with_variables({**dict.fromkeys(_DISTURBING), **variables})
+    calm = {**dict.fromkeys(_DISTURBING), **_SILENT}
+    surroundings = surroundings.with_variables({**calm, **variables})
     surroundings = replace(surroundings, loader=surroundings.loader or str(job.get("loader", "")))
     if runtime := job.get("runtime"):
         search = os.pathsep.join(filter(None, (os.environ.get(_SEARCH), str(runtime))))

@@ -29,7 +29,12 @@ def fetched() -> Surroundings | None:
     return Surroundings(
         loader=str(libraries / "ld-linux-x86-64.so.2"),
         libraries=(str(libraries), str(libraries / "intel-opencl")),
-        variables=(("OCL_ICD_VENDORS", str(folder / "vendors")), ("OCL_ICD_FILENAMES", None)),
+        variables=(
+            ("OCL_ICD_VENDORS", str(folder / "vendors")),
+            ("OCL_ICD_FILENAMES", None),
+            # Level Zero's loader looks for drivers only in the system's folders.
+            ("ZE_ENABLE_ALT_DRIVERS", "libze_intel_gpu.so.1"),
+        ),
     )
 
 

@@ -79,6 +79,7 @@ def _variables(device: Device) -> Mapping[str, str]:
         "SetCommandStreamReceiver": "1",
         "UseAubStream": "0",  # The driver crashes otherwise.
         "EnableLEO": "0",
+        "UseExternalAllocatorForSshAndDsh": "0",  # Its Level Zero part aborts otherwise.
         "ProductFamilyOverride": device.name,
         "HardwareInfoOverride": device.geometry,
         # It would keep every compiled kernel in the user's home.
