@@ -31,6 +31,7 @@ def test_format_1_opens_whole():
     written, stored = map(tomllib.loads, (lock_file.as_text(lock), FORMAT_1.read_text()))
     # A setting that is newer than the file is written too, with its default.
     newer = {"openmp_runtime": "auto", "grouping": "unity", "compile": "needed"}
+    newer |= {"recorded_with": "unknown", "recorded_on": "unknown", "picks": {}}
     assert written.pop("selection") == stored.pop("selection") | newer
     assert written == stored
 

@@ -94,6 +94,9 @@ def mutants(content, count):
         yield damaged[: chance.randrange(len(damaged))] if chance.random() < 0.05 else damaged
 
 
+ARGUMENTS = {"content_of": [manifest.SECTION], "place_of": [".rodata"], "read": [0x1000, 16]}
+
+
 def faults_of(file):
     """How many members of the file's reader refuse it. Any other exception goes to the test."""
     faults = 0
@@ -103,7 +106,7 @@ def faults_of(file):
                 try:
                     member = getattr(binary, name)
                     if callable(member):
-                        member(*[manifest.SECTION][: name == "content_of"])
+                        member(*ARGUMENTS.get(name, ()))
                 except InputError as error:
                     faults += "not a whole" in error.cause
     except InputError:

@@ -194,7 +194,9 @@ async def test_a_presets_text_is_never_markup(tmp_path):
         await user.type("[b]x.toml")
         await user.sees("[b]x.toml  [/] [red]hi", "1 option, 1 trim")
         await user.go_to("ONEDNN_X")
+        await user.press("down")
         await user.sees("= [/b]", "only [/i]")
+        await user.press("up")
         for key, text in (("i", "[/b][@click=quit]"), ("d", "[red]hi"), ("s", "[red]hi")):
             await user.press(key)
             await user.sees(text, "Esc closes")

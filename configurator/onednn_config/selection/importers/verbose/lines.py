@@ -28,7 +28,10 @@ COLUMNS = (
     "problem_desc",
     "exec_time",
 )
-RECORDING = "Record a log with: onednn-config record --out run.log -- ./your-program"
+RECORDING = (
+    "Record a log with `onednn-config record --out run.log -- ./your-program`, or with: "
+    "ONEDNN_VERBOSE=1 ./your-program > run.log"
+)
 
 
 def blocks(pieces: Iterable[str]) -> Iterator[str]:
