@@ -61,7 +61,7 @@ def beside_the_original(folder: Path, original: Path, recordings: Sequence[Path]
 
 
 def _blas_calls(folder: Path, recordings: Sequence[Path]) -> Replayed:
-    """They have no pick to compare, so only their numbers are checked."""
+    """BLAS calls have no pick to compare, so only their numbers are checked."""
     calls = [each for each in replayer.problems_of(recordings)[0] if each.primitive == BLAS]
     if not calls:
         return Replayed()

@@ -136,7 +136,7 @@ class Fitter:
     def _selection(
         self, recordings: Sequence[Path], original: Path, users: Sequence[Path]
     ) -> Selection:
-        """It is saved before the build, so that a failure keeps it."""
+        """The selection is saved as a preset now, so that a failed build does not lose it."""
         earlier = self.earlier
         if earlier is None and self._preset.is_file():
             self._note(f"This adds to {self._preset}. Remove that file to start afresh.")

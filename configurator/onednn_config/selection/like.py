@@ -16,6 +16,7 @@ _THREADING = {0: None, 1: "sequential", 2: "openmp", 4: "tbb", 8: "threadpool"}
 
 
 def apply(base: Selection, library: Path) -> Selection:
+    """`base`, with the settings that let a build take the place of `library`."""
     return choices.apply(base, settings_of(library, base.stubs))
 
 

@@ -68,9 +68,9 @@ class Selection:
     implementations: tuple[tuple[str, tuple[str, ...]], ...] = ()
     """For each CPU primitive to trim, the implementations to keep, as verbose logs name them."""
     recorded_with: str = UNKNOWN
-    """The release of the oneDNN that those names and `picks` come from."""
+    """The release of the oneDNN that `implementations` and `picks` come from."""
     recorded_on: str = UNKNOWN
-    """The highest step of the ladder that the CPU had which picked those names."""
+    """The highest ISA step of the CPU on which `implementations` were recorded."""
     picks: tuple[tuple[str, tuple[str, ...]], ...] = ()
     """For each step, what a whole oneDNN picks there. See `picks.py`."""
     fallback: str = "fast"

@@ -24,7 +24,7 @@ Say = Callable[[str], None]
 
 
 def _store(into: Path, keep: Path | None) -> Path:
-    """It is not in the cache, which may be deleted at any time."""
+    """The folder of kept originals. It is not in the cache, which a user may delete at any time."""
     store = paths.resolved(keep or platformdirs.user_state_path("onednn-config") / "originals")
     if store.is_relative_to(into.resolve()):
         raise InputError(

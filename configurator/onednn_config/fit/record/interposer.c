@@ -110,14 +110,14 @@ static void count(struct table *table, const char *text) {
     ++line->count;
 }
 
-/* Before 3.6, oneDNN prints some lines in several pieces. */
+/* Older releases, such as 3.3, print some lines in several pieces. */
 static __thread char *unfinished;
 
 static int is_onednns(const char *text) {
     return unfinished || starts_with(text, "onednn_verbose") || starts_with(text, "dnnl_verbose");
 }
 
-/* Gives whether the text should stay out of stdout. A user who set the variable wants it there. */
+/* Gives whether the text should stay out of stdout. A user who set ONEDNN_VERBOSE still sees it. */
 static int take(const char *text, const char *ending) {
     struct table *table = shared_table();
     char *joined;

@@ -21,7 +21,7 @@ _HINT = "Install one (sudo apt-get install gcc), or name one in CC."
 
 
 class LineTable:
-    """It lives in `folder`, beside the interposer that fills it."""
+    """Makes the table's file in `folder`, and compiles the interposer beside it."""
 
     def __init__(self, folder: Path) -> None:
         self.file, self.interposer = folder / "lines", folder / "librecorder.so"

@@ -56,7 +56,7 @@ def record(
     """Write `out`, unless nothing ran. Should this process be killed, `out` lacks a few seconds.
 
     The command has this process's input and output, unless it `is_watched`. It then gets no input,
-    and its stdout is summed up and goes on to stderr.
+    and its stdout is hashed and goes on to stderr.
     """
     with tempfile.TemporaryDirectory(prefix="onednn-config-") as scratch, ExitStack() as stack:
         table = LineTable(Path(scratch))

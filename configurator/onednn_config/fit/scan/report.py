@@ -6,6 +6,7 @@ from fnmatch import fnmatch
 from pathlib import Path
 
 from onednn_config.fit.scan.scanner import ARCHIVE, SHARED, STATIC, Copy, Scan
+from onednn_config.util import printable
 from onednn_config.util.amounts import megabytes
 
 PRESETS = {
@@ -87,4 +88,4 @@ def _paragraph(copy: Copy, scanned: Sequence[Path]) -> list[str]:
 def as_text(found: Scan, scanned: Sequence[Path]) -> str:
     lines = [line for copy in found.copies for line in _paragraph(copy, scanned)]
     lines = lines[:-1] or [f"There is no oneDNN in {', '.join(map(str, scanned))}."]
-    return "\n".join("".join(c if c.isprintable() else "?" for c in line) for line in lines)
+    return printable.joined(lines)

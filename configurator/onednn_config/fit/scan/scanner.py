@@ -130,7 +130,7 @@ def _read_binary(file: Path, data: mmap.mmap, copies: list[Copy], users: list[_U
             copies.append(Copy(file, SHARED, release, len(data), binary.soname))
         elif (has_names and binary.holds_onednn) or linked_in.is_marked(binary, data):
             release = linked_in.release(binary, data)
-            # One that calls a shared oneDNN through its private headers has its type names too.
+            # A binary that calls a shared oneDNN through private headers has the marks too.
             if release or not any("dnnl" in name for name in needed or ()):
                 copies.append(Copy(file, STATIC, release, linked_in.size_bytes(binary, data)))
 

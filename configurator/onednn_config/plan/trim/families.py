@@ -25,7 +25,7 @@ _ISA = re.compile(
 BASE_ISAS = ("sse41", "avx2", "avx512_core", "asimd", "sve_128", "sve_256", "sve_512")
 """One ISA for each generation of CPUs, which every machine of that generation has."""
 BRGEMM_MATMUL = "brgemm_matmul"
-"""It starts the name of a matmul, and that of the large reorder which packs its weights."""
+"""The prefix of brgemm's matmul class, and of the large reorder that packs its weights."""
 
 
 @cache

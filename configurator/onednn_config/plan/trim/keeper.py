@@ -97,7 +97,8 @@ class Keeper:
             if not self._entries.get(primitive):
                 continue
             if primitive in answered:
-                # The picks decide. A name that matches nothing here is another release's for them.
+                # The picks already cover every recorded problem. So a logged name that matches no
+                # class, as one from another release may, needs nothing more kept.
                 self._kept[primitive].update(e for n in names for e in self._members(primitive, n))
                 continue
             careful.append(primitive)

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from onednn_config.selection.model import Problem
+from onednn_config.util import printable
 from onednn_config.verify.against import judge
 from onednn_config.verify.against.judge import Judgement
 
@@ -92,5 +93,4 @@ class Comparison:
         if self.times:
             lines.append(f"the logs' problems on the whole library, then on this one: {self.times}")
         lines += [f"note: {note}" for note in self.notes]
-        shown = ("".join(c if c.isprintable() else "?" for c in line) for line in lines)
-        return "\n".join([*shown, self.summary()])
+        return printable.joined([*lines, self.summary()])

@@ -1,6 +1,5 @@
 """Put a log's problems to a whole oneDNN on each simulated or emulated CPU."""
 
-import os
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -16,6 +15,7 @@ from onednn_config.selection.importers.verbose import distinct
 from onednn_config.selection.model import UNKNOWN, Problem, Selection
 from onednn_config.selection.resolver import resolve
 from onednn_config.upstream import catalog
+from onednn_config.util import process
 from onednn_config.util.errors import Error, InputError
 from onednn_config.verify.loader import child, emulation, identity, loadable
 from onednn_config.verify.loader.emulation import Machine
@@ -35,7 +35,7 @@ class Cpu:
     step: str
     machine: Machine
     isa: int | None = None
-    """What the library must take it for. One that was built for older CPUs only does not."""
+    """The `dnnl_cpu_isa_t` that the library must report here, or its answers do not count."""
 
 
 @dataclass(frozen=True)
@@ -66,11 +66,12 @@ class Asker:
 
     def _answers(self, log: Path, selection: Selection) -> tuple[str, dict[str, set[picks.Pick]]]:
         problems, original = _problems_of(log), self._original(selection)
-        with ExitStack() as stack, ThreadPoolExecutor(os.cpu_count()) as pool:
+        resolution = resolve(original)
+        with ExitStack() as stack, ThreadPoolExecutor(process.cores()) as pool:
             scratch = Path(
                 stack.enter_context(tempfile.TemporaryDirectory(prefix="onednn-config-"))
             )
-            include = loadable.headers_of(self.library, resolve(original), self.source, scratch)
+            include = loadable.headers_of(self.library, resolution, self.source, scratch)
             files, found = cpus_for(loadable.foreign(self.library, include), original, stack)
             runs = list(product(found, _THREAD_COUNTS))
             findings = list(pool.map(lambda run: ask(files, problems, *run), runs))
@@ -79,7 +80,7 @@ class Asker:
             is_taken = any(own[at].implementation for own in findings if own)
             for (cpu, _), own in zip(runs, findings, strict=True):
                 answers[cpu.step].update(_picks_in(own[at] if own and is_taken else None, problem))
-        return resolve(original).onednn, answers
+        return resolution.onednn, answers
 
     def _original(self, selection: Selection) -> Selection:
         """The library's own settings. It must be whole, and for the log's architecture."""

@@ -12,6 +12,7 @@ from onednn_config.selection.importers.verbose.distinct import survey
 from onednn_config.selection.importers.verbose.lines import RECORDING
 from onednn_config.selection.manifest import Manifest
 from onednn_config.selection.model import Problem, Resolution
+from onednn_config.util import printable
 from onednn_config.util.errors import FailedError, InputError
 from onednn_config.verify.loader import child, emulation
 from onednn_config.verify.loader.emulation import Machine
@@ -95,8 +96,7 @@ class Replay:
                     *([f"{'':14}{','.join(fields)}"] if any(fields) else []),
                     *([f"{'':14}{result.remedy}"] if result.remedy else []),
                 ]
-        shown = ("".join(c if c.isprintable() else "?" for c in line) for line in lines)
-        return "\n".join([*shown, self.summary()])
+        return printable.joined([*lines, self.summary()])
 
 
 def problems_of(logs: Sequence[Path]) -> tuple[list[Problem], int, Counter[str]]:
