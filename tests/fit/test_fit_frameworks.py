@@ -6,8 +6,10 @@ import os
 import re
 import subprocess
 
+import numpy as np
 import pytest
 
+import debian_onednn
 from debian_frameworks import LIBRARIES, python, unpacked
 from onednn_config.machine import elf
 from onednn_config.selection import manifest
@@ -32,9 +34,10 @@ def fitted(cli, tmp_path_factory):
     """The folder of a command's twin, on which it gives the same bits from the same kernels."""
 
     @functools.cache
-    def fit(*command):
+    def fit(*command, flags=("--unseen", "refuse")):
         out = tmp_path_factory.mktemp("fitted")
-        done = cli("fit", "--out", out, "--", *command)
+        done = cli("fit", "--out", out, *flags, "--", *command)
+        print(done.stdout)
         results = re.findall(r"^result (.+)", done.stderr, re.M)
         assert results[: len(results) // 2] == results[len(results) // 2 :] != []
         assert "slower" not in done.stdout
@@ -56,7 +59,7 @@ def assert_estimated(cli, preset, folder):
 
 def test_resnet18_has_a_small_twin_with_every_public_function(tree, root, fitted):
     twin = manifest.read(fitted(*torch(root, RESNET))).library
-    assert twin.stat().st_size <= 4_000_000
+    assert twin.stat().st_size <= 2_700_000
     with elf.opened(root / LIBRARIES / twin.name) as original, elf.opened(twin) as ours:
         headers = " ".join(file.read_text() for file in tree.root.glob("include/oneapi/dnnl/*.h"))
         public = original.exports.intersection(re.findall(r"\bdnnl_\w+", headers))
@@ -93,6 +96,44 @@ def test_an_lstm_is_refused_with_its_reason_and_works_after_one_round(
     cli("import", folder / "preset.toml", misses, "--out", tmp_path / "wider.toml")
     wider = on_twin(built("--preset", tmp_path / "wider.toml"), lstm)
     assert wider.stdout == subprocess.check_output(lstm, text=True)
+
+
+def unseen_results(root, file, twin=None):
+    """What each kind of work gave, and what the library said of it."""
+    command = [*python(root), PROGRAMS / "torch_unseen.py", file]
+    done = (
+        on_twin(twin, command) if twin else subprocess.run(command, capture_output=True, text=True)
+    )
+    assert done.returncode == 0, done.stderr
+    said = [line for line in done.stderr.splitlines() if line.startswith("onednn-config: ")]
+    return {name: np.array(own) for name, own in json.loads(file.read_text()).items()}, said
+
+
+def test_the_default_twin_serves_what_was_not_recorded(cli, root, fitted, tmp_path):
+    folder = fitted(*torch(root, RESNET), flags=())
+    assert on_twin(folder, torch(root, RESNET)).stderr == ""
+    theirs, _ = unseen_results(root, tmp_path / "theirs.json")
+    ours, said = unseen_results(root, tmp_path / "ours.json", folder)
+    for name in theirs:
+        # A result in int8 may land on the next of its 128 levels.
+        error = np.ptp(theirs[name]) * (0.02 if name == "int8" else 1e-5)
+        np.testing.assert_allclose(ours[name], theirs[name], atol=error, rtol=0, err_msg=name)
+    print(*said, sep="\n")
+    assert len(said) == len(set(said))
+    for remedy in ("--dtypes f32,", "--with deconvolution", "--workload training", "--with graph"):
+        assert any(remedy in line for line in said), remedy
+    cli("verify", folder, "--against", debian_onednn.library(), "--problems", 300)
+    assert manifest.read(folder).library.stat().st_size <= 9_000_000
+
+
+def test_a_fast_twin_needs_no_recording_and_gives_the_same_bits(cli, root, tmp_path):
+    (user,) = root.glob(f"{LIBRARIES}/libtorch_cpu.so.*.*.*")
+    like = "--like", root / LIBRARIES / "libdnnl.so.3.6"
+    print(cli("fit", "--unseen", "fast", *like, "--for", user, "--out", tmp_path / "twin").stdout)
+    theirs, _ = unseen_results(root, tmp_path / "theirs.json")
+    ours, said = unseen_results(root, tmp_path / "ours.json", tmp_path / "twin")
+    assert [name for name in theirs if (ours[name] != theirs[name]).any()] == said == []
+    assert manifest.read(tmp_path / "twin").library.stat().st_size <= 24_000_000
 
 
 def test_onnx_runtime(cli, built, root, fitted, tmp_path):

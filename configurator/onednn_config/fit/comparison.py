@@ -14,6 +14,13 @@ from onednn_config.verify.replay import replayer, verdicts
 from onednn_config.verify.trials.blas_trial import KIND as BLAS
 
 _MAX_SHOWN = 20
+_SAMPLE = 100
+"""How many problems are generated for each CPU when none was recorded."""
+_UNSEEN = {
+    "refuse": "is refused. --unseen slow serves it",
+    "slow": "gets right answers from general code, and each kind says so once on stderr",
+    "fast": "runs as on the original",
+}
 _REFUSAL = " was refused. "
 
 
@@ -38,7 +45,7 @@ class Replayed:
 
 def beside_the_original(folder: Path, original: Path, recordings: Sequence[Path]) -> Replayed:
     """As `verify --against ORIGINAL --replay RECORDING --problems 0`, and the BLAS calls alone."""
-    found = comparer.compare(folder, original, recordings, count=0)
+    found = comparer.compare(folder, original, recordings, count=0 if recordings else _SAMPLE)
     blas = _blas_calls(folder, recordings)
     slower, faults = [*blas.slower], [*blas.faults]
     for each in found.failures:
@@ -93,6 +100,7 @@ class Fitted:
     twin: Path
     preset: Path
     replayed: Replayed
+    unseen: str
     unserved: Sequence[str] = ()
     """What the program's binaries need and the twin lacks."""
     runs: tuple[Run, Run] | None = None
@@ -130,6 +138,7 @@ class Fitted:
             ("twin", f"{megabytes(self.twin.stat().st_size):>9}  {self.twin}"),
             ("oneDNN's time", self.replayed.times),
             ("replay", self.replayed.summary),
+            ("unseen work", _UNSEEN[self.unseen]),
             ("result", "" if self.faults else self._second_run()),
             *_some("slower", [*self.replayed.slower, *(m for m in misses if _REFUSAL not in m)]),
             *_some("note", self.replayed.notes),

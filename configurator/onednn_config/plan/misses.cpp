@@ -31,7 +31,7 @@ enum speed_t { reference_loop, plain_code, generated_kernel };
 struct trim_t {
     bool lost_types;
     int fastest_cut; // A speed_t, of the implementations that were cut by name.
-    const char *recorded;
+    const char *usual;
     const char *lifting_flags;
 };
 
@@ -39,6 +39,11 @@ struct primitive_t {
     const char *name;
     bool is_built;
     trim_t cpu, gpu;
+};
+
+struct step_t {
+    const char *name;
+    int mask; // The bits that dnnl_get_effective_cpu_isa has from this step on.
 };
 
 // SELECTION
@@ -56,7 +61,7 @@ const char *misses_file() {
 }
 
 bool is_watched() {
-    static const bool watched = is_verbose() || misses_file();
+    static const bool watched = tells_every_miss || is_verbose() || misses_file();
     return watched;
 }
 
@@ -122,7 +127,7 @@ struct miss_t {
                 + (flags.empty() ? ". No flag adds it.\n" : ". Add `" + flags + "`.\n");
         const std::string line = "onednn_verbose,info," + message;
         if (!is_new(line)) return;
-        if (is_urgent) fputs(message.c_str(), stderr);
+        if (is_urgent || tells_every_miss) fputs(message.c_str(), stderr);
         if (is_verbose()) {
             fputs(line.c_str(), stdout);
             fflush(stdout);
@@ -168,6 +173,15 @@ std::string cut_types_among(const void *const *descriptors, int count) {
     return found;
 }
 
+// Whether a whole oneDNN was seen to pick this, anywhere or on a CPU like this one.
+bool is_usual(const trim_t &trim, const char *implementation) {
+    const int isa = dnnl_get_effective_cpu_isa();
+    std::string here;
+    for (const step_t &step : steps)
+        if ((isa & step.mask) == step.mask) here = step.name;
+    return lists(trim.usual, implementation) || lists(trim.usual, here + "/" + implementation);
+}
+
 void judge(const primitive_t &primitive, bool is_backward, bool is_on_cpu,
         const char *implementation, const std::string &types) {
     const std::string name = primitive.name;
@@ -176,14 +190,17 @@ void judge(const primitive_t &primitive, bool is_backward, bool is_on_cpu,
     const trim_t &trim = is_on_cpu ? primitive.cpu : primitive.gpu;
     miss_t miss;
     if (is_refused && !primitive.is_built) miss.blame(name, "--with " + name);
-    if (is_refused && is_backward && !has_backward)
-        miss.blame("backward passes", "--workload training");
+    // Where all work is served, a backward pass that was not chosen runs on general code.
+    const bool is_slow = tells_every_miss && speed < trim.fastest_cut;
+    if ((is_refused || is_slow) && is_backward && !has_backward)
+        miss.blame(is_refused ? "backward passes" : "the kernels for backward passes",
+                "--workload training");
     // On a GPU, only GEMM loses anything by type.
     if (((is_refused && is_on_cpu) || (speed < generated_kernel && trim.lost_types))
             && !types.empty())
         miss.blame("the kernels for " + types.substr(1), "--dtypes " + (kept_types + types));
     if (*trim.lifting_flags && speed < trim.fastest_cut
-            && (is_refused || !lists(trim.recorded, implementation)))
+            && (is_refused || !is_usual(trim, implementation)))
         miss.blame("some " + name + " implementations", trim.lifting_flags);
     if (is_on_cpu && is_refused && miss.cut.empty() && *cpu_isa_limit)
         miss.blame(std::string("the ISAs above ") + cpu_isa_limit, "--cpu-isa all");
@@ -235,6 +252,11 @@ extern "C" dnnl_status_t onednn_config_slow_gemm(const char *flags) {
 extern "C" void onednn_config_wide_vectors() {
     const std::string cut = std::string("the ISAs above ") + cpu_isa_limit;
     tell("a CPU with wider vectors fell to Advanced SIMD", cut.c_str(), "--cpu-isa all", true);
+}
+
+extern "C" void onednn_config_no_patterns() {
+    tell("a graph fell to its caller, with every partition unsupported", "the Graph API's patterns",
+            "--with graph", true);
 }
 
 extern "C" dnnl_status_t onednn_config_created(dnnl_status_t status, const char *name,

@@ -4,7 +4,7 @@ A miss is a problem that the library refuses, or runs slowly, because something 
 misses.cpp holds the code that notices one and names the flag that would cover it. This module fills
 in what was cut for one selection.
 
-Rewritten sources and stubs call into misses.cpp through the four prototypes below. In both files,
+Rewritten sources and stubs call into misses.cpp through the prototypes below. In both files,
 the floor is the oldest CPU that the library supports, as `--min-cpu-isa` sets it.
 """
 
@@ -14,13 +14,16 @@ from pathlib import Path
 
 from onednn_config.machine.target import SLOW_WORDS
 from onednn_config.plan.trim import Losses
+from onednn_config.selection import picks
 from onednn_config.selection.model import TRIM_OF, Resolution
+from onednn_config.selection.resolver import at_full_speed
 from onednn_config.upstream import catalog
 
 SOURCE = "misses.cpp"
 LEFT_OUT = 'extern "C" dnnl_status_t onednn_config_left_out(const char *, const char *);'
 SLOW_GEMM = 'extern "C" dnnl_status_t onednn_config_slow_gemm(const char *);'
 WIDE_VECTORS = 'extern "C" void onednn_config_wide_vectors();'
+NO_PATTERNS = 'extern "C" void onednn_config_no_patterns();'
 CREATED = (
     'extern "C" dnnl_status_t onednn_config_created(dnnl_status_t, const char *, bool, '
     "dnnl_primitive_desc_t *, dnnl_engine_t, const void *const *, int);"
@@ -62,15 +65,20 @@ def _trim(name: str, engine: catalog.Engine, resolution: Resolution, losses: Los
     """The `trim_t` of misses.cpp for one primitive on one engine.
 
     `lifting` holds the flags that would bring back the implementations that were cut by name.
+    `usual` holds those that a whole oneDNN picks too, after the step if it does so only there.
     """
     recorded, key = resolution.selection.recorded(engine), (engine, name)
     member, lifting = resolution.primitives.get(name), []
+    usual = {*recorded.get(name, ())}
+    if engine == "cpu" and picks.is_recorded_with(resolution.selection, resolution.onednn):
+        by_step = picks.by_step(resolution.selection).items()
+        usual |= {f"{step}/{pick}" for step, own in by_step for kind, pick in own if kind == name}
     if member and key in losses.fastest:
         lifting += [] if member.state == "chosen" else ["--with", name]
         lifting += ["--untrim", name] if name in recorded else []
     row = (
         *(key in losses.of_types, losses.fastest.get(key, 0)),
-        *(_spaced(recorded.get(name, ())), " ".join(lifting)),
+        *(_spaced(usual), " ".join(lifting)),
     )
     return f"{{{', '.join(map(literal, row))}}}"
 
@@ -90,7 +98,8 @@ def text(resolution: Resolution, losses: Losses) -> str:
              const primitive_t primitives[] = { {"rnn", false, ...}, ... };  // And more.
     """
     every = resolution.release.in_order("dtypes")
-    kept = resolution.dtypes or every
+    chosen = at_full_speed(resolution)
+    kept = chosen.dtypes or every
     isa, ladder = resolution.selection.cpu_isa, resolution.target.architecture.ladder
     widths = resolution.target.architecture.vector_bytes
     reference, plain = SLOW_WORDS
@@ -105,9 +114,13 @@ def text(resolution: Resolution, losses: Losses) -> str:
         "reference_words": _spaced(reference),
         "plain_words": _spaced(plain),
     }
+    masks = zip(ladder, resolution.target.architecture.isa_masks, strict=True)
+    steps = (f"{{{literal(step)}, {mask:#x}}}" for step, mask in masks)
     lines = (
         *(f"const char {name}[] = {literal(value)};" for name, value in words.items()),
-        f"const bool has_backward = {literal(resolution.workload == 'training')};",
+        f"const bool has_backward = {literal(chosen.workload == 'training')};",
+        f"const bool tells_every_miss = {literal(resolution.selection.unseen == 'slow')};",
+        f"const step_t steps[] = {{{', '.join(steps)}}};",
         f"const int cpu_floor = {resolution.cpu_floor_mask:#x};",
         f"const int narrowest_vector = {widths.get(resolution.cpu_floor, 0)};",
         f"const int widest_vector = {widths.get(isa, 0)};",

@@ -15,6 +15,8 @@ TRIM_OF: dict[Engine, str] = {"cpu": "implementations", "gpu": "gpu_implementati
 TABLES = ("options", *TRIM_OF.values(), "picks")
 """The fields of a Selection that hold named entries."""
 UNKNOWN = "unknown"
+UNSEEN = "unseen"
+"""The cause of what is in only because of `--unseen`."""
 _CMAKE_TRUE = ("ON", "1", "TRUE", "YES", "Y")
 _CMAKE_FALSE = ("", "OFF", "0", "FALSE", "NO", "N")
 
@@ -77,6 +79,10 @@ class Selection:
     """What stands behind those: 'fast' general implementations, or only the 'reference' loops."""
     gpu_implementations: tuple[tuple[str, tuple[str, ...]], ...] = ()
     """As `implementations`, for the GPU engine."""
+    unseen: str = "refuse"
+    """What becomes of work that is not selected: 'refuse', 'slow' or 'fast'."""
+    callable: tuple[str, ...] | None = None
+    """The work that `unseen` is about: primitives, 'training' and APIs. None is all of it."""
     source_facts: Release | None = field(default=None, compare=False, repr=False)
     """What the user's own source offers. It is no setting, and lets the settings name more."""
 
@@ -123,7 +129,7 @@ class Cause:
     """One reason why something is in."""
 
     by: str
-    """A primitive, 'graph' or 'gpu'."""
+    """A primitive, 'graph', 'gpu' or UNSEEN."""
     forced: bool
     reason: str
 
@@ -183,7 +189,7 @@ class Resolution:
 
     @property
     def workload(self) -> str:
-        return self.selection.workload
+        return "training" if self.defines["BUILD_TRAINING"] else "inference"
 
     @property
     def has_cpu(self) -> bool:
@@ -236,10 +242,13 @@ class Resolution:
         """Those that are really built."""
         is_built = {
             "graph": self.graph is not None,
-            "ukernel": self.has_cpu and self.selection.is_on(catalog.UKERNEL.spelled),
+            "ukernel": self.has_cpu and self.is_on(catalog.UKERNEL.spelled),
             self.selection.gpu_runtime.replace("-", "_"): self.has_gpu,
         }
         return {name for name in is_built if is_built[name]}
+
+    def is_on(self, option: str) -> bool:
+        return self.cmake.get(option, "").upper() in _CMAKE_TRUE
 
     @property
     def has_sparse_memory(self) -> bool:

@@ -61,6 +61,11 @@ _FALLBACKS = (
     _word("fast", "quick f32 kernels, for problems that were not recorded"),
     _word("reference", "only the reference loops: smaller, and far slower"),
 )
+_UNSEEN = (
+    _word("refuse", "it is unimplemented: the smallest library"),
+    _word("slow", "it gets right answers from general code, and says so once"),
+    _word("fast", "nothing that the program can call is cut"),
+)
 _GROUPINGS = (
     _word("unity", "many sources to one run of the compiler"),
     _word("none", "each alone: slower, for a tree whose groups fail"),
@@ -119,6 +124,17 @@ SELECTING = (
             help="APIs to keep as functions that return unimplemented, so that a program loads",
             choices=optional_apis.STUBBABLE, other_words=("none",),
             section="Stubs for APIs left out", submenu="apis"),
+    Setting(key="unseen", parse=typed.one_of("value of unseen", _UNSEEN), preset=("unseen",),
+            flag="--unseen", metavar="refuse|slow|fast",
+            help="what becomes of work that was not selected or recorded (default: slow in fit, "
+                 "and refuse elsewhere)",
+            choices=_UNSEEN, section="Work that was not selected"),
+    Setting(key="callable", parse=typed.callable_work, preset=("callable",), flag="--callable",
+            metavar="A,B", many=True,
+            help="the work that --unseen serves: primitives, training, graph, blas and ukernel "
+                 "(default: all; fit reads it from the program's imports)",
+            choices=(_word("all", "whatever the library has functions for"), *catalog.CALLABLE),
+            fact="primitives", other_words=("none",), section="Work that the program can call"),
     Setting(key="cpu_isa", parse=typed.one_of("CPU ISA", _STEPS, "all", "none"),
             preset=("cpu", "isa"), flag="--cpu-isa", metavar="ISA",
             help="the newest CPU to build kernels for: sse41, avx2, avx512 (which holds AVX10.2) "

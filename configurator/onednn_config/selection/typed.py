@@ -127,6 +127,13 @@ def stubs(key: str, value: object) -> tuple[str, ...]:
     return in_order((parse(key, word) for word in words(key, value)), optional_apis.STUBBABLE)
 
 
+def callable_work(key: str, value: object, more: Choices = ()) -> tuple[str, ...] | None:
+    known = (*catalog.CALLABLE, *more)
+    parse = one_of("primitive or API", known, "all", "none")
+    names = {parse(key, word) for word in words(key, value)}
+    return None if "all" in names else in_order(names, known)
+
+
 def path(key: str, value: object) -> Path:
     return Path(text(key, value))
 

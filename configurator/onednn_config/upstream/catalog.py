@@ -221,6 +221,12 @@ UKERNEL, GROUPED = SWITCHES = _of(
            summary="grouped memory and matmul, for mixtures of experts"),
 )
 """Names for CMake options, by which `--with` and `--without` take them."""
+CALLABLE = (
+    *(each for each in PRIMITIVES if not each.graph_only),
+    Choice(name="training", aliases=("backward",), summary="the backward passes"),
+    GRAPH, BLAS, UKERNEL,
+)
+"""What the functions that a program imports can show that it calls."""
 
 DTYPES = _of(
     "dtypes",

@@ -28,6 +28,15 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="fit to what `record` wrote, in place of a command or beside one",
     )
     parser.add_argument(
+        "--for",
+        dest="binaries",
+        type=Path,
+        nargs="+",
+        action="extend",
+        metavar="BINARY",
+        help="also serve these programs or libraries, which the run may not have loaded",
+    )
+    parser.add_argument(
         "--out", type=Path, required=True, metavar="DIR", help="for the library and its preset.toml"
     )
     selection_flags.add_arguments(parser)
@@ -39,7 +48,7 @@ def run(args: argparse.Namespace) -> int:
     from onednn_config.cli.progress import showing_progress
     from onednn_config.export import output_folder
     from onednn_config.fit.fitter import Fitter
-    from onednn_config.machine import target
+    from onednn_config.machine import elf, target
     from onednn_config.machine.compilers import require_linux
     from onednn_config.selection import consent, like, presets
     from onednn_config.selection.model import BuildOptions, Selection
@@ -54,8 +63,6 @@ def run(args: argparse.Namespace) -> int:
             return pipeline.build(selection, options, report)
 
     require_linux("fit")
-    if not (args.words or args.recording):
-        raise InputError("there is nothing to fit to", "Give a command after --, or --recording.")
     for file in args.recording or ():
         if not file.is_file():
             raise InputError(f"the recording {file} is not a file", "Check the path.")
@@ -73,7 +80,19 @@ def run(args: argparse.Namespace) -> int:
     output_folder.require_replaceable(args.out)
     saved = args.out / output_folder.PRESET
     base = earlier or (presets.load(saved, facts) if saved.is_file() else blank)
-    consent.require(selection_flags.overridden(base, args).options)
+    consent.require((asked := selection_flags.overridden(base, args)).options)
+    if not (args.words or args.recording or (asked.unseen == "fast" and args.like)):
+        raise InputError(
+            "there is nothing to fit to",
+            "Give a command after --, or --recording, or --unseen fast with --like LIBRARY.",
+        )
+    for file in args.binaries or ():
+        with elf.opened(file) as binary:
+            if not binary.imports:
+                raise InputError(
+                    f"{file} imports no function of oneDNN",
+                    "`onednn-config scan` on its folder lists the binaries that do.",
+                )
     fitter = Fitter(
         options=BuildOptions(
             source=args.source, out=args.out, **{row.key: vars(args)[row.key] for row in _BUILDING}
@@ -81,6 +100,7 @@ def run(args: argparse.Namespace) -> int:
         earlier=earlier,
         override=override,
         build=build,
+        binaries=args.binaries or (),
         say=lambda line: print(line, file=sys.stderr, flush=True),
     )
     fitted = fitter.fit(args.words, args.recording or (), args.like)

@@ -13,8 +13,8 @@ An entry is cut if:
 - no supported CPU would ever pick it (`ladder`, `shadowed`).
 
 `classes` and `families` match a recorded name to entries, and `rivals` adds those that another CPU
-could pick in its place. `general` adds the fallbacks for problems
-that were not recorded. `gemm_use` says which GEMM kernels the surviving entries call.
+could pick in its place. `general` adds the fallbacks for problems that were not recorded, and all
+that `--unseen slow` keeps. `gemm_use` says which GEMM kernels the surviving entries call.
 """
 
 from onednn_config.plan.trim.trimmer import Kept, Losses, classes_of, kept_entries, losses, trim

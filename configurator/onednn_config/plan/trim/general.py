@@ -2,12 +2,15 @@
 
 A trimmed library may meet a problem that no recorded implementation accepts. With `--fallback fast`
 it then runs on one of these, and not on the far slower reference loops.
+
+With `--unseen slow`, every primitive and pass keeps these and its reference loops, for every type.
 """
 
 import re
 from collections.abc import Iterable
 
-from onednn_config.check import Entry
+from onednn_config.check import Entry, ImplList
+from onednn_config.plan.trim import families
 from onednn_config.selection.model import Resolution
 
 _F32 = r"<(data_type::)?f32>"
@@ -31,6 +34,20 @@ def among(entries: Iterable[Entry], resolution: Resolution) -> set[Entry]:
     """Those of `entries` that are the fallback of a primitive with recorded names."""
     selection = resolution.selection
     recorded = dict(selection.implementations) if selection.fallback == "fast" else {}
-    wanted = "|".join(_GENERAL[name] for name in recorded if name in _GENERAL)
+    return _of_primitives(recorded, entries)
+
+
+def for_unseen_work(impl_list: ImplList, resolution: Resolution) -> set[Entry]:
+    """The entries that give a right answer to whatever the whole list accepts."""
+    primitive, entries = impl_list.primitive or "", impl_list.entries
+    found = {entry for entry in entries if families.is_fallback(primitive, entry)}
+    if resolution.selection.fallback == "fast":
+        found |= _of_primitives([primitive], entries)
+    served = {entry.key for entry in found}
+    return found | {entry for entry in entries if entry.key not in served}
+
+
+def _of_primitives(primitives: Iterable[str], entries: Iterable[Entry]) -> set[Entry]:
+    wanted = "|".join(_GENERAL[name] for name in primitives if name in _GENERAL)
     pattern = re.compile(rf"(\w+::)*({wanted})")
     return {entry for entry in entries if pattern.fullmatch(entry.cls)}

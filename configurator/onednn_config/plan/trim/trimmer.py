@@ -14,6 +14,7 @@ from onednn_config.plan.trim.gemm_use import GemmKernels
 from onednn_config.plan.trim.keeper import Keeper
 from onednn_config.selection import picks
 from onednn_config.selection.model import Resolution
+from onednn_config.selection.resolver import at_full_speed
 from onednn_config.upstream.catalog import PRIMITIVE, Engine
 from onednn_config.upstream.source import Tree
 
@@ -71,7 +72,10 @@ def kept_entries(
     This reads no list's text, so that size estimates can call it without a source tree. `classes`
     is called only if the selection has recorded names.
     """
-    kept = _by_types_and_names(lists, resolution, classes)
+    if resolution.selection.unseen == "slow":
+        kept = _with_unseen_work(lists, resolution, classes)
+    else:
+        kept = _by_types_and_names(lists, at_full_speed(resolution), classes)
     kept.entries.update({each.path: each.entries for each in lists if _is_undescribed(each)})
     gone = {each.path: _never_picked(each, resolution) for each in lists}
     left = {path: [e for e in own if e not in gone[path]] for path, own in kept.entries.items()}
@@ -98,6 +102,32 @@ def _never_picked(impl_list: ImplList, resolution: Resolution) -> set[Entry]:
         old = ladder.superseded(impl_list.entries, resolution.cpu_floor)
         gone |= {entry for entry in old if families.isa(entry) not in picked}
     return gone
+
+
+def _with_unseen_work(
+    lists: Sequence[ImplList], resolution: Resolution, classes: Callable[[], Mapping[str, Facts]]
+) -> Kept:
+    """The CPU's entries for the work that was chosen, and general ones for all other work.
+
+    A GPU's reference kernels lack too much to stand in, so only its recorded names cut anything.
+    """
+    chosen = at_full_speed(resolution)
+
+    def as_chosen(each: ImplList) -> ImplList:
+        name = each.primitive or ""
+        own = (e for e in each.entries if chosen.has_pass(name, "".join(e.key[:1])))
+        return replace(each, entries=tuple(own) if name in chosen.primitives else ())
+
+    cpu, on_gpu = ([each for each in lists if each.engine == name] for name in ("cpu", "gpu"))
+    fast = _by_types_and_names([*map(as_chosen, cpu)], chosen, classes)
+    kept = _by_types_and_names(on_gpu, resolution, classes)
+    fallbacks = set(fast.fallbacks)
+    for each in cpu:
+        named, spare = {*fast.entries[each.path]}, general.for_unseen_work(each, resolution)
+        spare = {entry for entry in spare if _is_usable(each, entry, resolution)}
+        kept.entries[each.path] = [e for e in each.entries if e in named or e in spare]
+        fallbacks |= spare - named
+    return Kept(kept.entries, (*fast.notes, *kept.notes), frozenset(fallbacks))
 
 
 def _by_types_and_names(
@@ -128,7 +158,7 @@ def _by_types_and_names(
 
 def losses(lists: Sequence[ImplList], kept: Kept, resolution: Resolution) -> Losses:
     """Compare the untrimmed `lists` with what was `kept`. An entry that no CPU picks is no loss."""
-    lost = Losses()
+    lost, chosen = Losses(), at_full_speed(resolution)
     for each in lists:
         names = gpu.GEMM_USERS if gpu.owner(each) == gpu.GEMM else (each.primitive or "",)
         unmissed = _never_picked(each, resolution)
@@ -137,7 +167,7 @@ def losses(lists: Sequence[ImplList], kept: Kept, resolution: Resolution) -> Los
         if gpu.owner(each) == gpu.GEMM and resolution.dtypes:
             lost.of_types.update(keys)
         for entry in {*each.entries} - {*kept.entries[each.path]} - unmissed:
-            if not _is_usable(each, entry, resolution):
+            if not _is_usable(each, entry, chosen if each.engine == "cpu" else resolution):
                 lost.of_types.update(keys if each.engine == "cpu" else ())
             # A reorder that was cut by name is no loss: only an implementation that was cut too
             # would have nested it.

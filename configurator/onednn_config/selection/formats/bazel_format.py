@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from onednn_config.selection.formats import stock
 from onednn_config.selection.model import Resolution
+from onednn_config.upstream import catalog
 
 
 def _substitutions(resolution: Resolution) -> dict[str, str]:
@@ -40,6 +41,6 @@ def render(resolution: Resolution) -> str:
 
 def warnings(resolution: Resolution) -> Iterator[str]:
     yield from stock.warnings(resolution)
-    if options := resolution.selection.options:
-        names = ", ".join(name for name, _ in options)
+    switches = (each.spelled for each in catalog.SWITCHES if resolution.is_on(each.spelled))
+    if names := ", ".join(sorted({*dict(resolution.selection.options), *switches})):
         yield f"the substitutions do not carry CMake options. Set these in your rules: {names}."

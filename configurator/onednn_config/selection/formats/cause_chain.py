@@ -6,13 +6,13 @@ that leads back to the thing being explained is no reason for that thing, and is
 
 from typing import NamedTuple
 
-from onednn_config.selection.model import Cause, Member, Resolution
+from onednn_config.selection.model import UNSEEN, Cause, Member, Resolution
 from onednn_config.upstream import catalog
 
 
 def title(cause: str) -> str:
     """The name of a cause, as it stands in a sentence."""
-    return "the GPU engine" if cause == "gpu" else cause
+    return {"gpu": "the GPU engine", UNSEEN: "--unseen"}.get(cause, cause)
 
 
 class Link(NamedTuple):
@@ -40,7 +40,7 @@ def _shortest_ending_in(last: Link, members: dict[str, Member]) -> Chain | None:
     seen = {last.name, last.cause.by}
     for chain in chains:
         first = chain[0].cause.by
-        # The GPU engine is the one cause that is not a member, and only the user turns it on.
+        # The GPU engine and --unseen are causes and no members, and only the user turns them on.
         if first not in members or members[first].state == "chosen":
             return chain
         for cause in sorted(members[first].causes, key=lambda cause: not cause.forced):
@@ -67,4 +67,5 @@ def chains_to(resolution: Resolution, name: str) -> list[Chain]:
 def origin(chain: Chain) -> str:
     """What the user did to start `chain`, as in 'you chose matmul'."""
     first = chain[0].cause.by
-    return "the GPU engine is on" if first == "gpu" else f"you chose {first}"
+    others = {"gpu": "the GPU engine is on", UNSEEN: "unseen work is served"}
+    return others.get(first, f"you chose {first}")

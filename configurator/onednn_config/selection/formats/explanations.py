@@ -64,7 +64,7 @@ def _graph(resolution: Resolution) -> _Lines:
     if member is None:
         why = "it was turned off" if asked is False else "no primitive that is in needs it"
         yield _feature(catalog.GRAPH, False, why)
-    elif asked is None and resolution.all_primitives:
+    elif asked is None and resolution.all_primitives and member.state == "chosen":
         yield _feature(catalog.GRAPH, True, "it comes with the full set of primitives")
     else:
         yield from _presence(resolution, "graph", member)
@@ -91,7 +91,7 @@ def _switch(switch: catalog.Choice, resolution: Resolution) -> _Lines:
     if not resolution.release.has(switch):
         yield _absence(switch, resolution)
         return
-    is_on = resolution.selection.is_on(switch.spelled)
+    is_on = resolution.is_on(switch.spelled)
     yield _feature(switch, is_on, f"{switch.spelled} is {'on' if is_on else 'off'}")
 
 

@@ -30,6 +30,8 @@ def render(resolution: Resolution) -> str:
         "soname": resolution.soname,
         "stubs": selection.stubs,
         "fallback": selection.fallback,
+        "unseen": selection.unseen,
+        "callable": selection.callable,
         "defines": resolution.defines,
         "macros": resolution.macros,
         "cmake": resolution.cmake,

@@ -42,6 +42,10 @@ def settings(resolution: Resolution) -> dict[str, str]:
         rows["name"] = selection.soname
     if selection.stubs:
         rows["stubs"] = ", ".join(selection.stubs)
+    if selection.unseen != "refuse":
+        rows["unseen work"] = selection.unseen
+        reach = ("all",) if selection.callable is None else selection.callable
+        rows["callable"] = ", ".join(reach) or "none"
     rows |= dict(selection.options)
     rows |= {f"{name} keeps": ", ".join(kept) for name, kept in selection.implementations}
     if selection.implementations:

@@ -8,17 +8,18 @@ from typing import Any
 from onednn_config.selection import choices, picks
 from onednn_config.selection.importers.imported import Imported, Request, listing, with_release
 from onednn_config.selection.model import TRIM_OF, Resolution, Selection
-from onednn_config.selection.resolver import resolve
+from onednn_config.selection.resolver import resolve_chosen
 from onednn_config.upstream import catalog
 from onednn_config.util.errors import InputError
 
 LADDER = ("none", *(isa.name for isa in (*catalog.CPU_ISAS, *catalog.ARM_ISAS)), "all")
+_UNSEEN = ("refuse", "slow", "fast")
 _WORD = {"cpu": "implementation", "gpu": "GPU implementation"}
 
 
 def leaving_out(selection: Selection, unwanted: Iterable[str]) -> Selection:
     """`selection`, without those of `unwanted` that it would only imply."""
-    members = resolve(replace(selection, without=())).primitives
+    members = resolve_chosen(replace(selection, without=())).primitives
     inside = set(members) - (set(unwanted) - set(selection.primitives or ()))
 
     def brought(forced: bool) -> set[str]:
@@ -37,7 +38,7 @@ def leaving_out(selection: Selection, unwanted: Iterable[str]) -> Selection:
 
 def minimal(selection: Selection) -> Selection:
     """`selection` with `graph` and `blas` unsaid where they follow from the rest."""
-    resolution = resolve(selection)
+    resolution = resolve_chosen(selection)
     usual = resolution.all_primitives
     if (selection.blas and usual) or not resolution.has_cpu:
         selection = replace(selection, blas=None)
@@ -55,15 +56,15 @@ def untrimmed(selection: Selection, engine: catalog.Engine) -> set[str]:
     elsewhere = {name for other in TRIM_OF if trimmed for name in selection.recorded(other)}
     whole = tuple(
         name
-        for name, member in resolve(selection).primitives.items()
+        for name, member in resolve_chosen(selection).primitives.items()
         if member.state == "chosen" and name not in elsewhere
     )
-    return set(resolve(replace(selection, primitives=whole)).primitives) if whole else set()
+    return set(resolve_chosen(replace(selection, primitives=whole)).primitives) if whole else set()
 
 
 def with_sound_trim(selection: Selection, notes: list[str]) -> Selection:
     """`selection`, trimming nothing that is out of it, or that an untrimmed primitive runs on."""
-    inside = resolve(selection).primitives
+    inside = resolve_chosen(selection).primitives
     changes: dict[str, Any] = {}
     for engine, key in TRIM_OF.items():
         recorded = selection.recorded(engine)
@@ -97,7 +98,7 @@ def _recorded(
 def merge(inputs: Sequence[tuple[str, Imported]], request: Request) -> Imported:
     """Merge inputs, each with its name. A comment or note says which one it comes from."""
     notes = [f"{name}: {note}" for name, one in inputs for note in one.notes]
-    parts = [resolve(one.selection) for _, one in inputs]
+    parts = [resolve_chosen(one.selection) for _, one in inputs]
     blas = _blas(inputs, notes)
     selection = with_release(replace(_union(parts, notes), blas=blas), request)
     needed = {name for part in parts for name in part.primitives}
@@ -164,7 +165,10 @@ def _union(parts: list[Resolution], notes: list[str]) -> Selection:
             "the inputs are for different architectures, and a library has one",
             "Import them apart, or give logs one --target.",
         )
+    serving = [each for each in every if each.unseen != "refuse"]
     said = {
+        "unseen": max((each.unseen for each in every), key=_UNSEEN.index),
+        "callable": _names(each.callable for each in serving) if serving else None,
         "target": _first("the target", targets, notes) if targets else None,
         "compute_library": "acl" if any(e.compute_library == "acl" for e in every) else None,
         "onednn": max(releases, key=catalog.parse_version, default=None),

@@ -1,5 +1,5 @@
 """From a Selection to a Resolution. Needs no source tree."""
 
-from onednn_config.selection.resolver.rules import resolve
+from onednn_config.selection.resolver.rules import at_full_speed, resolve, resolve_chosen
 
-__all__ = ["resolve"]
+__all__ = ["at_full_speed", "resolve", "resolve_chosen"]

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from onednn_config.machine import target as targets
 from onednn_config.selection.model import Member, Resolution, Selection
-from onednn_config.selection.resolver import defines, needs, platforms
+from onednn_config.selection.resolver import defines, needs, platforms, unseen
 from onednn_config.upstream import catalog, releases
 from onednn_config.upstream.releases import Release
 from onednn_config.util.errors import InputError
@@ -13,6 +13,23 @@ from onednn_config.util.errors import InputError
 
 def resolve(selection: Selection) -> Resolution:
     """Work out everything that follows from `selection`, or raise InputError."""
+    chosen = resolve_chosen(selection)
+    if selection.unseen == "refuse":
+        return chosen
+    return unseen.explained(resolve_chosen(unseen.widened(chosen, selection)), chosen, selection)
+
+
+def at_full_speed(resolution: Resolution) -> Resolution:
+    """The part of a library that keeps its kernels. Only `--unseen slow` builds more than this."""
+    selection = resolution.selection
+    if selection.unseen == "refuse":
+        return resolution
+    chosen = resolve_chosen(replace(selection, onednn=resolution.onednn))
+    return chosen if selection.unseen == "slow" else resolve(unseen.widened(chosen, selection))
+
+
+def resolve_chosen(selection: Selection) -> Resolution:
+    """As `resolve`, without what `--unseen` adds."""
     release = selection.release
     if catalog.parse_version(release.version) < catalog.OLDEST:
         raise InputError(

@@ -8,6 +8,7 @@ from onednn_config.plan import trim
 from onednn_config.plan.rewrites import gpu
 from onednn_config.plan.trim import gemm_use
 from onednn_config.selection.model import Resolution
+from onednn_config.selection.resolver import at_full_speed
 from onednn_config.size.estimates import measurements
 from onednn_config.size.estimates.measurements import Engine, Measurements
 from onednn_config.upstream import catalog
@@ -107,5 +108,6 @@ def _graph_share(resolution: Resolution, data: Measurements) -> float:
     """Fusion patterns go with their primitives."""
     if resolution.graph is None:
         return 0
-    every = len(resolution.release.primitives)
-    return data.least_graph + (1 - data.least_graph) * len(resolution.primitives) / every
+    chosen = at_full_speed(resolution)
+    share = len(chosen.primitives) / len(resolution.release.primitives) if chosen.graph else 0
+    return data.least_graph + (1 - data.least_graph) * share

@@ -11,7 +11,7 @@ from onednn_config.selection.resolver import resolve
 from onednn_config.tui.editing.marks import Mark, asked_dtypes, dtypes_kept_with, mark_of
 from onednn_config.tui.editing.relevance import foreign_to
 from onednn_config.tui.editing.rows import ALL, BLAS_VALUES, CARRIED, ONE_OF, TYPED, Row
-from onednn_config.upstream import releases
+from onednn_config.upstream import catalog, releases
 from onednn_config.upstream.releases import Release
 from onednn_config.util.errors import InputError
 
@@ -140,6 +140,8 @@ def _edited(resolution: Resolution, row: Row, on: bool) -> Selection:
         case "stubs":
             others = [each for each in selection.stubs if each != name]
             return choices.apply(selection, {"stubs": [*others, name] if on else others})
+        case "callable":
+            return _with_callable(selection, name, on)
         case "dtypes":
             return _with_dtype(selection, name, on)
     return _set(selection, row.kind, name)
@@ -193,6 +195,14 @@ def _with_gpu_isa(resolution: Resolution, name: str, on: bool) -> Selection:
     if names >= set(resolution.release.gpu_isas):
         names = {ALL}
     return choices.apply(resolution.selection, {"gpu_isa": list(names)})
+
+
+def _with_callable(selection: Selection, name: str, on: bool) -> Selection:
+    if name == ALL:
+        return replace(selection, callable=None if on else ())
+    every = [each.name for each in catalog.CALLABLE]
+    others = [n for n in (every if selection.callable is None else selection.callable) if n != name]
+    return choices.apply(selection, {"callable": [*others, name] if on else others})
 
 
 def _with_dtype(selection: Selection, name: str, on: bool) -> Selection:

@@ -43,6 +43,8 @@ _REMARKS = {
     "blas:full_speed": "They run as fast as upstream's.",
     "blas:stubs": "A program that ignores their status gets wrong numbers.",
     "stubs": "Its functions exist, so that programs load, and return unimplemented.",
+    "unseen": "For a library that takes another's place, where any call may come.",
+    "callable": "What is off here and not selected is refused.",
     "openmp_runtime": "Choose the one that your program loads.",
     "source": "A source of your own sets the release.",
 }

@@ -1,10 +1,12 @@
 """Compare two libraries' answers to a problem, and say whether the selection explains a gap."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 from onednn_config.plan.trim.keeper import trimmed_by_name
 from onednn_config.selection import picks
 from onednn_config.selection.model import Problem, Resolution
+from onednn_config.selection.resolver import at_full_speed
 from onednn_config.upstream import catalog
 from onednn_config.verify.against import probe
 from onednn_config.verify.against.places import Place
@@ -52,25 +54,39 @@ class Judge:
         if ours.implementation != whole.implementation:
             # oneDNN lists the best first, so any other pick is one that it ranks lower.
             verdict = SLOWER if ours.implementation else REFUSED
-            why = self._explanation(place, problem, whole.implementation)
+            why = self._explanation(place, problem, whole.implementation, verdict)
             return Judgement(verdict, *names, ours.detail * (verdict == REFUSED), why)
         if place.depth == probe.GENERATE and self.is_same_release and ours.detail != whole.detail:
             return Judgement(WRONG, *names, "the generated kernels have other bytes")
         return Judgement(EQUAL, *names)
 
-    def _explanation(self, place: Place, problem: Problem, wanted: str) -> str:
+    @cached_property
+    def _chosen(self) -> Resolution:
+        return at_full_speed(self.resolution)
+
+    def _what_is_trimmed(self, place: Place, problem: Problem, wanted: str) -> str:
+        chosen = self._chosen
+        if flags := remedies.certainly_lacking(problem, chosen):
+            return f"they are unseen work without {' '.join(flags)}"
+        if remedies.lacking_types(problem, chosen):
+            return "--dtypes leaves out one of their types"
+        # What was recorded must get the whole library's pick on every CPU, whatever that is.
+        recorded = {*chosen.selection.recorded(place.engine).get(problem.primitive, ())}
+        if place.engine == "cpu":
+            recorded |= {n for kind, n in picks.that_apply(chosen) if kind == problem.primitive}
+        is_recorded = not {problem.implementation, wanted}.isdisjoint(recorded)
+        if problem.primitive in trimmed_by_name(chosen, place.engine) and not is_recorded:
+            return "they were not recorded, and their primitive is trimmed by name"
+        return ""
+
+    def _explanation(self, place: Place, problem: Problem, wanted: str, verdict: str) -> str:
         resolution, selection = self.resolution, self.resolution.selection
         if flags := remedies.certainly_lacking(problem, resolution):
             return f"the selection lacks {' '.join(flags)}"
-        if remedies.lacking_types(problem, resolution):
-            return "--dtypes leaves out one of their types"
-        # What was recorded must get the whole library's pick on every CPU, whatever that is.
-        recorded = {*selection.recorded(place.engine).get(problem.primitive, ())}
-        if place.engine == "cpu":
-            recorded |= {n for kind, n in picks.that_apply(resolution) if kind == problem.primitive}
-        is_recorded = not {problem.implementation, wanted}.isdisjoint(recorded)
-        if problem.primitive in trimmed_by_name(resolution, place.engine) and not is_recorded:
-            return "they were not recorded, and their primitive is trimmed by name"
+        # A library that serves unseen work may run it slowly, and must not refuse it.
+        may_differ = verdict == SLOWER or selection.unseen == "refuse"
+        if may_differ and (why := self._what_is_trimmed(place, problem, wanted)):
+            return why
         if left_out := [
             name
             for need in catalog.NEEDS

@@ -3,6 +3,7 @@
 import re
 
 from onednn_config.selection.model import Problem, Resolution
+from onednn_config.selection.resolver import at_full_speed
 from onednn_config.upstream import catalog, optional_apis
 from onednn_config.verify.replay import verdicts
 
@@ -42,6 +43,7 @@ def lacking_types(problem: Problem, resolution: Resolution) -> list[str]:
 def of(problem: Problem, status: str, resolution: Resolution) -> str:
     if status not in (verdicts.UNIMPLEMENTED, verdicts.SLOWER):
         return ""
+    resolution = at_full_speed(resolution)
     if flags := certainly_lacking(problem, resolution) + lacking_types(problem, resolution):
         return f"add {' '.join(flags)}"
     engine: catalog.Engine = "gpu" if "gpu" in problem.engine else "cpu"

@@ -6,6 +6,7 @@ Nothing upstream catches that exception, because upstream's Graph API always has
 
 import re
 
+from onednn_config.plan import misses
 from onednn_config.upstream import cpp
 
 # Guard the inner `compile()`, and not the C function. An exception that crossed the partition cache
@@ -19,6 +20,9 @@ _EXECUTE = re.compile(
 # For a tensor with an opaque layout, oneDNN asks only the real backend for partitions, and expects
 # one. With its pattern dropped, that backend may no longer know the operation, and gives none.
 _ONLY_PARTITION = re.compile(r"auto &(\w+) = \w+\.get_partitions\(\);")
+_IS_SUPPORTED = re.compile(
+    r"^\w+ DNNL_API dnnl_graph_partition_is_supported\([^{;]*\{", re.MULTILINE
+)
 
 _HELPER = """\
 #include <new>
@@ -89,3 +93,13 @@ def guarded(text: str) -> str | None:
     for offset, addition in sorted(insertions, reverse=True):
         text = text[:offset] + addition + text[offset:]
     return _HELPER + text
+
+
+def saying_that_it_has_no_patterns(text: str) -> str | None:
+    """interface/partition.cpp, which reports a miss when a caller learns that it is on its own.
+
+    Before:  status_t is_supported(...) { BODY }
+    After:   status_t is_supported(...) { onednn_config_no_patterns(); BODY }
+    """
+    text, count = _IS_SUPPORTED.subn(r"\g<0> onednn_config_no_patterns();", text)
+    return f"{misses.NO_PATTERNS}\n{text}" if count else None

@@ -5,6 +5,7 @@ import re
 from onednn_config.plan.rewrites.graph_api import guards, patterns
 from onednn_config.plan.rewrites.rewrite import Original, Rewrite
 from onednn_config.selection.model import TRIM_OF, Resolution
+from onednn_config.selection.resolver import at_full_speed
 from onednn_config.upstream import spans
 from onednn_config.upstream.catalog import OLDEST
 
@@ -17,8 +18,10 @@ _REGISTRATION = re.compile(r"^ +DNNL_BACKEND_REGISTER_PATTERN_CALL\(\s*(\w+),[^;
 
 def _is_subset(resolution: Resolution) -> bool:
     """Whether the Graph API is built while a primitive, data type or implementation is left out."""
-    trimmed = resolution.dtypes is not None or any(map(resolution.selection.recorded, TRIM_OF))
-    return resolution.graph is not None and (trimmed or not resolution.all_primitives)
+    chosen = at_full_speed(resolution)
+    trimmed = chosen.dtypes is not None or any(map(chosen.selection.recorded, TRIM_OF))
+    is_whole = chosen.graph and chosen.all_primitives and not trimmed
+    return resolution.graph is not None and not is_whole
 
 
 def _subset(backend: Original) -> dict[str, str] | None:
@@ -30,7 +33,10 @@ def _subset(backend: Original) -> dict[str, str] | None:
              REGISTER_PATTERN(pool_add).kernel(pooling_t);
     After:   REGISTER_PATTERN(matmul_relu).kernel(matmul_t);
     """
-    resolution, guarded = backend.resolution, guards.guarded(backend.read(INTERFACE))
+    resolution, guarded = at_full_speed(backend.resolution), guards.guarded(backend.read(INTERFACE))
+    # `--unseen slow` keeps the API for a program that can call it, and its caller runs the graph.
+    if guarded and not resolution.graph:
+        guarded = guards.saying_that_it_has_no_patterns(guarded)
     if guarded is None or not _REGISTRATION.search(backend.text):
         return None
     texts = {INTERFACE: guarded}
@@ -38,7 +44,11 @@ def _subset(backend: Original) -> dict[str, str] | None:
     for file in sorted((backend.root / PATTERNS).glob("*.cpp")):
         path = f"{PATTERNS}/{file.name}"
         group = patterns.parse(backend.read(path))
-        dropped = [pattern for pattern in group.patterns if not pattern.runs_with(resolution)]
+        dropped = [
+            pattern
+            for pattern in group.patterns
+            if not (resolution.graph and pattern.runs_with(resolution))
+        ]
         if dropped and len(dropped) == len(group.patterns):
             emptied.add(group.name)
             # Empty the file as well as unregister it. Otherwise the planner could still read the

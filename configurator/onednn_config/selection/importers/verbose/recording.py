@@ -47,6 +47,10 @@ class Origin:
     """The binaries that import its functions."""
     openmp: tuple[Path, ...] = ()
 
+    def joined(self, other: "Origin") -> "Origin":
+        pairs = zip(vars(self).values(), vars(other).values(), strict=True)
+        return Origin(*(tuple(dict.fromkeys(ours + theirs)) for ours, theirs in pairs))
+
 
 def as_text(counted: Iterable[Line], dropped: int, origin: Origin) -> str:
     rows = [f"{_TITLE}{FORMAT}", *[f"{FULL}{dropped}"] * bool(dropped)]
