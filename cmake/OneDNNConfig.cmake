@@ -1,8 +1,11 @@
 # Build a trimmed oneDNN while a project configures, and give a target to link.
 #
 #   onednn_config_add_library(<target> PRESET <name or file>
-#                             [STATIC] [SOURCE <folder or archive>] [FLAGS <flag>...])
+#                             [STATIC] [SOURCE <folder or archive>] [FLAGS <flag>...]
+#                             [DESTINATION <folder> [USED_FROM <folder>...]])
 #
+# With DESTINATION, the shared library is installed there, and whatever links to <target> gets a run
+# path to it. USED_FROM names the folders that those binaries are installed in, if they are others.
 # FLAGS go to `onednn-config build`. Relative paths start at the calling CMakeLists.txt.
 # The built folder is left in <target>_ROOT. Set ONEDNN_CONFIG_EXECUTABLE if the tool is not on PATH.
 
@@ -25,12 +28,34 @@ function(_onednn_config_preset_files output preset)
   set(${output} "${files}" PARENT_SCOPE)
 endfunction()
 
+# The run path is relative, so the installed files can move together, as they do in a wheel.
+function(_onednn_config_install target destination)
+  get_target_property(type DNNL::dnnl TYPE)
+  if(NOT type STREQUAL "SHARED_LIBRARY")
+    return()
+  endif()
+  get_target_property(library DNNL::dnnl IMPORTED_LOCATION)
+  install(PROGRAMS "${library}" DESTINATION "${destination}")
+  if(WIN32)
+    return()
+  endif()
+  get_filename_component(destination "${destination}" ABSOLUTE BASE_DIR "${CMAKE_INSTALL_PREFIX}")
+  foreach(folder IN LISTS ARGN)
+    get_filename_component(folder "${folder}" ABSOLUTE BASE_DIR "${CMAKE_INSTALL_PREFIX}")
+    file(RELATIVE_PATH way "${folder}" "${destination}")
+    string(REGEX REPLACE "/$" "" way "$ORIGIN/${way}")
+    target_link_options(${target} INTERFACE "SHELL:-Xlinker \"-rpath=${way}\"")
+  endforeach()
+endfunction()
+
 function(onednn_config_add_library target)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "STATIC" "PRESET;SOURCE" "FLAGS")
-  if(NOT DEFINED arg_PRESET OR DEFINED arg_UNPARSED_ARGUMENTS
-     OR "SOURCE" IN_LIST arg_KEYWORDS_MISSING_VALUES)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "STATIC" "PRESET;SOURCE;DESTINATION" "FLAGS;USED_FROM")
+  list(REMOVE_ITEM arg_KEYWORDS_MISSING_VALUES FLAGS)
+  if(NOT DEFINED arg_PRESET OR DEFINED arg_UNPARSED_ARGUMENTS OR arg_KEYWORDS_MISSING_VALUES
+     OR (DEFINED arg_USED_FROM AND NOT DEFINED arg_DESTINATION))
     message(FATAL_ERROR "Usage: onednn_config_add_library(<target> PRESET <name or file> "
-                        "[STATIC] [SOURCE <folder or archive>] [FLAGS <flag>...])")
+                        "[STATIC] [SOURCE <folder or archive>] [FLAGS <flag>...] "
+                        "[DESTINATION <folder> [USED_FROM <folder>...]])")
   endif()
   if(TARGET DNNL::dnnl)
     message(FATAL_ERROR "DNNL::dnnl already exists in this directory. A program can link only one "
@@ -92,5 +117,11 @@ function(onednn_config_add_library target)
   include("${package}")
   add_library(${target} INTERFACE)
   target_link_libraries(${target} INTERFACE DNNL::dnnl)
+  if(DEFINED arg_DESTINATION)
+    if(NOT DEFINED arg_USED_FROM)
+      set(arg_USED_FROM "${arg_DESTINATION}")
+    endif()
+    _onednn_config_install(${target} "${arg_DESTINATION}" ${arg_USED_FROM})
+  endif()
   set(${target}_ROOT "${root}" PARENT_SCOPE)
 endfunction()

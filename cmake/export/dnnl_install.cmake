@@ -3,9 +3,10 @@
 include(CMakePackageConfigHelpers)
 include(GNUInstallDirs)
 
+# The arguments are lines for dnnl-config.cmake.
 function(dnnl_install)
   set(package "${CMAKE_INSTALL_LIBDIR}/cmake/dnnl")
-  set(config "include(CMakeFindDependencyMacro)\n")
+  string(JOIN "\n" config ${ARGN} "include(CMakeFindDependencyMacro)\n")
   foreach(dependency ${dnnl_packages})
     string(APPEND config "find_dependency(${dependency})\n")
   endforeach()

@@ -16,7 +16,7 @@ endfunction()
 
 # The target dnnl, also known as DNNL::dnnl. PARTS are in the order in which they are linked.
 function(dnnl_library)
-  cmake_parse_arguments(PARSE_ARGV 0 the "" "NAME;SOVERSION;EXPORT_LIST" "PARTS")
+  cmake_parse_arguments(PARSE_ARGV 0 the "" "NAME;SOVERSION;EXPORT_LIST" "PARTS;PACKAGE_SETTINGS")
   list(TRANSFORM the_PARTS REPLACE "(.+)" "$<TARGET_OBJECTS:dnnl_\\1>" OUTPUT_VARIABLE objects)
   if(WIN32)
     set(the_NAME ${DNNL_LIBRARY_NAME})
@@ -26,6 +26,12 @@ function(dnnl_library)
   if(MINGW)
     dnnl_write_mingw_script()
   endif()
+  # Parents look for the library where stock oneDNN builds it.
+  foreach(kind ARCHIVE LIBRARY RUNTIME)
+    if(NOT DNNL_SHIP AND NOT CMAKE_${kind}_OUTPUT_DIRECTORY)
+      set(CMAKE_${kind}_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/src")
+    endif()
+  endforeach()
 
   if(DNNL_LIBRARY_TYPE STREQUAL "SHARED")
     dnnl_add_shared(dnnl)
@@ -45,6 +51,7 @@ function(dnnl_library)
     if(MINGW)
       target_link_options(dnnl INTERFACE "$<BUILD_INTERFACE:-T${PROJECT_BINARY_DIR}/dnnl.ld>")
     endif()
+    dnnl_slim_archive()
   endif()
 
   add_library(DNNL::dnnl ALIAS dnnl)
@@ -53,7 +60,7 @@ function(dnnl_library)
   # Stock oneDNN generates these there, and parents name that folder.
   file(COPY include/oneapi DESTINATION include FILES_MATCHING REGEX "dnnl_(config|version.*)[.]h")
   target_link_libraries(dnnl PUBLIC ${dnnl_libraries})
-  dnnl_install()
+  dnnl_install(${the_PACKAGE_SETTINGS})
 endfunction()
 
 # The functions below read `objects` and the_* from dnnl_library.
@@ -63,6 +70,9 @@ function(dnnl_add_shared target)
   set_target_properties(${target} PROPERTIES LINKER_LANGUAGE CXX PREFIX "" OUTPUT_NAME ${the_NAME})
   if(DEFINED the_SOVERSION)
     set_target_properties(${target} PROPERTIES SOVERSION ${the_SOVERSION})
+  endif()
+  if(the_SOVERSION STREQUAL PROJECT_VERSION_MAJOR AND NOT DNNL_SHIP)
+    set_target_properties(${target} PROPERTIES VERSION ${the_SOVERSION}.${PROJECT_VERSION_MINOR})
   endif()
   if(DNNL_SHIP)
     # A run path into this machine's folders would tie the library to them.
@@ -81,6 +91,24 @@ function(dnnl_add_shared target)
   if(NOT MINGW)
     dnnl_fold_identical_code(${target})
   endif()
+endfunction()
+
+# A parent that finds the archive by its path never gets dnnl_users_link_flags, so the dead code is
+# dropped from the archive itself. That cannot be done where a parent may call any internal function,
+# or where the objects hold more than machine code, as with SYCL and link-time optimisation.
+function(dnnl_slim_archive)
+  if(NOT the_EXPORT_LIST OR WIN32 OR NOT CMAKE_HOST_UNIX OR "-fsycl" IN_LIST dnnl_libraries
+     OR CMAKE_INTERPROCEDURAL_OPTIMIZATION OR CMAKE_INTERPROCEDURAL_OPTIMIZATION_RELEASE
+     OR CMAKE_INTERPROCEDURAL_OPTIMIZATION_${build_type} OR dnnl_parents_flags MATCHES "-flto")
+    return()
+  endif()
+  if(NOT (CMAKE_NM AND CMAKE_LINKER AND CMAKE_OBJCOPY))
+    message(STATUS "oneDNN: nm, ld or objcopy was not found, so link libdnnl.a with --gc-sections")
+    return()
+  endif()
+  dnnl_script(slim slim_archive.sh)
+  add_custom_command(TARGET dnnl POST_BUILD VERBATIM
+    COMMAND ${slim} "${CMAKE_NM}" "${CMAKE_LINKER}" "${CMAKE_OBJCOPY}" "${CMAKE_AR}" $<TARGET_FILE:dnnl>)
 endfunction()
 
 # Never --icf=all: oneDNN compares the addresses of functions. The parent's own linker wins.

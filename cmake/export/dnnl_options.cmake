@@ -17,6 +17,7 @@ endfunction()
 
 dnnl_setting(LIBRARY_TYPE SHARED)
 dnnl_setting(LIBRARY_NAME dnnl)
+dnnl_setting(DPCPP_HOST_COMPILER DEFAULT)
 dnnl_setting(ARCH_OPT_FLAGS HostOpts)
 string(TOUPPER "${DNNL_LIBRARY_TYPE}" DNNL_LIBRARY_TYPE)
 if(NOT DNNL_LIBRARY_TYPE MATCHES "^(SHARED|STATIC)$")
@@ -37,12 +38,13 @@ function(dnnl_canonical result value)
   set(${result} "${value}" PARENT_SCOPE)
 endfunction()
 
-# An option that the export has settled. The parent may repeat it, or ask for a part of a list.
+# An option that the export has settled. The parent may repeat it, ask for a part of a list, or give
+# one of the further arguments, which name a part of what the export holds.
 function(dnnl_settled name value)
   dnnl_canonical(exported "${value}")
   foreach(option ONEDNN_${name} DNNL_${name})
     dnnl_canonical(lacking "${${option}}")
-    list(REMOVE_ITEM lacking "" ${exported})
+    list(REMOVE_ITEM lacking "" ${exported} ${ARGN})
     if(NOT lacking STREQUAL "" AND NOT (exported STREQUAL "ALL" AND name MATCHES "_(PRIMITIVE|GPU_ISA)$"))
       message(FATAL_ERROR "${option} is \"${${option}}\", and this oneDNN was exported with "
         "\"${value}\". Remove the option, or change ${PROJECT_SOURCE_DIR}/preset.toml and run "
@@ -50,6 +52,15 @@ function(dnnl_settled name value)
     endif()
   endforeach()
   set(dnnl_settled_${name} "${value}" PARENT_SCOPE)
+endfunction()
+
+# An option that only defines a macro. If the parent turns it the other way, every unit gets `flag`,
+# which comes after the exported macros on the command line.
+function(dnnl_switch name exported flag)
+  dnnl_setting(${name} "${exported}")
+  if((DNNL_${name} AND NOT exported) OR (exported AND NOT DNNL_${name}))
+    target_compile_options(dnnl_flags INTERFACE "$<$<COMPILE_LANGUAGE:CXX>:${flag}>")
+  endif()
 endfunction()
 
 # Options for the parts of stock oneDNN that an export does not have.

@@ -10,6 +10,14 @@ function(dnnl_use_sycl)
   endif()
   target_include_directories(dnnl_flags SYSTEM INTERFACE "${headers}")
   target_compile_definitions(dnnl_flags INTERFACE SYCL_DISABLE_FSYCL_SYCLHPP_WARNING)
+  # A parent names a host compiler so that it can link with that one, without Intel's libraries.
+  if(NOT DNNL_DPCPP_HOST_COMPILER STREQUAL "DEFAULT")
+    message(NOTICE "ONEDNN_DPCPP_HOST_COMPILER: ${CMAKE_CXX_COMPILER} compiles the host code too, "
+      "in a way that ${DNNL_DPCPP_HOST_COMPILER} can link.")
+    if(dnnl_vendor STREQUAL "intel")
+      target_compile_options(dnnl_flags INTERFACE -no-intel-lib)
+    endif()
+  endif()
 endfunction()
 
 # Find the Arm Compute Library by the variables that stock oneDNN reads.

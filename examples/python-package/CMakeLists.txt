@@ -1,11 +1,14 @@
-cmake_minimum_required(VERSION 3.18)
+cmake_minimum_required(VERSION 3.19)
 project(tiny_softmax CXX)
+find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)
 find_package(pybind11 CONFIG REQUIRED)
 
-# Linked into the module, so that the wheel has no second library to find.
-set(ONEDNN_LIBRARY_TYPE STATIC CACHE STRING "")
-add_subdirectory(third_party/onednn EXCLUDE_FROM_ALL)
+execute_process(
+  COMMAND "${Python_EXECUTABLE}" -c "import onednn_config; print(onednn_config.cmake_module_dir())"
+  OUTPUT_VARIABLE modules OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+include("${modules}/OneDNNConfig.cmake")
+onednn_config_add_library(dnn PRESET onednn.toml DESTINATION tiny_softmax.libs USED_FROM .)
 
 pybind11_add_module(tiny_softmax module.cpp)
-target_link_libraries(tiny_softmax PRIVATE DNNL::dnnl)
+target_link_libraries(tiny_softmax PRIVATE dnn)
 install(TARGETS tiny_softmax DESTINATION .)

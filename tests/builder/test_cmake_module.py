@@ -2,6 +2,7 @@
 
 import os
 import shlex
+import shutil
 import subprocess
 import sys
 import sysconfig
@@ -94,6 +95,7 @@ def test_it_builds_again_only_when_a_preset_changes(project):
     [
         ("onednn_config_add_library(dnn PRESET inferense)", "unknown preset"),
         ("onednn_config_add_library(dnn inference)", "Usage"),
+        ("onednn_config_add_library(dnn PRESET full USED_FROM bin)", "Usage"),
         (
             "onednn_config_add_library(a PRESET full)\nonednn_config_add_library(b PRESET full)",
             "exists",
@@ -114,8 +116,10 @@ def test_an_outside_project_links_and_runs(project, built):
     built("--preset", "inference-matmul")  # Fills the cache, so the project's own build is quick.
     (project / "main.cpp").write_text(PROGRAM)
     body = (
-        "onednn_config_add_library(dnn PRESET inference-matmul)\n"
-        "add_executable(program main.cpp)\ntarget_link_libraries(program PRIVATE dnn)"
+        "onednn_config_add_library(dnn PRESET inference-matmul\n"
+        '  DESTINATION "our lib" USED_FROM bin)\n'
+        "add_executable(program main.cpp)\ntarget_link_libraries(program PRIVATE dnn)\n"
+        "install(TARGETS program DESTINATION bin)"
     )
     configure(project, body, tool=REAL_TOOL, language="CXX")
     cmake(project, "--build", "build dir")
@@ -123,3 +127,10 @@ def test_an_outside_project_links_and_runs(project, built):
     subprocess.run([program], check=True)
     libraries = subprocess.run(["ldd", program], capture_output=True, text=True).stdout
     assert "onednn-config/dnn/lib/libdnnl.so" in libraries
+
+    cmake(project, "--install", "build dir", "--prefix", "installed")
+    shutil.rmtree(project.parent / "build dir")
+    moved = (project.parent / "installed").rename(project.parent / "moved")
+    subprocess.run([moved / "bin/program"], check=True)
+    dynamic = subprocess.check_output(["readelf", "-d", moved / "bin/program"], text=True)
+    assert "[$ORIGIN/../our lib]" in dynamic

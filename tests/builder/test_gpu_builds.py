@@ -178,5 +178,5 @@ def test_a_sycl_export_links_into_a_sycl_program(cli, tree, dpcpp, tmp_path):
     for words in (("-Bb", "-GNinja", *values, program), ("--build", "b", "-j2")):
         subprocess.run(["cmake", *words], cwd=tmp_path, env=dpcpp, check=True)
     assert (tmp_path / "b/sycl_interop_usm").is_file()
-    report = cli("verify", tmp_path / "b/onednn/libdnnl.so.3", env=dpcpp).stdout
+    report = cli("verify", tmp_path / "b/onednn/src/libdnnl.so.3", env=dpcpp).stdout
     assert re.search(r"ok +bmg eltwise +created", report)

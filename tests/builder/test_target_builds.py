@@ -137,7 +137,7 @@ def test_an_export_cross_compiles_and_runs(cli, tree, tmp_path, target):
     embedding = project.replace("find_package(dnnl REQUIRED)", "add_subdirectory(onednn)")
     (tmp_path / "CMakeLists.txt").write_text(embedding)
     build_with_cmake(target, tmp_path, "-GNinja", "-DCMAKE_BUILD_TYPE=Release")
-    for library in tmp_path.glob("b/onednn/*.dll"):
+    for library in tmp_path.glob("b/onednn/src/*.dll"):
         shutil.copy(library, tmp_path / "b")
     assert all("eltwise" in log for log in run_everywhere(target, tmp_path).values())
 

@@ -8,7 +8,8 @@ import subprocess
 
 import pytest
 
-from exported import build_and_run, clang_options, configure, machine_code, run_cmake
+import debian_onednn
+from exported import build_and_run, clang_options, machine_code, run_cmake
 from onednn_config import api
 from onednn_config.export import origin
 from onednn_config.plan.unity.roles import ROLES
@@ -34,6 +35,18 @@ def vendored(small, tmp_path):
 
 def contents(folder):
     return {str(f.relative_to(folder)): f.read_bytes() for f in folder.rglob("*") if f.is_file()}
+
+
+def package_variables(prefix, work):
+    """The variables that `find_package(dnnl)` sets for an install."""
+    work.mkdir()
+    (work / "CMakeLists.txt").write_text(
+        "cmake_minimum_required(VERSION 3.20)\nproject(asks C CXX)\nfind_package(dnnl REQUIRED)\n"
+        "get_directory_property(names VARIABLES)\n"
+        'foreach(name ${names})\n  message(STATUS "${name}=${${name}}")\nendforeach()\n'
+    )
+    said = run_cmake(work, "-Bb", f"-DCMAKE_PREFIX_PATH={prefix}").stdout
+    return dict(re.findall(r"^-- (DNNL_\w+)=(.*)", said, re.M))
 
 
 def test_it_holds_only_what_is_needed_and_no_path_of_this_machine(small, tree):
@@ -150,15 +163,6 @@ def test_the_usual_source_follows_an_unpatched_copy_and_any_pinned_archive(tree,
     assert pin(tree.sha256, onednn="3.8") == ""
 
 
-def test_a_parent_may_repeat_an_option_but_not_contradict_it(tree, small, tmp_path):
-    agreeing = "-DDNNL_CPU_RUNTIME=omp", "-DONEDNN_BUILD_GRAPH=0", "-DDNNL_ENABLE_PRIMITIVE=SOFTMAX"
-    done = configure(tmp_path, tree, small, (), *agreeing, "-DDNNL_BUILD_TESTS=ON")
-    assert "BUILD_TESTS is not read" in done.stderr
-    for option in ("ONEDNN_ENABLE_PRIMITIVE=SOFTMAX;MATMUL", "DNNL_VERBOSE=OFF"):
-        done = configure(tmp_path, tree, small, (), f"-D{option}", check=False)
-        assert done.returncode and f"{option.partition('=')[0]} is" in done.stderr
-
-
 @pytest.mark.compiles
 def test_a_parent_builds_it_installs_it_and_the_tool_knows_the_result(
     cli, tree, built, vendored, tmp_path
@@ -174,6 +178,17 @@ def test_a_parent_builds_it_installs_it_and_the_tool_knows_the_result(
     found = f"-DCMAKE_PREFIX_PATH={tmp_path}/prefix"
     finding = "find_package(dnnl 3.5 REQUIRED)"
     build_and_run(tmp_path / "user", tree, "", SOFTMAX, found, embedding=finding)
+
+    # Debian's package is a stock install of this release, with the Graph API and another SONAME.
+    ours, stock = tmp_path / "prefix", debian_onednn.library().parents[2]
+    headers = {name for name in contents(stock / "include") if "graph" not in name}
+    assert {*contents(ours / "include")} == headers
+    names = {file.name for file in ours.glob("lib/libdnnl*")}
+    assert names == {"libdnnl.so", "libdnnl.so.3", "libdnnl.so.3.7"}
+    wanted = package_variables(stock, tmp_path / "of stock")
+    assert len(wanted) >= 4
+    for prefix in (ours, built(*SMALL_FLAGS)):
+        assert wanted.items() <= package_variables(prefix, tmp_path / f"of {prefix.name}").items()
 
 
 @pytest.mark.compiles

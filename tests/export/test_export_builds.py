@@ -72,7 +72,7 @@ def test_attention(as_a_parent):
     sizes = ["cpu", "8", "64", "16", "32"]
     library = as_a_parent("inference-attention", ["graph/sdpa.cpp"], sizes)
     # The example passes even if nothing was supported.
-    output = subprocess.check_output([library.parents[1] / "sdpa", *sizes], text=True)
+    output = subprocess.check_output([library.parents[2] / "sdpa", *sizes], text=True)
     assert re.search(r"\bf32\b.*graph runs: \d+", output), output
 
 
@@ -92,7 +92,7 @@ def test_benchdnn_passes_its_smoke_inputs(cli, tree, tmp_path):
     # Alone, so that every private header comes from the export.
     tests = shutil.copytree(tree.root / "tests", tmp_path / "upstream/tests")
     configure(tmp_path / "parent", tree, export, (), f"-DTESTS={tests}", embedding=BENCHDNN)
-    program = build(tmp_path / "parent").parent / "benchdnn"
+    program = build(tmp_path / "parent").parents[1] / "benchdnn"
     for driver in ("bnorm", "conv", "eltwise", "ip", "matmul", "pool", "reorder", "sum"):
         assert wrong_cases(program, tests, driver) == []
     # Zero padding is rewritten, and has no smoke input. Its whole set takes a quarter of an hour.

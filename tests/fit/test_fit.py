@@ -128,7 +128,7 @@ def test_fit_refuses_bad_input_before_it_runs_anything(cli, tmp_path):
 def test_the_report_names_each_difference(tmp_path):
     (twin := tmp_path / "twin").touch()
     first = recorder.Run(0, [], Loaded(Origin((twin,))), False, "digest")
-    same = {"command": ["a b"], "original": twin, "twin": twin, "preset": twin}
+    same = {"command": ["a b"], "original": twin, "twin": twin, "preset": twin, "unseen": "slow"}
     good = Fitted(**same, replayed=Replayed(slower=["conv mb1"]), runs=(first, first))
     assert good.text().endswith(f"LD_PRELOAD={twin} 'a b'")
     assert "printed the same" in good.text() and "conv mb1" in good.text()
@@ -181,7 +181,7 @@ def test_stubs_that_a_manifest_promises_must_be_there(cli, built, tmp_path):
 def test_fit_a_program_that_a_script_starts(cli, original, program, tmp_path):
     out = tmp_path / "twin"
     command = ["--", "sh", "-c", f"{program} && true"]
-    done = cli("fit", "--out", out, *command)
+    done = cli("fit", "--unseen", "refuse", "--out", out, *command)
     assert done.stderr.count("the sum is 64") == 2
     assert re.search(r"oneDNN's time +[\d.]+ ms, then [\d.]+ ms", done.stdout)
     assert "right numbers for 1 problem, and picks were compared on 11 CPUs" in done.stdout
@@ -206,7 +206,19 @@ def test_fit_a_program_that_a_script_starts(cli, original, program, tmp_path):
     assert f"still loaded {original}" in done.stdout
     assert f"{program} loaded oneDNN and is not recorded" in done.stderr
     assert preset.read_text().startswith("# mine")
+    assert presets.load(preset).unseen == "refuse"
     assert preset.read_text().count("The log's CPU has") == 1
+
+
+@pytest.mark.parametrize(("flags", "unseen"), [((), "slow"), (("--unseen", "fast"), "fast")])
+@pytest.mark.compiles
+def test_fit_serves_what_the_program_imports(cli, program, tmp_path, flags, unseen):
+    # The preset is saved before the build, which a compiler that is not there then stops.
+    env = os.environ | {"CXX": "no-such-compiler"}
+    cli("fit", *flags, "--out", tmp_path / "twin", "--", program, env=env, code=2)
+    saved = presets.load(tmp_path / "twin/preset.toml")
+    assert (saved.unseen, saved.callable) == (unseen, ("matmul", "graph"))
+    assert bool(saved.picks) == (unseen == "slow")
 
 
 @pytest.mark.compiles
@@ -216,7 +228,7 @@ def test_fit_to_recordings_fails_if_a_flag_takes_away_what_they_need(cli, progra
     (second := tmp_path / "b.log").write_text(
         f"onednn_verbose,v1,primitive,exec,cpu,{softmax},alg:softmax_accurate axis:1,2x3,1\n"
     )
-    fitting = "fit", "--out", tmp_path / "twin", "--recording", first
+    fitting = "fit", "--unseen", "refuse", "--out", tmp_path / "twin", "--recording", first
     assert "has not run on the twin" in cli(*fitting).stdout
     whole = "--like", debian_onednn.library(), "--without", "softmax", "--option", NO_SPARSE
     report = cli(*fitting, second, *whole, code=1).stdout
@@ -231,7 +243,9 @@ def test_fit_fails_if_a_worker_whose_stdout_is_redirected_is_refused(cli, progra
         "-c",
         f"{program}; test -e {ran} && {program} graph >/dev/null 2>&1; touch {ran}",
     )
-    report = cli("fit", "--out", tmp_path / "twin", "--", *command, code=1).stdout
+    report = cli(
+        "fit", "--unseen=refuse", "--out", tmp_path / "twin", "--", *command, code=1
+    ).stdout
     assert re.search(r"FAILED +a call was refused.*`--with graph`", report)
     assert "deploy" not in report
 
@@ -239,7 +253,7 @@ def test_fit_fails_if_a_worker_whose_stdout_is_redirected_is_refused(cli, progra
 @pytest.mark.compiles
 def test_fit_checks_the_imports_of_a_program_that_is_found_through_path(cli, program, tmp_path):
     env = os.environ | {"PATH": f"{program.parent}:{os.environ['PATH']}"}
-    fitting = "fit", "--out", tmp_path / "twin", "--soname", "libother.so", "--"
+    fitting = "fit", "--unseen=refuse", "--out", tmp_path / "twin", "--soname", "libother.so", "--"
     report = cli(*fitting, program.name, env=env, code=1).stdout
     assert f"for {program}: it loads {NAME}, not libother.so" in report
 

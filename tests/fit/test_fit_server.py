@@ -1,4 +1,4 @@
-"""A real service: MiniLM on Debian 13's ONNX Runtime, with two workers, stopped by SIGTERM."""
+"""Real services on Debian 13's ONNX Runtime and PyTorch, with two workers, stopped by SIGTERM."""
 
 import os
 import re
@@ -35,19 +35,30 @@ def served(command, lengths, **variables):
         return answers, server.stdout.read()
 
 
-def test_a_twin_from_a_recording_gives_the_same_bits_at_other_lengths(cli, tmp_path):
+MINILM = "Xenova/all-MiniLM-L6-v2", "onnx/model.onnx"
+DISTILBERT = "distilbert/distilbert-base-uncased-finetuned-sst-2-english", "model.safetensors"
+
+
+@pytest.mark.parametrize(
+    ("file", "unseen", "most"),
+    [(MINILM, "refuse", 6), (DISTILBERT, "slow", 12)],
+    ids=["minilm", "distilbert"],
+)
+def test_a_twin_from_a_recording_gives_the_same_bits_at_other_lengths(
+    cli, tmp_path, file, unseen, most
+):
     from huggingface_hub import hf_hub_download
 
-    model = hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx")
-    server, log = [*python(unpacked()), PROGRAMS / "onnx_server.py", model], tmp_path / "run.log"
+    model = hf_hub_download(*file)
+    server, log = [*python(unpacked()), PROGRAMS / "model_server.py", model], tmp_path / "run.log"
     recording = [sys.executable, "-m", "onednn_config", "record", "--out", log, "--"]
     assert served([*recording, *server], [5, 17, 40, 17, 5, 40])[1] == b""
-    report = cli("fit", "--out", tmp_path / "twin", "--recording", log).stdout
+    report = cli("fit", "--unseen", unseen, "--out", tmp_path / "twin", "--recording", log).stdout
     print(report)
     assert "slower" not in report and re.search(r"oneDNN's time .* x\)", report)
     twin, misses = manifest.read(tmp_path / "twin").library, tmp_path / "misses.txt"
-    assert twin.stat().st_size < 6_000_000
-    unseen = [3, 9, 64, 101]
+    assert twin.stat().st_size < most * 1_000_000
+    others = [3, 9, 64, 101]
     on_twin = {"LD_PRELOAD": str(twin), "ONEDNN_CONFIG_MISSES": str(misses)}
-    assert served(server, unseen, **on_twin) == served(server, unseen)
+    assert served(server, others, **on_twin) == served(server, others)
     assert not misses.exists()

@@ -15,7 +15,8 @@ from onednn_config.export import flag_table, layout
 from onednn_config.plan.planner import plan_for
 from places import ROOT
 
-TOOLS = "sh cc c++ as ld ld.gold ld.lld ar ranlib nm strip objdump readelf uname make"
+TOOLS = """sh cc c++ as ld ld.gold ld.lld ar ranlib nm strip objcopy objdump readelf uname make
+    sed rm mkdir mv"""
 PARENT = """\
 cmake_minimum_required(VERSION 3.20)
 project(parent C CXX)
@@ -67,7 +68,7 @@ def configure(work, tree, export, examples=(), *options, embedding=SUBDIRECTORY,
 def build(work):
     """Give the folder that the library is built in."""
     run_cmake(work, "--build", "b", f"-j{len(os.sched_getaffinity(0))}")
-    return work / "b/onednn"
+    return work / "b/onednn/src"
 
 
 def build_and_run(work, tree, export, examples, *options, embedding=SUBDIRECTORY, arguments=()):

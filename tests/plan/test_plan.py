@@ -209,6 +209,12 @@ GROUPED = {
         "a.cpp": A + "using namespace x;\nint first() { return 1; }\n",
         "b.cpp": "#if __x86_64__ > 0\n" + B + "#endif\nint second() { return Xbyak::f(); }\n",
     }),
+    "a special case would follow a use of its template": (2, {
+        "a.hpp": ONCE + "template <typename T>\nstruct box { static int get(); };\n",
+        "a.cpp": A + "int first() { return box<int>::get() - 1; }\n",
+        "b.cpp": A + "template <>\nint box<int>::get() { return 2; }\n"
+        + "int second() { return box<int>::get(); }\n",
+    }),
     "a farther name hides nothing": (1, {
         "a.hpp": ONCE + inside("x y", "inline int pick() { return 1; }"),
         "b.hpp": ONCE + inside("x", "inline int pick() { return 2; }"),

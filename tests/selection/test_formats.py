@@ -52,7 +52,7 @@ def test_stock_onednn_makes_the_promised_header_in_a_used_folder(tree, tmp_path)
         ("cmake", resolved()),
     ]
     if Path("/usr/include/CL/cl.h").exists():
-        steps.append(("cmake", resolve(presets.load("openvino-gpu"))))
+        steps.append(("cmake", resolve(presets.load("inference-xe2"))))
     template = (tree.root / "include/oneapi/dnnl/dnnl_config.h.in").read_text()
     (tmp_path / "source").symlink_to(tree.root)
     for format, resolution in steps:
@@ -102,7 +102,7 @@ def test_what_stock_flags_cannot_carry_is_a_warning(cli):
     assert "refuses the Graph API" in done.stderr and "every data type" in done.stderr
     assert "-DONEDNN_BUILD_GRAPH=OFF" in done.stdout and "warning" not in done.stdout
     assert cli("resolve", "--preset", "openvino-cpu", "--format", "cmake").stderr == ""
-    assert "ONEDNN_VERBOSE" in cli("resolve", "--preset", "vllm-cpu", "--format", "bazel").stderr
+    assert "UKERNEL" in cli("resolve", "--preset", "pytorch-cpu", "--format", "bazel").stderr
 
 
 def test_json_has_the_documented_keys():
@@ -129,6 +129,8 @@ def test_json_has_the_documented_keys():
         "soname": "libdnnl.so.3",
         "stubs": [],
         "fallback": "fast",
+        "unseen": "refuse",
+        "callable": None,
     }
 
 

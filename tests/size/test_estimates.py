@@ -94,9 +94,9 @@ def test_aarch64_has_estimates_of_its_own_and_windows_a_rough_one(cli):
 
 def test_the_command_needs_no_source(cli, tmp_path):
     env = os.environ | {"ONEDNN_CONFIG_CACHE": str(tmp_path)}
-    flags = ("--preset", "vllm-cpu", "--onednn", catalog.DEFAULT_RELEASE)
+    flags = ("--preset", "inference-matmul", "--option", "VERBOSE=OFF")
     shown = json.loads(cli("size", *flags, "--format", "json", env=env).stdout)
-    assert shown["size_bytes"] == size("vllm-cpu", onednn=catalog.DEFAULT_RELEASE)
+    assert shown["size_bytes"] == size("inference-matmul")
     assert shown["at_most"] is True
     assert shown["cpu_seconds"] > 0
     assert "about" in cli("size", "--preset", "inference-matmul", env=env).stdout

@@ -5,7 +5,7 @@ from pathlib import Path
 from string import Template
 
 from onednn_config.builder.request import Request
-from onednn_config.export import layout
+from onednn_config.export import cmake_files, layout
 from onednn_config.export.header_lists import private_headers, public_headers
 from onednn_config.plan.plan import Plan
 from onednn_config.selection.model import Resolution
@@ -47,8 +47,7 @@ def lay_out(stage: Path, request: Request, plan: Plan) -> None:
         "location": resolution.library_path(is_static),
         "link_name": resolution.target.link_name,
         "libs": " ".join(public),
-        "cpu_runtime": resolution.cmake["ONEDNN_CPU_RUNTIME"],
-        "gpu_runtime": resolution.cmake["ONEDNN_GPU_RUNTIME"],
+        "settings": "\n".join(cmake_files.package_settings(plan, resolution)),
     }
     for template in (paths.data_dir() / "cmake/package").iterdir():
         folder = stage / ("lib/pkgconfig" if template.stem == "dnnl.pc" else "lib/cmake/dnnl")

@@ -4,15 +4,12 @@ import re
 import shlex
 from collections.abc import Iterable, Iterator
 
+from onednn_config.export import parent_options
 from onednn_config.export.flag_table import DEVICE_CODE, Row
 from onednn_config.export.layout import Layout
 from onednn_config.machine import linkers
-from onednn_config.plan.commands import TREE
 from onednn_config.plan.plan import Plan
 from onednn_config.selection.model import Resolution
-
-_HONOURED = ("LIBRARY_TYPE", "LIBRARY_NAME", "ARCH_OPT_FLAGS")
-_NOT_THE_LIBRARYS = re.compile(r"BUILD_(?!GRAPH)\w+|\w*TEST\w*|INSTALL_MODE|WERROR|\w*CLANG\w*")
 
 
 def _quoted(text: str) -> str:
@@ -40,14 +37,16 @@ def _row(function: str, row: Row) -> str:
 
 
 def _options(plan: Plan, resolution: Resolution) -> Iterator[str]:
-    options = {n.removeprefix("ONEDNN_"): v for n, v in (plan.options | resolution.cmake).items()}
-    options["BUILD_GRAPH"] = "ON" if resolution.graph else "OFF"
-    options.pop("DNNL_TARGET_ARCH", None)
-    # An option whose value is a folder of the tree has done its work: the files are here.
-    unread = [n for n in options if _NOT_THE_LIBRARYS.fullmatch(n) or options[n].startswith(TREE)]
-    for name in sorted(options.keys() - {*unread, *_HONOURED}):
-        yield f"dnnl_settled({name} {_quoted(options[name])})"
-    yield _call("dnnl_unread(", **{"": sorted(unread)}).replace("\n  \n", "\n")
+    for function, *arguments in parent_options.calls(plan, resolution):
+        yield f"{function}({' '.join(map(_quoted, arguments))})"
+    unread = parent_options.unread(plan, resolution)
+    yield _call("dnnl_unread(", **{"": unread}).replace("\n  \n", "\n")
+
+
+def package_settings(plan: Plan, resolution: Resolution) -> list[str]:
+    """The lines of an installed dnnl-config.cmake that set stock oneDNN's variables."""
+    variables = parent_options.package_variables(plan, resolution).items()
+    return [f"set({name} {_quoted(value)})" for name, value in variables]
 
 
 def _targets(layout: Layout, tree_digest: str) -> Iterator[str]:
@@ -99,6 +98,7 @@ def render(layout: Layout, plan: Plan, resolution: Resolution, tree_digest: str)
             NAME=[stem],
             SOVERSION=[version[1:]] if version and target.is_elf else [],
             EXPORT_LIST=["cmake/exports.map"] if selection.exports == "public" else [],
+            PACKAGE_SETTINGS=package_settings(plan, resolution),
             PARTS=(part.name for part in layout.link_order),
         ),
     ]

@@ -36,6 +36,8 @@ from onednn_config.upstream import cpp
 from onednn_config.upstream.source import Tree
 from onednn_config.util.journal import Journal
 
+_MICROKERNEL_API = re.compile("/(ukernel|brgemm/capi)/")
+
 
 def make_plan(inputs: Inputs, journal: Journal) -> Plan:
     """Check the selection against the tree, ask upstream's CMake how it would build, and plan."""
@@ -106,8 +108,10 @@ class Planner:
         listed = {path: one.primitive or CORE for path, one in self._lists.items()}
         # The BLAS functions own what they call, as a primitive does. As part of the core they would
         # have `size` count every GEMM kernel among the bytes that no selection can cut.
-        of_blas = dict.fromkeys(roots.keys() & {blas.SOURCE}, "blas")
-        self._owners = components.owners(self._index, roots.keys() - of_blas, listed | of_blas)
+        # The same goes for the microkernel API and brgemm.
+        of_apis = dict.fromkeys(roots.keys() & {blas.SOURCE}, "blas")
+        of_apis |= dict.fromkeys(filter(_MICROKERNEL_API.search, roots), "ukernel")
+        self._owners = components.owners(self._index, roots.keys() - of_apis, listed | of_apis)
         self._passes = components.passes(self._index, roots, listed)
         if resolution.selection.exports == "all":
             exported = sorted(self._index.exported_sources() - roots.keys())

@@ -21,6 +21,10 @@ _CMAKE_TRUE = ("ON", "1", "TRUE", "YES", "Y")
 _CMAKE_FALSE = ("", "OFF", "0", "FALSE", "NO", "N")
 
 
+def is_true(cmake_value: str) -> bool:
+    return cmake_value.upper() in _CMAKE_TRUE
+
+
 @dataclass(frozen=True, kw_only=True)
 class Selection:
     """What was asked for, in canonical names. The defaults are upstream's.
@@ -118,7 +122,7 @@ class Selection:
         return own if own and own.version == version else releases.named(version)
 
     def is_on(self, option: str) -> bool:
-        return dict(self.options).get(option, "").upper() in _CMAKE_TRUE
+        return is_true(dict(self.options).get(option, ""))
 
     def recorded(self, engine: Engine) -> dict[str, tuple[str, ...]]:
         return dict(getattr(self, TRIM_OF[engine]))
@@ -248,7 +252,7 @@ class Resolution:
         return {name for name in is_built if is_built[name]}
 
     def is_on(self, option: str) -> bool:
-        return self.cmake.get(option, "").upper() in _CMAKE_TRUE
+        return is_true(self.cmake.get(option, ""))
 
     @property
     def has_sparse_memory(self) -> bool:

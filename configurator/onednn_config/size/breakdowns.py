@@ -48,7 +48,7 @@ def _largest_first(sizes: Mapping[str, int]) -> dict[str, int]:
 
 def _from_link_map(library: Path) -> dict[str, object]:
     """What a build would have recorded, for a library that was built from an export."""
-    if not (file := library.with_name(f"{library.name}.map")).is_file():
+    if not (file := Path(f"{library.resolve()}.map")).is_file():
         raise InputError(
             f"{library} was built from an export, and {file.name} is not beside it",
             "Name the library in CMake's build folder, where the linker leaves that map.",

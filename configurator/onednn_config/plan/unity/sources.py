@@ -5,6 +5,7 @@ declares or must not see (`lookups`), and its cell. Only sources of one cell can
 group, so a source whose cell is its own path is compiled alone.
 """
 
+import re
 from collections.abc import Mapping, Set
 from dataclasses import replace
 
@@ -23,6 +24,7 @@ _GPU_CELL = ("gpu",)
 """The GPU engine's sources share one cell, since they are small beside their headers."""
 _ENTRY_SIZE = 1500
 """What a list entry costs to compile, in characters of ordinary code."""
+_SPECIAL_CASE = re.compile(r"^template <>[^;{(]*?(\w+)<[^;{(<>]*>::\s*(\w+)\(", re.M)
 _DEVICE_CODE = {"single_task", "parallel_for_work_group", "nd_item"}
 """Words that mark a SYCL kernel written in C++, whose source must be compiled for the device.
 
@@ -132,6 +134,7 @@ class Describer:
             local_names=local_names,
             renamable=renamable,
             aliases=facts.aliases,
+            specialises=frozenset(_SPECIAL_CASE.findall(index.text(path))),
             words=facts.words,
         )
 

@@ -71,6 +71,8 @@ class Source:
 
     Two sources may safely repeat one of these, because the compiler refuses them if they differ.
     """
+    specialises: frozenset[tuple[str, str]] = frozenset()
+    """Each class template and member function of which the source defines a special case."""
     words: frozenset[str] = frozenset()
     renamable: frozenset[str] = frozenset()
     """The `local_names` that a macro can safely rename, as no header or other source uses them."""
@@ -121,13 +123,15 @@ def _clash(later: Source, earlier: Source) -> bool:
 
     They clash if a header without a guard would be read twice, if either would be misled by what
     the other declares, or if one mentions a local name of the other that cannot be renamed. The
-    later source's headers can mislead the earlier source too, because they are hoisted.
+    later source's headers can mislead the earlier source too, because they are hoisted. And C++
+    forbids a special case of a template after code that has already used the general one.
     """
     twice = {h for h, _ in later.unguarded - earlier.unguarded} & {h for h, _ in earlier.unguarded}
     repeated = later.aliases & earlier.aliases
     pairs = (later, earlier), (earlier, later)
     return (
         bool(twice or later.misled_by & earlier.declares)
+        or any(earlier.words.issuperset(names) for names in later.specialises)
         or any(not name.is_late for name in earlier.misled_by & later.declares)
         or any((one.local_names - one.renamable - repeated) & other.words for one, other in pairs)
     )

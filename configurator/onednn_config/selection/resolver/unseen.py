@@ -67,8 +67,12 @@ def explained(wide: Resolution, chosen: Resolution, selection: Selection) -> Res
     """`wide` as the resolution of `selection`. What the user did not choose says why it is in."""
 
     def member(own: Member | None, wider: Member) -> Member:
-        if own or wider.state != "chosen":
-            return own or wider
+        if own:
+            forcing = tuple(c for c in wider.causes if c.forced and c not in own.causes)
+            is_now_forced = forcing and own.state == "implied"
+            return Member("forced" if is_now_forced else own.state, (*own.causes, *forcing))
+        if wider.state != "chosen":
+            return wider
         return Member("forced" if wider.forced_by else "implied", (_CAUSE, *wider.causes))
 
     return replace(

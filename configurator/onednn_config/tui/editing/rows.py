@@ -117,6 +117,10 @@ def _of_setting(key: str, opened: Selection) -> Iterator[Row]:
             yield Row(key, Choice(name=name, summary=summary), name, value)
     elif key == "primitives":
         yield from _primitives()
+    elif key == "callable":
+        every, *each = _IN_MENU[key].choices
+        yield from _listed(key, [every])
+        yield from (_row(key, one.name, "the program can call it") for one in each)
     elif key == "graph":
         yield from _listed(key, [catalog.GRAPH])
     elif key == "blas":
@@ -129,7 +133,7 @@ def _of_setting(key: str, opened: Selection) -> Iterator[Row]:
         if key in ONE_OF and (typed := getattr(opened, key)) not in (None, *shown):
             yield _row(key, typed, "as it was opened")
 
-    if fact := _IN_MENU[key].fact:
+    if key != "callable" and (fact := _IN_MENU[key].fact):
         yield from _listed(key, opened.release.undescribed(fact))
     if key == "workload":
         yield _row("pass", "backward_data", "kernels for the input's gradient", "backward data")
