@@ -41,6 +41,7 @@ namespace cpu {
 namespace jit_utils { void register_jit_code(const void *, size_t, const char *, const char *) {} }
 namespace x64 {
 namespace amx { bool is_available() { return false; } }
+namespace ace { bool is_available() { return false; } }
 dnnl_cpu_isa_hints_t get_cpu_isa_hints(bool) { return dnnl_cpu_isa_no_hints; }
 cpu_isa_t get_max_cpu_isa() { return isa_all; }
 cpu_isa_t get_max_cpu_isa_mask(bool) { return ::getenv("NO_VNNI") ? avx512_core : isa_all; }

@@ -86,13 +86,19 @@ def output(program, **env):
     return subprocess.check_output([program], env=env, text=True)
 
 
-def test_messages_are_upstreams(both):
-    ours, theirs = both(MESSAGES, "-Wno-unused-function")
+def test_messages_are_upstreams(both, any_tree):
+    # The oldest releases lack some of what the program uses, and print by themselves.
+    header, code = (any_tree.root / "src/common/verbose.hpp").read_text(), MESSAGES
+    code = code if "all) noexcept" in header else code.replace(" noexcept", "")
+    messages = (any_tree.root / "src/common/verbose_msg.hpp").read_text()
+    code = code if "VERBOSE_ukernel" in header + messages else code.replace("(ukernel", "(graph")
+    prefix = "16 " if "verbose_printf_impl" in header else "onednn_verbose,"
+    ours, theirs = both(code, "-Wno-unused-function")
     assert output(ours) == output(theirs)
-    assert "16 primitive,create:dispatch,matmul,a %s, 100%,,<stdin>:14\ngives 11" in output(ours)
-    stamped = [
-        re.subn(r" \d+\.\d{6},", " TIME,", output(each, STAMP="1")) for each in (ours, theirs)
-    ]
+    assert f"{prefix}primitive,create:dispatch,matmul,a %s, 100%,,<stdin>:14\ngives 11" in output(
+        ours
+    )
+    stamped = [re.subn(r"\d+\.\d{6},", "TIME,", output(each, STAMP="1")) for each in (ours, theirs)]
     assert stamped[0] == stamped[1]
     assert stamped[0][1] == 4
     assert b"print_shared_message" in ours.read_bytes()

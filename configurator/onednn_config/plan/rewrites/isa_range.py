@@ -46,6 +46,7 @@ ONEDNN_CONFIG_FOLDED {head} mayiuse(const cpu_isa_t isa, bool soft = false) {{
 }}
 {head} ask_the_cpu(const cpu_isa_t cpu_isa, bool soft) {{
     if (is_above_the_top(cpu_isa)) return false;{body}"""
+_DEFINES_THE_MACROS = '#include "cpu/platform.hpp"'
 _INJECTOR = re.compile(r"^( +)(CASE_(?:EXACT_MATCH|MAYIUSE)\((avx\w*)\));", re.M)
 
 
@@ -97,7 +98,11 @@ def _folded(file: Original) -> dict[str, str] | None:
         return None
     cases = (f"\n        || (isa == {isa} {_macro(isa)}(&&false))" for isa in isas)
     text = _FOLDING.format(head=asks[1], cases="".join(cases), body=asks[2])
-    return {file.path: file.text.replace(asks[0], text)}
+    text = file.text.replace(asks[0], text)
+    # Before 3.6 this header does not include the one that defines the macros.
+    if _DEFINES_THE_MACROS not in text:
+        text = text.replace("\n#include ", f"\n{_DEFINES_THE_MACROS}\n#include ", 1)
+    return {file.path: text}
 
 
 def _direct_copy(file: Original) -> dict[str, str] | None:
