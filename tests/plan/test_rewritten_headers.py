@@ -12,7 +12,7 @@ from onednn_config import api
 from onednn_config.plan.commands import TREE
 from onednn_config.plan.plan import is_header
 from onednn_config.plan.planner import plan_for
-from onednn_config.upstream import releases
+from onednn_config.upstream import catalog, releases
 
 MESSAGES = r"""
 #include "common/verbose.hpp"
@@ -111,7 +111,11 @@ def test_the_cpu_gets_upstreams_answers_and_higher_code_goes(both, any_tree, top
     header = (any_tree.root / "src/cpu/x64/cpu_isa_traits.hpp").read_text()
     isas = re.findall(r"\bcase (\w+):", header.partition(" mayiuse(")[2].partition("\n}")[0])
     ours, theirs = both(ISAS.replace("ASKS", " ".join(f"ASK({i})" for i in isas)), cpu_isa=top)
-    assert output(ours) == output(theirs)
+    wanted = output(theirs)
+    if catalog.parse_version(any_tree.version) < (3, 6):  # There the ceiling is the rewrite's own.
+        above = "avx|amx" if top == "sse41" else "avx512|amx"
+        wanted = re.sub(rf"^((?:{above})\w*) .*", r"\1 0 0", wanted, flags=re.M)
+    assert output(ours) == wanted
     assert f"{top} 1 1\n" in output(ours)
     assert [b"for_avx512" in each.read_bytes() for each in (ours, theirs)] == [False, True]
 

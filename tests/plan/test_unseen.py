@@ -73,7 +73,7 @@ def test_slow_keeps_what_was_chosen_and_something_for_every_key(tree, seed):
 
 def test_a_graph_api_that_was_not_chosen_has_no_pattern(tree):
     texts, _ = rewrite_table.apply(tree, resolved(unseen="slow", callable="graph"))
-    assert "REGISTER_PATTERN_CALL(conv_post_ops" not in texts[graph_api.BACKEND]
+    assert "PATTERN" not in texts[graph_api.BACKEND]
     assert "onednn_config_no_patterns();" in texts[graph_api.INTERFACE]
 
 

@@ -1,7 +1,7 @@
 """The planner, which runs the steps that the package's docstring lists and makes a `Plan`."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -27,7 +27,7 @@ from onednn_config.plan.scan.index import Index
 from onednn_config.plan.unity import units
 from onednn_config.plan.unity.config_views import Views
 from onednn_config.plan.unity.option_flags import OptionFlags
-from onednn_config.plan.unity.roles import TABLE
+from onednn_config.plan.unity.roles import SMALL, TABLE
 from onednn_config.plan.unity.sources import Describer
 from onednn_config.plan.unity.units import Group, Source
 from onednn_config.selection.model import Resolution, Selection
@@ -122,8 +122,21 @@ class Planner:
             self._links = (
                 dict.fromkeys(sorted(scanned), Link(None, 'compile is "all"')) | self._links
             )
+        self._last_resorts = self._reached_only_by(kept, lists, roots)
         self._has_gpu = resolution.has_gpu
         self._is_grouped = resolution.selection.grouping == "unity"
+
+    def _reached_only_by(
+        self, kept: trim.Kept, lists: Sequence[ImplList], roots: Mapping[str, str]
+    ) -> set[str]:
+        """The sources and lists that nothing but `kept.last_resorts` needs."""
+        if not kept.last_resorts:
+            return set()
+        others = {one.path: {*kept.entries[one.path]} - kept.last_resorts for one in lists}
+        texts = {one.path: one.without({*one.entries} - others[one.path]).text for one in lists}
+        needed = components.Graph(self._index, texts).reach({**roots, **dict.fromkeys(texts, "")})
+        idle = {path for path in others if kept.entries[path] and not others[path]}
+        return self._links.keys() - needed.keys() | idle
 
     def _commands(self, links: Iterable[str], notes: list[str]) -> list[Command]:
         """Upstream's commands, less those for OpenCL texts that no source in `links` names."""
@@ -172,7 +185,11 @@ class Planner:
             return describer.unscanned(command, self._component(path))
         cell = (self._passes.get(path, ""), *sorted(self._owners.get(path, ())))
         source = describer.scanned(command, self._component(path), cell)
-        return describer.as_list(source, self._lists[path]) if path in self._lists else source
+        if path in self._lists:
+            source = describer.as_list(source, self._lists[path])
+        if path in self._last_resorts and source.settings.role != TABLE:
+            return replace(source, settings=replace(source.settings, role=SMALL))
+        return source
 
     def _numbered(self, source: Source, text: str) -> str:
         """The rewritten `text` of `source`, with upstream's line numbers restored."""

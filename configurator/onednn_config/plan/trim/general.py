@@ -38,11 +38,15 @@ def among(entries: Iterable[Entry], resolution: Resolution) -> set[Entry]:
 
 
 def for_unseen_work(impl_list: ImplList, resolution: Resolution) -> set[Entry]:
+    """The fallback of the list's primitive, whether or not that was recorded."""
+    is_wanted = resolution.selection.fallback == "fast"
+    return _of_primitives([impl_list.primitive or ""] * is_wanted, impl_list.entries)
+
+
+def last_resorts(impl_list: ImplList) -> set[Entry]:
     """The entries that give a right answer to whatever the whole list accepts."""
-    primitive, entries = impl_list.primitive or "", impl_list.entries
-    found = {entry for entry in entries if families.is_fallback(primitive, entry)}
-    if resolution.selection.fallback == "fast":
-        found |= _of_primitives([primitive], entries)
+    entries = impl_list.entries
+    found = {entry for entry in entries if families.is_fallback(impl_list.primitive or "", entry)}
     served = {entry.key for entry in found}
     return found | {entry for entry in entries if entry.key not in served}
 

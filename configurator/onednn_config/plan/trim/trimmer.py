@@ -29,6 +29,8 @@ class Kept:
     fallbacks: frozenset[Entry] = frozenset()
     """The entries that are kept only for problems that were not recorded."""
     gemm: GemmKernels = field(default_factory=GemmKernels)
+    last_resorts: frozenset[Entry] = frozenset()
+    """The fallbacks that `--unseen slow` keeps only to be right. They are compiled for size."""
 
 
 @dataclass(frozen=True)
@@ -121,13 +123,16 @@ def _with_unseen_work(
     cpu, on_gpu = ([each for each in lists if each.engine == name] for name in ("cpu", "gpu"))
     fast = _by_types_and_names([*map(as_chosen, cpu)], chosen, classes)
     kept = _by_types_and_names(on_gpu, resolution, classes)
-    fallbacks = set(fast.fallbacks)
+    fallbacks, last_resorts = set(fast.fallbacks), set[Entry]()
     for each in cpu:
-        named, spare = {*fast.entries[each.path]}, general.for_unseen_work(each, resolution)
+        named, quick = {*fast.entries[each.path]}, general.for_unseen_work(each, resolution)
+        spare = quick | general.last_resorts(each)
         spare = {entry for entry in spare if _is_usable(each, entry, resolution)}
+        last_resorts |= spare - named - quick
         kept.entries[each.path] = [e for e in each.entries if e in named or e in spare]
         fallbacks |= spare - named
-    return Kept(kept.entries, (*fast.notes, *kept.notes), frozenset(fallbacks))
+    notes = (*fast.notes, *kept.notes)
+    return Kept(kept.entries, notes, frozenset(fallbacks), last_resorts=frozenset(last_resorts))
 
 
 def _by_types_and_names(

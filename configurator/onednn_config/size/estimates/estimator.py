@@ -22,7 +22,7 @@ class Estimate:
     size_bytes: int
     cpu_seconds: float
     at_most: bool = False
-    """The selection turns off CMake options that were on in what was measured."""
+    """The selection turns off CMake options, or compiles for size, where the measured did not."""
     stand_in: str = ""
     """If its release or target was not measured, what was: the figures are then rough."""
 
@@ -62,7 +62,8 @@ def estimate(resolution: Resolution) -> Estimate:
     for primitives, text_bytes in data.opencl_texts if resolution.has_gpu else ():
         size -= text_bytes * resolution.primitives.keys().isdisjoint(primitives)
     values = {value for _, value in resolution.selection.options}
-    return Estimate(round(size), seconds, values == {"OFF"} and not unlike, " on ".join(unlike))
+    is_less = values == {"OFF"} or resolution.selection.unseen == "slow"
+    return Estimate(round(size), seconds, is_less and not unlike, " on ".join(unlike))
 
 
 def _share_without_kernels(gemm: gemm_use.GemmKernels) -> float:
@@ -106,8 +107,7 @@ def _copies(resolution: Resolution) -> dict[str, float]:
 
 def _graph_share(resolution: Resolution, data: Measurements) -> float:
     """Fusion patterns go with their primitives."""
-    if resolution.graph is None:
+    if (chosen := at_full_speed(resolution)).graph is None:
         return 0
-    chosen = at_full_speed(resolution)
-    share = len(chosen.primitives) / len(resolution.release.primitives) if chosen.graph else 0
+    share = len(chosen.primitives) / len(resolution.release.primitives)
     return data.least_graph + (1 - data.least_graph) * share
