@@ -180,3 +180,22 @@ def test_a_sycl_export_links_into_a_sycl_program(cli, tree, dpcpp, tmp_path):
     assert (tmp_path / "b/sycl_interop_usm").is_file()
     report = cli("verify", tmp_path / "b/onednn/src/libdnnl.so.3", env=dpcpp).stdout
     assert re.search(r"ok +bmg eltwise +created", report)
+
+
+def test_gxx_links_a_sycl_export_that_names_it_as_the_host_compiler(cli, dpcpp, tmp_path):
+    selection = "--primitives", "eltwise", "--workload", "inference", "--cpu-isa", "none"
+    on_gpu = "--gpu-isa", "xe2", "--gpu-runtime", "sycl"
+    cli("export", *selection, *on_gpu, "--out", tmp_path / "export", env=dpcpp)
+    values = "-DCMAKE_BUILD_TYPE=Release", "-DDNNL_LIBRARY_TYPE=STATIC"
+    host = "-DDNNL_DPCPP_HOST_COMPILER=g++"
+    for words in (("-Sexport", "-Bb", "-GNinja", *values, host), ("--build", "b")):
+        subprocess.run(["cmake", *words], cwd=tmp_path, env=dpcpp, check=True)
+    runtime = Path(dpcpp["CXX"]).parents[1] / "lib"
+    linking = "b/src/libdnnl.a", "-Wl,--gc-sections", f"-Wl,-rpath,{runtime}", "-lOpenCL"
+    (tmp_path / "main.cpp").write_text(
+        '#include "dnnl.h"\nint main() { return dnnl_engine_get_count(dnnl_cpu); }'
+    )
+    every = "-Wl,-u,dnnl_engine_create,-u,dnnl_primitive_create"
+    command = ["g++", "main.cpp", "-Iexport/include", every, *linking, runtime / "libsycl.so"]
+    subprocess.run(command, cwd=tmp_path, check=True)
+    assert subprocess.run([tmp_path / "a.out"]).returncode == 0

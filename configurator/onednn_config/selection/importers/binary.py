@@ -1,18 +1,14 @@
 """Import an executable or a shared library: what it links to bounds what it can use."""
 
 import os
-import re
 from pathlib import Path
 
 from onednn_config.machine.target import OPENMP_LIBRARY
 from onednn_config.selection import choices, manifest
 from onednn_config.selection.importers.imported import Imported, Request
 from onednn_config.selection.model import Selection
-from onednn_config.upstream import catalog, optional_apis
+from onednn_config.upstream import api_functions, catalog, optional_apis
 from onednn_config.util.errors import InputError
-
-_CREATES = re.compile(r"dnnl_(\w+?)(_forward|_backward\w*?)?_primitive_desc_create(?:_v\d)?")
-_RECURRENT = ("vanilla_rnn", "lbr_gru", "augru", "lbr_augru")
 
 
 def is_elf(file: Path) -> bool:
@@ -41,11 +37,10 @@ def read(file: Path, request: Request) -> Imported:
             "`onednn-config fit` finds out which.",
         )
     comments, trains = {}, False
-    for match in filter(None, map(_CREATES.fullmatch, sorted(functions))):
-        name = "rnn" if match[1] in _RECURRENT else match[1]
-        if primitive := catalog.find(name, catalog.PRIMITIVES):
-            comments[primitive.name] = f"it imports {match[0]}"
-            trains |= "backward" in (match[2] or "")
+    for function in sorted(functions):
+        if created := api_functions.created_by(function):
+            comments[created.primitive] = f"it imports {function}"
+            trains |= bool(created.backward)
     apis = optional_apis.among(functions)
     release = catalog.parse_version(request.onednn or catalog.DEFAULT_RELEASE)
     options = optional_apis.options_for(functions, release)
