@@ -77,7 +77,7 @@ SCENES = {
     "primitives-end": (None, "j enter end"),
     "gpu-xe3p": ("inference-xe2", "/xe3p space"),
     "cpu-aarch64": ("inference-aarch64", "/asimd"),
-    "advanced-options": ("openvino-gpu", "/concurrent"),
+    "advanced-options": ("openvino-cpu", "/concurrent"),
     "why-sdpa": (None, "/sdpa w"),
     "why-convolution": (MATMUL, "/sdpa space /xe2 space /conv w"),
     "ask-choose": (MATMUL, "/deconv space k space"),
