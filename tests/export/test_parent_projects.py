@@ -16,7 +16,7 @@ from onednn_config.selection.model import is_true
 from onednn_config.util.journal import Journal
 from places import ROOT
 
-SMALL = {"primitives": "softmax", "workload": "inference", "dtypes": "f32"}
+SMALL = {"primitives": "softmax", "workload": "inference", "cpu_isa": "sse41", "blas": False}
 QUIET = {"ENABLE_ITT_TASKS": False, "ENABLE_JIT_PROFILING": False, "VERBOSE": False}
 BY_EXTERNAL_PROJECT = """\
 include(ExternalProject)
