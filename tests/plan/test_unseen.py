@@ -1,6 +1,7 @@
 """`--unseen`: what a library does with work that its selection does not name."""
 
 import random
+import re
 import subprocess
 
 import pytest
@@ -73,7 +74,7 @@ def test_slow_keeps_what_was_chosen_and_something_for_every_key(tree, seed):
 
 def test_a_graph_api_that_was_not_chosen_has_no_pattern(tree):
     texts, _ = rewrite_table.apply(tree, resolved(unseen="slow", callable="graph"))
-    assert "PATTERN" not in texts[graph_api.BACKEND]
+    assert not re.search(r"^ +\w+_PATTERN_CALL|opset_schema\(", texts[graph_api.BACKEND], re.M)
     assert "onednn_config_no_patterns();" in texts[graph_api.INTERFACE]
 
 

@@ -14,7 +14,8 @@ PATTERNS = "src/graph/backend/dnnl/patterns"
 INTERFACE = "src/graph/interface/partition.cpp"
 
 _REGISTRATION = re.compile(r"^ +DNNL_BACKEND_REGISTER_PATTERN_CALL\(\s*(\w+),[^;]*;", re.MULTILINE)
-_REGISTERS_ITSELF = re.compile(r"^(\w+) register_dnnl_backend\(\) \{", re.MULTILINE)
+_INTERNAL_OPERATIONS = re.compile(r"^ +register_dnnl_opset_schema\(\);", re.MULTILINE)
+"""Only a kernel makes these operations, and their descriptions name the code that runs each."""
 
 
 def _is_subset(resolution: Resolution) -> bool:
@@ -23,21 +24,6 @@ def _is_subset(resolution: Resolution) -> bool:
     trimmed = chosen.dtypes is not None or any(map(chosen.selection.recorded, TRIM_OF))
     is_whole = chosen.graph and chosen.all_primitives and not trimmed
     return resolution.graph is not None and not is_whole
-
-
-def _without_a_backend(backend: Original, guarded: str) -> dict[str, str] | None:
-    """Leave only the backend that calls every operation unsupported.
-
-    Before:  /* The backend's passes and kernels. */ status_t register_backend() { add(backend); }
-    After:   status_t register_backend() { return status_t(); }
-    """
-    registers = _REGISTERS_ITSELF.search(backend.text)
-    if not (registers and (interface := guards.saying_that_it_has_no_patterns(guarded))):
-        return None
-    # The result is `void` or a status whose zero is success, by the release.
-    function = f"{registers[0]} return {registers[1]}(); }}"
-    inside = f"namespace dnnl {{ namespace impl {{ namespace graph {{\n{function}\n}} }} }}\n"
-    return {INTERFACE: interface, BACKEND: f'#include "graph/interface/backend.hpp"\n{inside}'}
 
 
 def _subset(backend: Original) -> dict[str, str] | None:
@@ -52,7 +38,7 @@ def _subset(backend: Original) -> dict[str, str] | None:
     resolution, guarded = at_full_speed(backend.resolution), guards.guarded(backend.read(INTERFACE))
     # `--unseen slow` keeps the API for a program that can call it, and its caller runs the graph.
     if guarded and not resolution.graph:
-        return _without_a_backend(backend, guarded)
+        guarded = guards.saying_that_it_has_no_patterns(guarded)
     if guarded is None or not _REGISTRATION.search(backend.text):
         return None
     texts = {INTERFACE: guarded}
@@ -60,7 +46,7 @@ def _subset(backend: Original) -> dict[str, str] | None:
     for file in sorted((backend.root / PATTERNS).glob("*.cpp")):
         path = f"{PATTERNS}/{file.name}"
         group = patterns.parse(backend.read(path))
-        dropped = [pattern for pattern in group.patterns if not pattern.runs_with(resolution)]
+        dropped = [p for p in group.patterns if not (resolution.graph and p.runs_with(resolution))]
         if dropped and len(dropped) == len(group.patterns):
             emptied.add(group.name)
             # Empty the file as well as unregister it. Otherwise the planner could still read the
@@ -70,6 +56,8 @@ def _subset(backend: Original) -> dict[str, str] | None:
             texts[path] = group.without(dropped)
     if emptied:
         texts[BACKEND] = _REGISTRATION.sub(lambda m: "" if m[1] in emptied else m[0], backend.text)
+    if not resolution.graph:
+        texts[BACKEND] = _INTERNAL_OPERATIONS.sub("", texts.get(BACKEND, backend.text))
     return texts
 
 
