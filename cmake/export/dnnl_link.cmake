@@ -102,13 +102,20 @@ function(dnnl_slim_archive)
      OR CMAKE_INTERPROCEDURAL_OPTIMIZATION_${build_type} OR dnnl_parents_flags MATCHES "-flto")
     return()
   endif()
-  if(NOT (CMAKE_NM AND CMAKE_LINKER AND CMAKE_OBJCOPY))
-    message(STATUS "oneDNN: nm, ld or objcopy was not found, so link libdnnl.a with --gc-sections")
+  # GNU's tools cannot read an object that lld has joined, and the parent may link with either.
+  execute_process(COMMAND "${CMAKE_LINKER}" --version OUTPUT_VARIABLE version ERROR_QUIET)
+  if(version MATCHES "^GNU ld")
+    set(DNNL_GNU_LD "${CMAKE_LINKER}")
+  elseif(NOT CMAKE_CROSSCOMPILING)
+    find_program(DNNL_GNU_LD ld.bfd)
+  endif()
+  if(NOT (CMAKE_NM AND DNNL_GNU_LD AND CMAKE_OBJCOPY))
+    message(STATUS "oneDNN: nm, GNU ld or objcopy was not found, so link libdnnl.a with --gc-sections")
     return()
   endif()
   dnnl_script(slim slim_archive.sh)
   add_custom_command(TARGET dnnl POST_BUILD VERBATIM
-    COMMAND ${slim} "${CMAKE_NM}" "${CMAKE_LINKER}" "${CMAKE_OBJCOPY}" "${CMAKE_AR}" $<TARGET_FILE:dnnl>)
+    COMMAND ${slim} "${CMAKE_NM}" "${DNNL_GNU_LD}" "${CMAKE_OBJCOPY}" "${CMAKE_AR}" $<TARGET_FILE:dnnl>)
 endfunction()
 
 # Never --icf=all: oneDNN compares the addresses of functions. The parent's own linker wins.

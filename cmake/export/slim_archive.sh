@@ -10,7 +10,8 @@ cd "$work"
 
 "$nm" --defined-only -g "$archive" >defined.txt
 sed -nE 's/^[0-9a-f]+ T (dnnl_[^ ]*)$/-u \1/p' defined.txt >roots.txt
-"$ld" -r --gc-sections @roots.txt -o joined.o --whole-archive "$archive"
+# One assembly source does not say that it needs no executable stack.
+"$ld" -r -z noexecstack --gc-sections @roots.txt -o joined.o --whole-archive "$archive"
 
 # The other C names are those of ittnotify, of which the parent may link a copy of its own.
 sed -nE '/ (dnnl_|_Z)/d; s/^[0-9a-f]+ [TDBR] //p' defined.txt >private.txt

@@ -214,6 +214,8 @@ FetchContent_MakeAvailable(onednn)"""
     assert "libdnnl" not in subprocess.check_output(
         ["ldd", tmp_path / "parent/b/softmax"], text=True
     )
+    (archive,) = tmp_path.glob("parent/b/_deps/*/src/libdnnl.a")
+    assert subprocess.check_output(["ar", "t", archive], text=True) == "dnnl.o\n"
 
 
 @pytest.mark.compiles
