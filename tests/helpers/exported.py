@@ -15,8 +15,8 @@ from onednn_config.export import flag_table, layout
 from onednn_config.plan.planner import plan_for
 from places import ROOT
 
-TOOLS = """sh cc c++ as ld ld.bfd ld.gold ld.lld ar ranlib nm strip objcopy objdump readelf uname make
-    sed rm mkdir mv"""
+TOOLS = """sh cc c++ as ld ld.bfd ld.gold ld.lld ar ranlib nm strip objcopy objdump readelf
+    uname make sed rm mkdir mv"""
 PARENT = """\
 cmake_minimum_required(VERSION 3.20)
 project(parent C CXX)
