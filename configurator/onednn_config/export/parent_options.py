@@ -1,11 +1,11 @@
 """What an export does with each option of stock oneDNN that its parent project may set.
 
 Most options chose the files, and so are settled. A switch only defines a macro, and stays the
-parent's. The functions that these lines call are in cmake/export/dnnl_options.cmake.
+parent's. The CMake functions that `calls` names are in cmake/export/dnnl_options.cmake.
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from onednn_config.plan.commands import TREE
@@ -15,12 +15,15 @@ from onednn_config.selection.model import Resolution, is_true
 
 @dataclass(frozen=True)
 class Switch:
-    """A test holds these to what upstream's CMake defines."""
+    """An option that only defines `macro`. A test holds each switch to upstream's CMake."""
 
     macro: str
     is_defined_when_on: bool = True
     needs_one_of: tuple[str, ...] = ()
     """Its sources are in the export only if one of these options was on."""
+
+    def has_its_sources(self, values: Mapping[str, str]) -> bool:
+        return not self.needs_one_of or any(is_true(values.get(n, "")) for n in self.needs_one_of)
 
     def flag(self, is_on: bool) -> str:
         is_defined = is_on == self.is_defined_when_on
@@ -70,10 +73,7 @@ def calls(plan: Plan, resolution: Resolution) -> Iterator[tuple[str, ...]]:
     idle.update(() if resolution.graph else ["ENABLE_GRAPH_DUMP"])
     for name in sorted(values.keys() - idle):
         value, switch = values[name], SWITCHES.get(name)
-        sources = (
-            [is_true(values.get(other, "")) for other in switch.needs_one_of] if switch else []
-        )
-        if switch and (any(sources) or not sources):
+        if switch and switch.has_its_sources(values):
             yield "dnnl_switch", name, value, switch.flag(not is_true(value))
         else:
             yield "dnnl_settled", name, value, *filter(None, [_LESSER.get((name, value))])

@@ -23,6 +23,7 @@ from onednn_config.selection.presets import writer
 from onednn_config.selection.resolver.unseen import callable_through
 from onednn_config.selection.source_release import facts_of
 from onednn_config.size.estimates import costly
+from onednn_config.upstream import api_functions
 from onednn_config.util.errors import InputError
 from onednn_config.verify import binaries
 from onednn_config.verify.loader.child import FAILED
@@ -187,7 +188,7 @@ class Fitter:
         description = (earlier or selection).description
         selection = replace(selection, description=description, unseen=unseen)
         imports = frozenset(name for path in users for name in _imports(path))
-        if any(name.startswith("_Z") for name in imports):
+        if api_functions.any_internal(imports):
             selection = replace(selection, exports="all")
         if unseen != "refuse":
             selection = choices.apply(selection, {"callable": _callable(imports, earlier)})

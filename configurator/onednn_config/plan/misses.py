@@ -65,7 +65,8 @@ def _trim(name: str, engine: catalog.Engine, resolution: Resolution, losses: Los
     """The `trim_t` of misses.cpp for one primitive on one engine.
 
     `lifting` holds the flags that would bring back the implementations that were cut by name.
-    `usual` holds those that a whole oneDNN picks too, after the step if it does so only there.
+    `usual` holds the implementations that are no miss: each recorded name, and each pick of a whole
+    oneDNN, written as STEP/NAME because a pick counts only on a CPU of that ISA step.
     """
     recorded, key = resolution.selection.recorded(engine), (engine, name)
     member, lifting = resolution.primitives.get(name), []

@@ -46,9 +46,7 @@ class Lock:
 def settings_of(selection: Selection) -> dict[str, object]:
     """Every setting, so that no later default can change it."""
     said = choices.settings_of(selection)
-    unset = dict.fromkeys(("primitives", "dtypes", "callable"), "all")
-    unset |= dict.fromkeys(("graph", "blas"), "auto")
-    whole = {key: unset.get(key) if value is None else value for key, value in said.items()}
+    whole = {k: choices.WORD_FOR_NONE.get(k) if v is None else v for k, v in said.items()}
     return {key: value for key, value in whole.items() if value is not None}
 
 

@@ -1,6 +1,7 @@
 """What the name of a function of oneDNN's C API says about the program that imports it."""
 
 import re
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from onednn_config.upstream import catalog
@@ -25,3 +26,8 @@ def created_by(function: str) -> Creation | None:
 
 def is_blas(function: str) -> bool:
     return bool(_BLAS.fullmatch(function))
+
+
+def any_internal(functions: Iterable[str]) -> bool:
+    """Whether some have C++ names, which no function of the public API has."""
+    return any(name.startswith("_Z") for name in functions)

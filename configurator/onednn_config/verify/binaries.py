@@ -77,7 +77,7 @@ def _lacking(symbols: frozenset[str], release: str) -> str:
     flags = [f"--option {name}=ON" for name in options]
     if apis := optional_apis.among(symbols):
         flags.append(f"--stubs {','.join(apis)}")
-    if any(name.startswith("_Z") for name in symbols):
+    if api_functions.any_internal(symbols):
         flags.append("--exports all")
     named = ", ".join(sorted(symbols)[:_MAX_NAMED]) + (", ..." if len(symbols) > _MAX_NAMED else "")
     fix = f"add {' '.join(flags)}" if flags else "build --like the library that it was linked with"

@@ -40,7 +40,7 @@ def _shortest_ending_in(last: Link, members: dict[str, Member]) -> Chain | None:
     seen = {last.name, last.cause.by}
     for chain in chains:
         first = chain[0].cause.by
-        # The GPU engine and --unseen are causes and no members, and only the user turns them on.
+        # The GPU engine and --unseen are causes but not members. Only the user turns them on.
         if first not in members or members[first].state == "chosen":
             return chain
         for cause in sorted(members[first].causes, key=lambda cause: not cause.forced):

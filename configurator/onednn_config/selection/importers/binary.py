@@ -60,7 +60,7 @@ def read(file: Path, request: Request) -> Imported:
         "blas": calls_blas or None,
         "threading": "threadpool" if has_own_pool else None,
         "openmp_runtime": None if has_own_pool else openmp,
-        "exports": "all" if any(name.startswith("_Z") for name in functions) else None,
+        "exports": "all" if api_functions.any_internal(functions) else None,
         "soname": next((name for name in needed if "dnnl" in name), None),
         "stubs": stubs,
         "options": options | ({"EXPERIMENTAL_UKERNEL": True} if "ukernel" in apis else {}),

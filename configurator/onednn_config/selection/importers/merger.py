@@ -14,6 +14,7 @@ from onednn_config.util.errors import InputError
 
 LADDER = ("none", *(isa.name for isa in (*catalog.CPU_ISAS, *catalog.ARM_ISAS)), "all")
 _UNSEEN = ("refuse", "slow", "fast")
+"""The values of `unseen`, from the one that keeps least."""
 _WORD = {"cpu": "implementation", "gpu": "GPU implementation"}
 
 

@@ -8,14 +8,12 @@ from onednn_config.selection.model import Selection
 
 MEMBERSHIP = ("primitives", "with", "without")
 
-_UNSET = {"dtypes": "all", "callable": "all", "graph": "auto", "blas": "auto"}
-
 
 def spelling(selection: Selection, field: str) -> object:
     """A plain field as people write it. None where there is no way to say it."""
     value = getattr(selection, field)
     if value is None:
-        return _UNSET.get(field)
+        return choices.WORD_FOR_NONE.get(field)
     if value in ((), ("all",)):
         return "all" if value else "none"
     return list(value) if isinstance(value, tuple) else value

@@ -1,8 +1,9 @@
 """What `--unseen` adds to a selection: all that the program can call, and did not.
 
 A selection names the work that runs at full speed. With `slow` or `fast`, the library is built from
-a wider one, so the wider one gives its defines and its promises. `fast` cuts nothing from that.
-`slow` trims as before, and keeps a few general implementations for the rest (`plan.trim.general`).
+a wider selection, which decides the defines and what verification requires. `fast` cuts nothing
+from the wider selection. `slow` trims the chosen work as `refuse` does, and keeps a few general
+implementations for the added work (`plan.trim.general`).
 """
 
 from dataclasses import replace
@@ -15,7 +16,7 @@ _CAUSE = Cause(UNSEEN, False, "the program can call it")
 
 def callable_through(functions: frozenset[str]) -> list[str]:
     """The value of `callable` for a program that imports these `functions` of oneDNN."""
-    if any(name.startswith("_Z") for name in functions):
+    if api_functions.any_internal(functions):
         return ["all"]  # An internal function may reach anything.
     created = list(filter(None, map(api_functions.created_by, functions)))
     apis = optional_apis.among(functions)
@@ -36,7 +37,7 @@ def _callable(selection: Selection) -> set[str]:
 
 
 def widened(chosen: Resolution, selection: Selection) -> Selection:
-    """`selection`, which resolves to `chosen` when it refuses unseen work, with that work added."""
+    """`selection` with the callable work added. `chosen` is its resolution without that work."""
     release, reach, is_fast = selection.release, _callable(selection), selection.unseen == "fast"
     has_graph = chosen.graph is not None or ("graph" in reach and selection.graph is not False)
     # A graph can hold any operation. With `slow`, the caller runs those that have no pattern.

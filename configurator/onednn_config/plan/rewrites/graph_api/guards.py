@@ -96,7 +96,7 @@ def guarded(text: str) -> str | None:
 
 
 def saying_that_it_has_no_patterns(text: str) -> str | None:
-    """interface/partition.cpp, which reports a miss when a caller learns that it is on its own.
+    """interface/partition.cpp, with a miss reported when a caller asks about a partition.
 
     Before:  status_t is_supported(...) { BODY }
     After:   status_t is_supported(...) { onednn_config_no_patterns(); BODY }

@@ -15,7 +15,7 @@ INTERFACE = "src/graph/interface/partition.cpp"
 
 _REGISTRATION = re.compile(r"^ +DNNL_BACKEND_REGISTER_PATTERN_CALL\(\s*(\w+),[^;]*;", re.MULTILINE)
 _INTERNAL_OPERATIONS = re.compile(r"^ +register_dnnl_opset_schema\(\);", re.MULTILINE)
-"""Only a kernel makes these operations, and their descriptions name the code that runs each."""
+"""Registering the backend's internal operations links their code, which no pattern would use."""
 
 
 def _is_subset(resolution: Resolution) -> bool:
