@@ -57,9 +57,11 @@ static dnnl_status_t status_of(const body_t &body) {
 """
 
 
-def guarded_heads(text: str) -> list[str]:
-    """The result and the name of each guarded function. Any parameters and any body will do."""
-    return [head.partition("(")[0] for head in (*_COMPILE.findall(text), *_EXECUTE.findall(text))]
+def places(text: str) -> list[str]:
+    """Where code is put in. Of a function, any parameters and any body will do."""
+    heads = (head for each in (_COMPILE, _EXECUTE, _IS_SUPPORTED) for head in each.findall(text))
+    statements = (match[0] for match in _ONLY_PARTITION.finditer(text))
+    return [*(head.partition("(")[0] for head in heads), *statements]
 
 
 def guarded(text: str) -> str | None:

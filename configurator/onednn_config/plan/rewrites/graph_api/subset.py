@@ -12,6 +12,7 @@ from onednn_config.upstream.catalog import OLDEST
 BACKEND = "src/graph/backend/dnnl/dnnl_backend.cpp"
 PATTERNS = "src/graph/backend/dnnl/patterns"
 INTERFACE = "src/graph/interface/partition.cpp"
+_OPERATIONS = "src/graph/backend/dnnl/dnnl_opset.hpp"
 
 _REGISTRATION = re.compile(r"^ +DNNL_BACKEND_REGISTER_PATTERN_CALL\(\s*(\w+),[^;]*;", re.MULTILINE)
 _INTERNAL_OPERATIONS = re.compile(r"^ +register_dnnl_opset_schema\(\);", re.MULTILINE)
@@ -67,7 +68,8 @@ REWRITE = Rewrite(
     places={OLDEST: (BACKEND,)},
     change=_subset,
     relies_on=lambda backend: (
-        *guards.guarded_heads(backend.read(INTERFACE)),
+        *guards.places(backend.read(INTERFACE)),
+        *spans.statements(backend.read(_OPERATIONS), r"void register_dnnl_opset_schema\b"),
         *spans.macros(backend.read(f"{PATTERNS}/fusions.hpp"), r"DNNL_BACKEND_REGISTER_\w+"),
         *spans.macros(backend.text, r"DNNL_BACKEND_REGISTER_\w+"),
     ),
