@@ -9,7 +9,7 @@ from importlib.resources import files
 
 import pytest
 
-from onednn_config.builder.portability import Needs
+from onednn_config.builder.portability import NEWEST_VERSIONS, Needs
 from onednn_config.fit.install import platform_tag
 from onednn_config.machine import elf
 from onednn_config.selection import manifest
@@ -162,6 +162,6 @@ def test_a_platform_tag_stays_true(tag, libraries, true):
 def test_auditwheel_allows_every_version_that_a_tag_is_given_for():
     policies = json.loads((files("auditwheel.policy") / "manylinux-policy.json").read_text())
     allowed = {each["name"]: each["symbol_versions"].get("x86_64") for each in policies}
-    for minor, limits in platform_tag.NEWEST_VERSIONS.items():
+    for minor, limits in NEWEST_VERSIONS.items():
         for series, version in limits.items():
             assert version in allowed[f"manylinux_2_{minor}"][series], (minor, series)

@@ -13,13 +13,16 @@ from onednn_config.util import process
 from onednn_config.util.journal import Journal
 
 _OPENMP = re.compile(rf"{OPENMP_LIBRARY.pattern}|libgomp-1\.dll")
-_MANYLINUX = {
-    "GLIBC": PORTABLE_GLIBC,
-    "GLIBCXX": (3, 4, 24),
-    "CXXABI": (1, 3, 11),
-    "GCC": (7, 0, 0),
+NEWEST_VERSIONS = {
+    17: {"GLIBCXX": "3.4.19", "CXXABI": "1.3.7", "GCC": "4.8.0"},
+    24: {"GLIBCXX": "3.4.22", "CXXABI": "1.3.10", "GCC": "4.8.0"},
+    28: {"GLIBCXX": "3.4.24", "CXXABI": "1.3.11", "GCC": "7.0.0"},
+    31: {"GLIBCXX": "3.4.28", "CXXABI": "1.3.12", "GCC": "7.0.0"},
+    34: {"GLIBCXX": "3.4.29", "CXXABI": "1.3.13", "GCC": "7.0.0"},
+    35: {"GLIBCXX": "3.4.30", "CXXABI": "1.3.13", "GCC": "12.0.0"},
+    39: {"GLIBCXX": "3.4.33", "CXXABI": "1.3.15", "GCC": "14.0.0"},
 }
-"""The newest symbol versions that manylinux_2_28 allows."""
+"""For manylinux_2_N, the newest symbol versions that it promises. A test holds it to auditwheel."""
 _ON_EVERY_SYSTEM = re.compile(r"lib(c|m|dl|rt|pthread|gcc_s|stdc\+\+)\.so|ld-linux")
 
 
@@ -40,6 +43,14 @@ class Needs:
     def newest(self, series: str) -> str | None:
         asked = (versions[series] for versions in self.libraries.values() if series in versions)
         return max(asked, key=_number, default=None)
+
+    def beyond(self, limits: Mapping[str, str]) -> list[str]:
+        """The symbol versions that are newer than `limits` has for their series."""
+        return [
+            f"{series}_{version}"
+            for series, limit in limits.items()
+            if (version := self.newest(series)) and _number(version) > _number(limit)
+        ]
 
     @property
     def openmp(self) -> str | None:
@@ -82,15 +93,9 @@ def summary(needs: Needs) -> str:
 
 def beyond_manylinux(needs: Needs) -> list[str]:
     """What a manylinux_2_28 system may lack, but for OpenMP, which the wheel can bring."""
+    limits = {"GLIBC": "{}.{}".format(*PORTABLE_GLIBC), **NEWEST_VERSIONS[PORTABLE_GLIBC[1]]}
     others = (name for name in needs.libraries if not is_on_every_system(name))
-    return [
-        *(
-            f"{series}_{version}"
-            for series, limit in _MANYLINUX.items()
-            if (version := needs.newest(series)) and _number(version) > limit
-        ),
-        *(name for name in others if name != needs.openmp),
-    ]
+    return [*needs.beyond(limits), *(name for name in others if name != needs.openmp)]
 
 
 def prepare_wheel(request: Request, needs: Needs, built: Path, journal: Journal) -> str:

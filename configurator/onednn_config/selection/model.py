@@ -17,12 +17,15 @@ TABLES = ("options", *TRIM_OF.values(), "picks")
 UNKNOWN = "unknown"
 UNSEEN = "unseen"
 """The cause of what is in only because of `--unseen`."""
-_CMAKE_TRUE = ("ON", "1", "TRUE", "YES", "Y")
-_CMAKE_FALSE = ("", "OFF", "0", "FALSE", "NO", "N")
 
 
 def is_true(cmake_value: str) -> bool:
-    return cmake_value.upper() in _CMAKE_TRUE
+    return cmake_value.upper() in ("ON", "1", "TRUE", "YES", "Y")
+
+
+def is_false(cmake_value: str) -> bool:
+    """A list or a path is neither true nor false."""
+    return cmake_value.upper() in ("", "OFF", "0", "FALSE", "NO", "N")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -101,7 +104,7 @@ class Selection:
         options = (
             catalog.option(name)
             for name, value in self.options
-            if name != SPARSE and value.upper() not in _CMAKE_FALSE
+            if name != SPARSE and not is_false(value)
         )
         return [
             *(catalog.PRIMITIVE[name] for name in self.primitives or ()),

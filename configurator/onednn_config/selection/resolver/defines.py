@@ -1,7 +1,7 @@
 """Spell a resolved selection as BUILD_* defines, REG_* macros and CMake options."""
 
 from onednn_config.machine.target import Target
-from onednn_config.selection.model import Selection
+from onednn_config.selection.model import Selection, is_false, is_true
 from onednn_config.upstream import catalog
 from onednn_config.upstream.releases import Release
 from onednn_config.util.errors import InputError
@@ -18,9 +18,6 @@ _OWNED_OPTIONS = {
     "ONEDNN_AARCH64_USE_ACL": "--compute-library",
 }
 """The CMake options that the selection decides, with the flag that changes each."""
-
-_CMAKE_FALSE = {"", "0", "OFF", "NO", "N", "FALSE"}
-_CMAKE_TRUE = {"1", "ON", "YES", "Y", "TRUE"}
 
 
 def _cpu_isa(selection: Selection, release: Release) -> str:
@@ -111,7 +108,6 @@ def cmake_options(
 
 
 def _meaning(value: str) -> set[str]:
-    upper = value.upper()
-    if upper in _CMAKE_TRUE | _CMAKE_FALSE:
-        return {"ON" if upper in _CMAKE_TRUE else "OFF"}
-    return set(upper.split(";"))
+    if is_true(value) or is_false(value):
+        return {"ON" if is_true(value) else "OFF"}
+    return set(value.upper().split(";"))
