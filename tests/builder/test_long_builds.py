@@ -11,6 +11,7 @@ import pytest
 
 import debian_onednn
 from examples import compile_example, implementations, run_example
+from exported import install_clang
 from onednn_config import api
 from onednn_config.selection import manifest, presets
 from onednn_config.upstream import catalog
@@ -129,10 +130,7 @@ def test_the_resnet_library_serves_other_shapes_and_cpus(tree, shared, trimmed, 
 
 
 def debians_clang(version, *more):
-    packages = [f"clang-{version}", f"lld-{version}", *more]
-    # The usual clang's OpenMP excludes this one's, so it must not be installed in the same step.
-    for wanted in ([], packages):
-        subprocess.run([ROOT / "scripts/setup", "--dev", *wanted], check=True)
+    install_clang(version, *more)
     return {"CXX": f"clang++-{version}", "LDFLAGS": "-fuse-ld=lld"}
 
 

@@ -41,10 +41,15 @@ def without_python(work, *more):
     return {"PATH": str(tools), "CMAKE_GENERATOR": "Ninja", "HOME": os.environ.get("HOME", "/")}
 
 
+def install_clang(version, *more):
+    # The usual clang's OpenMP excludes this one's, so it must not be installed in the same step.
+    for wanted in ([], [f"clang-{version}", f"lld-{version}", *more]):
+        subprocess.run([ROOT / "scripts/setup", "--dev", *wanted], check=True)
+
+
 def clang_options():
     """Install Debian's clang 19, and give the CMake options that choose it."""
-    packages = "clang-19", "lld-19", "libomp-19-dev"
-    subprocess.run([ROOT / "scripts/setup", "--dev", *packages], check=True)
+    install_clang(19, "libomp-19-dev")
     programs = {"C": shutil.which("clang-19"), "CXX": shutil.which("clang++-19")}
     return [f"-DCMAKE_{name}_COMPILER={path}" for name, path in programs.items()]
 
