@@ -60,7 +60,7 @@ def beside_the_original(folder: Path, original: Path, recordings: Sequence[Path]
         faults.append(f"recorded problems are refused, as {reasons}")
     elif reasons:
         slower.append(f"some recorded problems, as {reasons}")
-    computed = (own for title, own in found.counts.items() if not title.startswith("simulated"))
+    computed = (found.counts[title] for title in found.computed)
     right = max((own[judge.EQUAL] + own[judge.SLOWER] for own in computed), default=0)
     cpus = len(found.counts) if found.totals[judge.EQUAL] else 0
     notes = [note for note in found.notes if not note.startswith(BLAS)]

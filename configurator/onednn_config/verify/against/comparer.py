@@ -14,6 +14,7 @@ from onednn_config.selection import manifest
 from onednn_config.selection.manifest import Manifest
 from onednn_config.selection.model import Problem, Resolution
 from onednn_config.upstream.catalog import parse_version
+from onednn_config.util import process
 from onednn_config.util.errors import FailedError, InputError
 from onednn_config.verify.against import (
     generator,
@@ -98,7 +99,8 @@ def compare(
             for at, met in enumerate(groups)
         ]
         times = _times(found, logged) if built.resolution.target.is_native else None
-    return Comparison(counts, explained, tuple(differences), tuple(notes), seed, times)
+    computed = tuple(place.title for place in found if place.depth == probe.COMPUTE)
+    return Comparison(counts, computed, explained, tuple(differences), tuple(notes), seed, times)
 
 
 def _times(found: Sequence[Place], logged: Sequence[Problem]) -> tuple[float, float] | None:
@@ -151,9 +153,9 @@ def _places(
     machines = stack.enter_context(emulation.machines(resolution.target))
     other = _identity(built, whole, machines[-1])
     # Some picks depend on the number of threads, so both libraries must have the same.
-    base = Place(
-        "", ours, whole, threads=1 if resolution.selection.threading == "sequential" else 2
-    )
+    # No variable limits TBB, which takes every core.
+    threads = {"sequential": 1, "tbb": process.cores()}.get(resolution.selection.threading, 2)
+    base = Place("", ours, whole, threads)
 
     def on_cpus() -> Iterator[Place]:
         ladder = resolution.target.architecture.ladder

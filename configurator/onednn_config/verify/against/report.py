@@ -45,6 +45,8 @@ class Difference:
 class Comparison:
     counts: Mapping[str, Counter[str]]
     """The verdicts, by the title of their place."""
+    computed: tuple[str, ...]
+    """The titles of the places at which numbers were checked, and not only picks."""
     explained: Counter[str]
     """How many differences each part of the selection accounts for."""
     differences: tuple[Difference, ...]
