@@ -86,6 +86,19 @@ def trimmed(built, tmp_path_factory):
     return built("--preset", preset)
 
 
+@pytest.fixture(scope="session")
+def trim_of(built, tmp_path_factory):
+    """Build the trim of a log, with Debian's whole library asked for its picks on other CPUs."""
+    import debian_onednn
+
+    @functools.cache
+    def build(log):
+        preset = tmp_path_factory.mktemp("preset") / f"{log.stem}.toml"
+        return built("--preset", debian_onednn.trim(log, preset))
+
+    return build
+
+
 @pytest.fixture
 def project(tmp_path, monkeypatch):
     from small_project import Project

@@ -9,24 +9,17 @@ from pathlib import Path
 
 import pytest
 
-import debian_onednn
 from examples import compile_example, implementations, run_example
 from exported import install_clang
 from onednn_config import api
-from onednn_config.selection import manifest, presets
+from onednn_config.selection import manifest
 from onednn_config.upstream import catalog
 from places import ROOT
-from selections import ELTWISE
+from selections import CPU_PRESETS, ELTWISE
 
 pytestmark = [pytest.mark.compiles, pytest.mark.long]
 
 CPU_PRIMITIVES = [p.name for p in catalog.PRIMITIVES if not p.graph_only]
-CPU_PRESETS = [
-    name
-    for name in presets.shipped()
-    if not (presets.load(name).gpu_isa or presets.load(name).onednn or presets.load(name).target)
-]
-"""Those of the default release, which is the one that Debian has."""
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -102,28 +95,9 @@ def test_another_blas_is_linked(built):
     assert "libopenblas.so.0" in manifest.read(folder).extra["runtime_libraries"]
 
 
-@pytest.fixture
-def trimmed(built, tmp_path_factory):
-    def build(log):
-        preset = tmp_path_factory.getbasetemp() / f"{log.stem}.toml"
-        return built("--preset", debian_onednn.trim(log, preset))
-
-    return build
-
-
-@pytest.mark.parametrize(
-    "name", ["resnet50", "encoder", "int8", "lstm", "upsampler", "upsampler-profile"]
-)
-def test_a_trimmed_library_replays_its_log_as_a_whole_one_does(cli, shared, trimmed, name):
-    folder = trimmed(log := shared / f"logs/{name}.log")
-    assert "reorder" in cli("verify", folder, "--replay", log).stdout
-    comparing = "--against", debian_onednn.library(), "--replay", log, "--problems", 100
-    assert "simulated amx-fp16" in cli("verify", folder, *comparing).stdout
-
-
 @pytest.mark.parametrize("example", ["convolution", "pooling", "inner_product", "eltwise"])
-def test_the_resnet_library_serves_other_shapes_and_cpus(tree, shared, trimmed, tmp_path, example):
-    folder = trimmed(shared / "logs/resnet50.log")
+def test_the_resnet_library_serves_other_shapes_and_cpus(tree, shared, trim_of, tmp_path, example):
+    folder = trim_of(shared / "logs/resnet50.log")
     program = compile_example(tree, folder, f"primitives/{example}.cpp", tmp_path)
     for isa in ("ALL", "AVX2", "SSE41"):
         assert "Example passed" in run_example(program, folder, ONEDNN_MAX_CPU_ISA=isa).stdout

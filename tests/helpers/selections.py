@@ -1,9 +1,17 @@
 """Small selections that several test files build, so that each is compiled once."""
 
+from onednn_config.selection import presets
+
 MATMUL = "--preset", "inference-matmul"
 ELTWISE = "--workload", "inference", "--primitives", "eltwise", "--dtypes", "f32"
 STEPS = "sse41", "avx2", "avx512", "amx"
 ARM_STEPS = "asimd", "sve128", "sve256", "sve512"
+CPU_PRESETS = [
+    name
+    for name in presets.shipped()
+    if not (presets.load(name).gpu_isa or presets.load(name).onednn or presets.load(name).target)
+]
+"""Those of the default release, which is the one that Debian has."""
 
 
 def asked(implementations, steps=STEPS):
