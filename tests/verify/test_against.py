@@ -78,6 +78,21 @@ def test_variations_of_real_logs_are_problems_too(whole, shared):
     assert len({p.problem for p in varied} - {p.problem for p in taken}) > 200
 
 
+def test_a_pick_does_not_depend_on_the_problems_before_it(cli, whole, tmp_path):
+    """With one channel both sources are the same bytes, and oneDNN's cache takes them for one."""
+    tags = "acdb", "abcd"
+    lines = [line("reorder", [md("src", tag), md("dst", "acdb")], "2x1x8x8") for tag in tags]
+    (log := tmp_path / "run.log").write_text("".join(lines))
+    some = list(problems(log))
+    alone = [picks_of(whole, [each])[0].implementation for each in some]
+    assert len(set(alone)) == 2
+    for depth in probe.PICK, probe.COMPUTE:
+        answers = Place("", files := stock(whole), files, 1, depth).answers(some)
+        assert [(a.implementation, b.implementation) for a, b in answers] == [(n, n) for n in alone]
+    report = cli("verify", whole, "--replay", log).stdout
+    assert all(f"[{name}]" in report for name in alone)
+
+
 @pytest.mark.parametrize("seed", range(5))
 def test_shrinking_keeps_only_what_shows_the_fault(seed):
     def shows(problem):

@@ -53,6 +53,7 @@ class Place:
         job = {**files, **self.machine.job, "depth": depth, "problems": [*map(vars, problems)]}
         variables = {
             **replayer.CALM_THREADS,
+            **replayer.NO_CACHE,
             "OMP_NUM_THREADS": str(self.threads),
             **dict(self.machine.variables),
         }

@@ -26,7 +26,6 @@ def steps(job: Mapping[str, Any]) -> list[Step]:
     np.seterr(all="ignore")  # Results that are not finite are left out of the comparison.
     attempt = {PICK: _pick, COMPUTE: _compute, GENERATE: _generate}[job["depth"]]
     if job["depth"] == GENERATE:
-        api.call("set_primitive_cache_capacity", 0)
         gpus.takes_generated_kernels(api)  # So that no problem is charged with the trial kernel.
     problems = (Problem(**fields) for fields in job["problems"])
     judged = (partial(probe.judge, api, [each.engine], each, attempt) for each in problems)

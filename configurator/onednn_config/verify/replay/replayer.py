@@ -25,6 +25,10 @@ PATIENCE = 600.0
 """Seconds for one problem. A large one on a reference loop takes minutes."""
 CALM_THREADS = {"OMP_WAIT_POLICY": "passive", "OPENBLAS_THREAD_TIMEOUT": "4"}
 """numpy's threads and the library's would otherwise spin against each other."""
+NO_CACHE = {"ONEDNN_PRIMITIVE_CACHE_CAPACITY": "0"}
+"""A pick must not depend on the problems before it. oneDNN's cache takes two layouts that differ
+only on an axis of size 1 for the same, and gives the second reorder the first one's implementation.
+"""
 
 _GOOD = (verdicts.RIGHT, verdicts.CREATED)
 _QUIET = (*_GOOD, verdicts.NESTED)
@@ -137,7 +141,7 @@ def _probe(
         "problems": [vars(each) for each in problems],
         "computes": not (simulator or machine.cpuid),
     }
-    variables = CALM_THREADS | dict(machine.variables)
+    variables = CALM_THREADS | NO_CACHE | dict(machine.variables)
     where = simulator.surroundings if simulator else child.Surroundings()
     findings = child.run(
         f"{__package__}.probe", job, patience=PATIENCE, variables=variables, surroundings=where
