@@ -92,7 +92,9 @@ def test_messages_are_upstreams(both, any_tree):
     code = code if "all) noexcept" in header else code.replace(" noexcept", "")
     messages = (any_tree.root / "src/common/verbose_msg.hpp").read_text()
     code = code if "VERBOSE_ukernel" in header + messages else code.replace("(ukernel", "(graph")
-    prefix = "16 " if "verbose_printf_impl" in header else "onednn_verbose,"
+    # 3.6 does not pass a message's kind on, so each one gets the default kind.
+    kind = 16 if "VFORMAT(stamp, flagkind," in header else 8
+    prefix = f"{kind} " if "verbose_printf_impl" in header else "onednn_verbose,"
     ours, theirs = both(code, "-Wno-unused-function")
     assert output(ours) == output(theirs)
     assert f"{prefix}primitive,create:dispatch,matmul,a %s, 100%,,<stdin>:14\ngives 11" in output(
