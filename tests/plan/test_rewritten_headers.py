@@ -92,7 +92,7 @@ def test_messages_are_upstreams(both, any_tree):
     code = code if "all) noexcept" in header else code.replace(" noexcept", "")
     messages = (any_tree.root / "src/common/verbose_msg.hpp").read_text()
     code = code if "VERBOSE_ukernel" in header + messages else code.replace("(ukernel", "(graph")
-    # 3.6 does not pass a message's kind on, so each one gets the default kind.
+    # The printer is told a message's kind: 16 for dispatch, or always the default, 8, in 3.6.
     kind = 16 if "VFORMAT(stamp, flagkind," in header else 8
     prefix = f"{kind} " if "verbose_printf_impl" in header else "onednn_verbose,"
     ours, theirs = both(code, "-Wno-unused-function")

@@ -79,7 +79,7 @@ def test_variations_of_real_logs_are_problems_too(whole, shared):
 
 
 def test_a_pick_does_not_depend_on_the_problems_before_it(cli, whole, tmp_path):
-    """With one channel both sources are the same bytes, and oneDNN's cache takes them for one."""
+    """With one channel both layouts hold the same bytes, so they share a key in oneDNN's cache."""
     tags = "acdb", "abcd"
     lines = [line("reorder", [md("src", tag), md("dst", "acdb")], "2x1x8x8") for tag in tags]
     (log := tmp_path / "run.log").write_text("".join(lines))

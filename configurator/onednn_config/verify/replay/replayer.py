@@ -26,9 +26,8 @@ PATIENCE = 600.0
 CALM_THREADS = {"OMP_WAIT_POLICY": "passive", "OPENBLAS_THREAD_TIMEOUT": "4"}
 """numpy's threads and the library's would otherwise spin against each other."""
 NO_CACHE = {"ONEDNN_PRIMITIVE_CACHE_CAPACITY": "0"}
-"""A pick must not depend on the problems before it. oneDNN's cache takes two layouts that differ
-only on an axis of size 1 for the same, and gives the second reorder the first one's implementation.
-"""
+"""A pick must not depend on earlier problems. If two reorders' layouts differ only on an axis of
+size 1, oneDNN's primitive cache gives the second reorder the implementation of the first."""
 
 _GOOD = (verdicts.RIGHT, verdicts.CREATED)
 _QUIET = (*_GOOD, verdicts.NESTED)
