@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import debian_onednn
-from library_folders import altered, promise
+from library_folders import after_executing, altered, promise
 from onednn_config.selection.importers.verbose import problems
 from onednn_config.upstream import catalog
 from onednn_config.verify.cases import CASES
@@ -121,6 +121,24 @@ def test_unusual_problems_replay(matmul, log):
         line("reorder", [md("src", "ab", "f8_e4m3"), md("dst", "ba")], "6x8"),
     )
     assert not troubles(replay(matmul, log(*lines)))
+
+
+@compiles
+def test_an_activation_near_zero_may_be_off_by_its_rounding_and_no_more(matmul, log, tmp_path):
+    tails = {
+        "gelu_erf": "0.01:-5.2",
+        "gelu_tanh": "0.01:-5.2",
+        "mish": "0.01:-15",
+        "soft_relu:1": "0.01:-15",
+        "exp": "0.01:-100",
+        "elu:1": "1e-06:0",
+        "log": "1e-06:1",
+    }
+    chains = (f"attr-post-ops:eltwise_linear:{to}+eltwise_{name}" for name, to in tails.items())
+    path = log(*(line("matmul", AB, "4x8:8x16", attributes=chain) for chain in chains))
+    assert not troubles(replay(matmul, path))
+    faulty = altered(matmul, tmp_path / "faulty", after_executing("*(float *)result += 1e-5f;"))
+    assert [each.status for each in troubles(replay(faulty, path))] == [verdicts.WRONG] * len(tails)
 
 
 @compiles

@@ -20,12 +20,14 @@ _NUDGE = 1e-8
 """Relative, and below single precision's rounding, so that it crosses no kink and breaks no tie."""
 
 
-def disagreement(got: Array, wanted: Array, dtype: str, tolerance: float, spare: float = 0) -> str:
-    """What is wrong with `got`, if more than a `spare` share of it is."""
+def disagreement(
+    got: Array, wanted: Array, dtype: str, tolerance: float, spare: float = 0, floor: float = 0
+) -> str:
+    """What is wrong with `got`, if more than a `spare` share of it is off by over `floor`."""
     defined = np.isfinite(wanted)
     wanted = np.clip(np.where(defined, wanted, 0), *arrays.limits(dtype))
     typical = math.sqrt(np.mean(wanted * wanted))
-    allowed = (tolerance + arrays.precision(dtype)) * (np.abs(wanted) + typical)
+    allowed = np.maximum((tolerance + arrays.precision(dtype)) * (np.abs(wanted) + typical), floor)
     wrong = defined & ~(np.abs(got - wanted) <= allowed + 0.5 * arrays.is_integer(dtype))
     if wrong.sum() <= spare * wrong.size:
         return ""
@@ -155,11 +157,16 @@ class Trial:
         """What is wrong with one run's results, or ''. By default its types set the tolerance."""
         if self.recipe.backward:
             return self._gradient_fault()
-        stepped = any(kind in pointwise.STEPPED for kind, *_ in self.recipe.attributes.post_ops)
+        post_ops = {kind for kind, *_ in self.recipe.attributes.post_ops}
+        spare = 0.02 if post_ops & pointwise.STEPPED else 0
+        has_activation = any(
+            each.startswith("eltwise") for each in {self.recipe.primitive, *post_ops}
+        )
+        floor = pointwise.ACTIVATION_ERROR if has_activation else 0
         for name, wanted in references.results(self.recipe, self.given).items():
             got, dtype = arrays.read(self.memories[name]), self.recipe.outputs[name].dtype
             wrong = disagreement(
-                got.reshape(wanted.shape), wanted, dtype, tolerance or self._tolerance, stepped / 50
+                got.reshape(wanted.shape), wanted, dtype, tolerance or self._tolerance, spare, floor
             )
             if wrong := wrong or self._compensation_fault(name, got):
                 return f"{name}: {wrong}"
