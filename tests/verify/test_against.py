@@ -24,6 +24,7 @@ from onednn_config.verify.cases import CASES
 from onednn_config.verify.loader.child import Finding
 from onednn_config.verify.loader.emulation import Machine
 from onednn_config.verify.loader.loadable import stock
+from onednn_config.verify.picks import asker
 from onednn_config.verify.replay import verdicts
 from replay_lines import line, md
 from selections import asked
@@ -89,6 +90,8 @@ def test_a_pick_does_not_depend_on_the_problems_before_it(cli, whole, tmp_path):
     for depth in probe.PICK, probe.COMPUTE:
         answers = Place("", files := stock(whole), files, 1, depth).answers(some)
         assert [(a.implementation, b.implementation) for a, b in answers] == [(n, n) for n in alone]
+    here = asker.Cpu("", Machine(""))
+    assert [each.implementation for each in asker.ask(stock(whole), some, here, 1)] == alone
     report = cli("verify", whole, "--replay", log).stdout
     assert all(f"[{name}]" in report for name in alone)
 

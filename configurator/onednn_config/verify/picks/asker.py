@@ -21,7 +21,7 @@ from onednn_config.verify.loader import child, emulation, identity, loadable
 from onednn_config.verify.loader.emulation import Machine
 from onednn_config.verify.loader.headers import Headers
 from onednn_config.verify.picks import probe
-from onednn_config.verify.replay import verdicts
+from onednn_config.verify.replay import replayer, verdicts
 from onednn_config.verify.simulation import cpus, simulated_cpu, trapped_copy
 
 MAX_PROBLEMS = 20_000
@@ -142,6 +142,7 @@ def ask(
     job = {**files, **cpu.machine.job, "problems": [*map(vars, problems)]}
     variables = {
         **probe.SHOWS_NESTED,
+        **replayer.NO_CACHE,
         **dict(cpu.machine.variables),
         "OMP_NUM_THREADS": str(threads),
         "OPENBLAS_NUM_THREADS": "1",

@@ -24,7 +24,6 @@ _NESTED = re.compile(r",create_nested[:\w]*,cpu,(\w+),([^,]+),")
 
 def steps(job: Mapping[str, Any]) -> list[Step]:
     api = Api.of(job)
-    api.call("set_primitive_cache_capacity", 0)
     # All that the library prints in a child process goes to the file that is its stderr.
     ask = partial(_pick, Path("/proc/self/fd/2").open(errors="replace"), set())  # noqa: SIM115
     asked = (partial(probe.judge, api, ["cpu"], Problem(**each), ask) for each in job["problems"])
