@@ -60,6 +60,11 @@ function(dnnl_library)
   # Stock oneDNN generates these there, and parents name that folder.
   file(COPY include/oneapi DESTINATION include FILES_MATCHING REGEX "dnnl_(config|version.*)[.]h")
   target_link_libraries(dnnl PUBLIC ${dnnl_libraries})
+  if("-fsycl" IN_LIST dnnl_libraries)
+    # The library needs the compiler's libintlc. When GNU ld links a program, it does not look for
+    # a library's own dependencies in the folders that the compiler gives it.
+    target_link_options(dnnl INTERFACE "$<BUILD_INTERFACE:LINKER:-rpath-link=${dnnl_sycl_root}/lib>")
+  endif()
   dnnl_install(${the_PACKAGE_SETTINGS})
 endfunction()
 

@@ -1,9 +1,11 @@
 # Find what the library depends on. The target dnnl_flags gets what each package needs to compile.
 
+get_filename_component(dnnl_sycl_root "${CMAKE_CXX_COMPILER}" REALPATH)
+get_filename_component(dnnl_sycl_root "${dnnl_sycl_root}/../.." ABSOLUTE)
+
 # Only files with device code are compiled with -fsycl, so the others are shown its headers.
 function(dnnl_use_sycl)
-  get_filename_component(compiler "${CMAKE_CXX_COMPILER}" REALPATH)
-  get_filename_component(headers "${compiler}/../../include" ABSOLUTE)
+  set(headers "${dnnl_sycl_root}/include")
   if(NOT EXISTS "${headers}/sycl/sycl.hpp")
     message(FATAL_ERROR "This oneDNN was exported for SYCL, which ${CMAKE_CXX_COMPILER} cannot "
       "compile. Configure a new build folder with CXX=icpx and CC=icx.")
