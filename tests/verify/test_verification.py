@@ -133,6 +133,16 @@ def test_a_fault_in_one_data_type_fails(matmul, tmp_path):
     assert all("for u8" in detail for detail in found.values())
 
 
+@compiles
+def test_other_types_are_computed_without_a_reorder(matmul, tmp_path):
+    code = "int dnnl_reorder_primitive_desc_create(){return 3;}"  # dnnl_unimplemented
+    findings = verify(altered(matmul, tmp_path / "no-reorder", code)).findings
+    found = {finding.name: finding for finding in findings}
+    assert found["cpu reorder"].status == "failed"
+    assert found["cpu matmul, other types"].status == "ok"
+    assert re.search(r"\bs8, u8\b", found["cpu matmul, other types"].detail)
+
+
 def whole_failures(library):
     """Of the cases of every primitive, in both directions."""
     promised = Promise(

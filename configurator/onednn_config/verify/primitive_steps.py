@@ -101,17 +101,27 @@ def _compute_in(api: Api, case: Case, dtypes: Sequence[str]) -> Outcome:
     """
     right, refused = [], []
     for dtype in dtypes:
-        recipe = case.recipe(free=True, dtype=dtype)
         with Engine(api, "cpu") as engine:
-            try:
-                descriptors.either(engine, recipe)
-            except RefusedError:
+            if not (trial := _trial_in(engine, case, dtype)):
                 refused.append(dtype)
                 continue
-            trial = Trial(engine, recipe)
             if fault := trial.check():
                 return judged(f"for {dtype}, {fault}", trial.primitive.implementation)
             right.append(dtype)
     if not right:
         return NOTED, f"it takes none of {', '.join(refused)} on this CPU", ""
     return OK, f"{RIGHT_NUMBERS} for {', '.join(right)}", ""
+
+
+def _trial_in(engine: Engine, case: Case, dtype: str) -> Trial | None:
+    """In the library's own layouts if it can, and otherwise in plain ones.
+
+    Some of its layouts can be filled only by a reorder, which the selection may have cut.
+    """
+    for free in (True, False):
+        try:
+            return Trial(engine, case.recipe(free=free, dtype=dtype))
+        except RefusedError as error:
+            if "primitive_desc_create" not in error.function:
+                raise
+    return None

@@ -21,7 +21,7 @@ class RefusedError(Exception):
 
     def __init__(self, function: str, status: str) -> None:
         super().__init__(f"dnnl_{function} gave {status}")
-        self.status = status
+        self.function, self.status = function, status
 
 
 class AbsentError(Exception):
