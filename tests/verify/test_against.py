@@ -96,6 +96,22 @@ def test_a_pick_does_not_depend_on_the_problems_before_it(cli, whole, tmp_path):
     assert all(f"[{name}]" in report for name in alone)
 
 
+def test_a_kernel_that_cannot_be_generated_spoils_no_later_problem(whole, tmp_path):
+    code = """#define _GNU_SOURCE
+    #include <dlfcn.h>
+    int dnnl_primitive_create(void *primitive, void *descriptor) {
+        static int calls;
+        int (*real)(void *, void *) = dlsym(RTLD_NEXT, "dnnl_primitive_create");
+        return ++calls > 2 ? 5 /* dnnl_runtime_error */ : real(primitive, descriptor);
+    }"""
+    plain = [md(name, "ab") for name in ("src", "wei", "dst")]
+    lines = (line("matmul", plain, f"{rows}x8:8x16") for rows in range(2, 7))
+    (log := tmp_path / "run.log").write_text("".join(lines))
+    place = Place("", debian_onednn.altered(tmp_path, code), stock(whole), 1, probe.COMPUTE)
+    wrong = [ours.status == verdicts.WRONG for ours, _ in place.answers(list(problems(log)))]
+    assert wrong == [False, False, True, False, False]
+
+
 @pytest.mark.parametrize("seed", range(5))
 def test_shrinking_keeps_only_what_shows_the_fault(seed):
     def shows(problem):

@@ -48,6 +48,8 @@ class Step:
     run: Callable[[], Outcome]
     trouble: str = FAILED
     """Its status if it is refused, crashes or hangs."""
+    spoils_process: Callable[[Outcome], bool] = lambda outcome: False
+    """Whether, after this outcome, a new child must take the remaining steps."""
 
 
 @dataclass(frozen=True)
@@ -133,7 +135,7 @@ def _attempt(
                 elif "begin" in message:
                     name, trouble = message["begin"]
                 else:
-                    return False
+                    return bool(message["more"])
             ending = _ending(process.wait(child, patience), output)
         except TimeoutError:
             detail = f"hung: no answer in {patience:g} s, so the later steps were not run"
@@ -196,4 +198,7 @@ def serve() -> None:
             except (AbsentError, RefusedError) as error:
                 outcome = (step.trouble, str(error), "")
             send(finding=[step.name, *outcome])
-        send(end=True)
+            if step.spoils_process(outcome):
+                send(more=True)
+                return
+        send(more=False)
