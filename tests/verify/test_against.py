@@ -96,7 +96,8 @@ def test_a_pick_does_not_depend_on_the_problems_before_it(cli, whole, tmp_path):
     assert all(f"[{name}]" in report for name in alone)
 
 
-def test_a_kernel_that_cannot_be_generated_spoils_no_later_problem(whole, tmp_path):
+@compiles
+def test_a_kernel_that_cannot_be_generated_spoils_no_later_problem(cli, matmul, whole, tmp_path):
     code = """#define _GNU_SOURCE
     #include <dlfcn.h>
     int dnnl_primitive_create(void *primitive, void *descriptor) {
@@ -110,6 +111,8 @@ def test_a_kernel_that_cannot_be_generated_spoils_no_later_problem(whole, tmp_pa
     place = Place("", debian_onednn.altered(tmp_path, code), stock(whole), 1, probe.COMPUTE)
     wrong = [ours.status == verdicts.WRONG for ours, _ in place.answers(list(problems(log)))]
     assert wrong == [False, False, True, False, False]
+    faulty = altered(matmul, tmp_path / "faulty", code)
+    assert "4 ok, 1 wrong" in cli("verify", faulty, "--replay", log, code=1).stdout
 
 
 @pytest.mark.parametrize("seed", range(5))

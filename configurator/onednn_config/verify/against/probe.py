@@ -29,14 +29,8 @@ def steps(job: Mapping[str, Any]) -> list[Step]:
         gpus.takes_generated_kernels(api)  # So that no problem is charged with the trial kernel.
     problems = (Problem(**fields) for fields in job["problems"])
     judged = (partial(probe.judge, api, [each.engine], each, attempt) for each in problems)
-    own = (Step("problem", each, verdicts.WRONG, _failed_to_generate) for each in judged)
+    own = (Step("problem", each, verdicts.WRONG, probe.failed_to_generate) for each in judged)
     return [*identity.steps(job), *own]
-
-
-def _failed_to_generate(outcome: Outcome) -> bool:
-    """Xbyak keeps its first error, so each later CPU kernel of the process would fail too."""
-    status, detail, _ = outcome
-    return status == verdicts.WRONG and detail.endswith("primitive_create gave runtime_error")
 
 
 def _pick(engine: Engine, problem: Problem) -> Outcome:

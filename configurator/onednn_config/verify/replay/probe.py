@@ -25,10 +25,14 @@ def steps(job: Mapping[str, Any]) -> list[Step]:
     engines = [kind for kind in ("cpu", "gpu") if getattr(runtimes, f"{kind}_runtime")]
     np.seterr(all="ignore")  # Results that are not finite are left out of the comparison.
     attempt = _try if job["computes"] else _create
-    return [
-        Step(str(index), partial(judge, api, engines, Problem(**fields), attempt), verdicts.WRONG)
-        for index, fields in enumerate(job["problems"])
-    ]
+    runs = (partial(judge, api, engines, Problem(**fields), attempt) for fields in job["problems"])
+    return [Step(str(at), run, verdicts.WRONG, failed_to_generate) for at, run in enumerate(runs)]
+
+
+def failed_to_generate(outcome: Outcome) -> bool:
+    """Xbyak keeps its first error, so each later CPU kernel of the process would fail too."""
+    status, detail, _ = outcome
+    return status == verdicts.WRONG and detail.endswith("primitive_create gave runtime_error")
 
 
 def judge(api: Api, engines: list[str], problem: Problem, attempt: _Attempt) -> Outcome:
