@@ -114,9 +114,9 @@ def _compute_in(api: Api, case: Case, dtypes: Sequence[str]) -> Outcome:
 
 
 def _trial_in(engine: Engine, case: Case, dtype: str) -> Trial | None:
-    """In the library's own layouts if it can, and otherwise in plain ones.
+    """The case in the layouts that the library prefers, else in plain layouts, else None.
 
-    Some of its layouts can be filled only by a reorder, which the selection may have cut.
+    Some preferred layouts can be filled only by a reorder, which the selection may have cut.
     """
     for free in (True, False):
         try:

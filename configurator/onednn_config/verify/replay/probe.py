@@ -30,7 +30,7 @@ def steps(job: Mapping[str, Any]) -> list[Step]:
 
 
 def failed_to_generate(outcome: Outcome) -> bool:
-    """Xbyak keeps its first error, so each later CPU kernel of the process would fail too."""
+    """Xbyak, oneDNN's assembler, keeps its first error, so later CPU kernels would fail too."""
     status, detail, _ = outcome
     return status == verdicts.WRONG and detail.endswith("primitive_create gave runtime_error")
 

@@ -59,7 +59,7 @@ STEPPED = {"eltwise_round", *(f"binary_{name}" for name in ("ge", "gt", "le", "l
 """These turn a rounding error into a whole step."""
 ACTIVATION_ERROR = 4e-6
 """How far an activation may be off, however small its result. Kernels compute such terms as
-1 + erf(x) in single precision, so a result near zero carries the rounding of numbers near one."""
+1 + erf(x) in single precision, so a result near zero carries the rounding of numbers near 1."""
 
 
 def eltwise(algorithm: str, x: Array, alpha: float = 0, beta: float = 0) -> Array:
