@@ -27,7 +27,8 @@ def steps(job: Mapping[str, Any]) -> list[Step]:
     # All that the library prints in a child process goes to the file that is its stderr.
     ask = partial(_pick, Path("/proc/self/fd/2").open(errors="replace"), set())  # noqa: SIM115
     asked = (partial(probe.judge, api, ["cpu"], Problem(**each), ask) for each in job["problems"])
-    return [*identity.steps(job), *(Step("problem", each, verdicts.NOT_REPLAYED) for each in asked)]
+    own = (Step("problem", each, verdicts.NOT_REPLAYED, probe.failed_to_generate) for each in asked)
+    return [*identity.steps(job), *own]
 
 
 def _pick(printed: TextIO, lone: set[tuple[str, ...]], engine: Engine, problem: Problem) -> Outcome:

@@ -31,8 +31,8 @@ def steps(job: Mapping[str, Any]) -> list[Step]:
 
 def failed_to_generate(outcome: Outcome) -> bool:
     """Xbyak, oneDNN's assembler, keeps its first error, so later CPU kernels would fail too."""
-    status, detail, _ = outcome
-    return status == verdicts.WRONG and detail.endswith("primitive_create gave runtime_error")
+    _, detail, _ = outcome
+    return detail.endswith("primitive_create gave runtime_error")
 
 
 def judge(api: Api, engines: list[str], problem: Problem, attempt: _Attempt) -> Outcome:
