@@ -21,6 +21,7 @@ SELECTIONS = (
     {"cpu_isa": "avx2", "min_cpu_isa": "avx2", "gpu_isa": "xehpc"},
     {"gpu_isa": "xehpg", "without": "blas"},
     {"gemm": "none", "with_": "graph"},
+    {"gemm": "avx2", "with_": "rnn"},
     {"target": "linux-aarch64", "cpu_isa": "sve256"},
 )
 """Between them they want every rewrite."""

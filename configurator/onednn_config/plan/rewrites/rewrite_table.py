@@ -7,6 +7,7 @@ from onednn_config.plan.rewrites import (
     blas,
     core,
     forward,
+    gemm_packing,
     gemm_tables,
     gpu,
     graph_api,
@@ -26,6 +27,7 @@ from onednn_config.util.errors import InputError
 REWRITES = (
     *(*core.REWRITES, *blas.REWRITES, *isa_range.REWRITES, *shared_code.REWRITES, *gpu.REWRITES),
     *(graph_api.REWRITE, miss_hooks.REWRITE, messages.REWRITE, forward.REWRITE, sve_cap.REWRITE),
+    gemm_packing.REWRITE,
 )
 _EVERY_KERNEL = GemmKernels()
 EVERY_REWRITE = (*REWRITES, blas.held_gemm(_EVERY_KERNEL))
