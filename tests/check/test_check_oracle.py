@@ -120,7 +120,26 @@ def test_every_list_is_token_for_token_what_gxx_sees(tree, tmp_path, monkeypatch
         output = gxx(unit, "-I", tmp_path, "-I", tree.root / "src", "-DDNNL_X64=1")
         return re.findall(r"\w+|\S", output)
 
-    originals = tokens((tree.root / each.path).read_text() for each in report.lists)
+    # This entry runs on AVX2 too, and is the only one that is not read as upstream lists it.
+    depthwise = "CPU_INSTANCE_AVX512(brdgmm_dw_", "CPU_INSTANCE_AVX2(brdgmm_dw_"
+    texts = ((tree.root / each.path).read_text() for each in report.lists)
+    originals = tokens(text.replace(*depthwise) for text in texts)
     assert tokens(each.text for each in report.lists) == originals
     registered = sum(word.endswith("type_deduction_helper_t") for word in originals)
     assert sum(len(each.entries) for each in report.lists) == registered > 0
+
+
+@pytest.mark.parametrize("top", ["sse41", "avx2", "avx512"])
+def test_a_ceiling_loses_only_entries_that_name_a_higher_isa(any_tree, top):
+    """An entry that names none may choose its ISA at run time, and so serve a CPU that is kept."""
+
+    def classes(cpu_isa):
+        said = {"onednn": any_tree.version, "primitives": "all", "cpu_isa": cpu_isa}
+        report = check.check_tree(resolve(choices.apply(Selection(), said)), any_tree)
+        return {entry.cls for each in report.lists for entry in each.entries}
+
+    higher = {"sse41": "avx|brdgmm_dw", "avx2": "avx512|avx10|amx", "avx512": "amx|avx10_2"}[top]
+    lost = classes("all") - classes(top)
+    # These name none, but refuse any CPU without AVX-512, or without AMX.
+    known = "gemm_bf16|brgemm_convolution_bwd_weights_t"
+    assert lost and {cls for cls in lost if not re.search(f"{higher}|{known}", cls)} == set()

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from onednn_config.check import config_header as configuring
 from onednn_config.check import mismatch_rules, scanner
-from onednn_config.check.lists import ImplList, find_files
+from onednn_config.check.lists import ImplList, find_files, read_file
 from onednn_config.check.report import Report
 from onednn_config.selection.model import Resolution
 from onednn_config.upstream import catalog, cpp, releases
@@ -35,7 +35,7 @@ def check_tree(resolution: Resolution, tree: Tree, config_header: str | None = N
     scan = scanner.remembered_scan(
         configuring.compiler_defines(resolution),
         {"dnnl_config.h": header} | {name: cpp.read(tree.root / name) for name in headers},
-        {name: cpp.read(tree.root / name) for name in files},
+        {name: read_file(tree.root / name) for name in files},
     )
     primitives = resolution.release.primitives
     lists = tuple(ImplList.parse(name, text, primitives) for name, text in scan.texts.items())

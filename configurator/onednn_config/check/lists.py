@@ -6,9 +6,10 @@ from collections.abc import Container, Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from onednn_config.upstream import catalog
+from onednn_config.upstream import catalog, cpp
 
 _LIST_FILE = re.compile(r"[cg]pu_(?!impl_)(\w+)_list\.cpp|cpu_(concat|sum|reorder(?=_))\w*\.cpp")
+_ALSO_FOR_AVX2 = re.compile(r"\bCPU_INSTANCE_AVX512(?=\(\s*brdgmm_dw_convolution_fwd_t\b)")
 _KEY_OR_ENTRY = re.compile(
     r"\{\s*\{(?P<key>[^{}()]*)\}\s*,\s*\{"
     r"|(?P<end>\bnullptr\b)"
@@ -70,6 +71,15 @@ def find_files(root: Path, engine: catalog.Engine) -> list[str]:
         for name in names
         if _LIST_FILE.fullmatch(name)
     )
+
+
+def read_file(file: Path) -> str:
+    """A list file's text, with each entry under the macro of the lowest ISA that it runs on.
+
+    Upstream lists its fastest depthwise convolution for AVX-512 alone, though a whole oneDNN picks
+    it on AVX2 too. As it is listed, `--cpu-isa avx2` would take it from the CPUs that it keeps.
+    """
+    return _ALSO_FOR_AVX2.sub("CPU_INSTANCE_AVX2", cpp.read(file))
 
 
 def _primitive(file_name: str, primitives: Container[str]) -> str | None:
