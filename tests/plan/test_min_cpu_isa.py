@@ -24,13 +24,11 @@ def gone(tree):
     return at
 
 
-def test_each_step_drops_more_and_only_kernels_below_it(gone):
-    assert set() == gone("sse41") < gone("avx2") < gone("avx512") == gone("amx")
+def test_only_kernels_below_avx2_are_dropped(gone):
+    """On AVX-512, a whole oneDNN gives a convolution of small groups to AVX2's brgemm."""
+    assert set() == gone("sse41") < gone("avx2") == gone("avx512") == gone("amx")
     assert [cls for cls in gone("avx2") if not re.search(r"sse41|<avx[,>]", cls)] == []
-    assert [cls for cls in gone("avx512") - gone("avx2") if not re.search("br.*avx2", cls)] == []
-    assert {"jit_sse41_1x1_convolution_fwd_t", "brgemm_matmul_t<avx2>"} <= {
-        cls.removeprefix("x64::") for cls in gone("avx512")
-    }
+    assert "jit_sse41_1x1_convolution_fwd_t" in {cls.removeprefix("x64::") for cls in gone("avx2")}
 
 
 def test_the_only_kernel_for_blocks_of_8_stays(gone):

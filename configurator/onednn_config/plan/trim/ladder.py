@@ -80,8 +80,8 @@ def superseded(entries: Sequence[Entry], minimum: str) -> set[Entry]:
     Such an entry has a sibling under the same key, the same class for a higher ISA, which every one
     of those CPUs can run.
 
-    AVX2's kernels stay beside AVX-512's, which do not take layouts in blocks of 8, and so do the
-    kernels for 256-bit SVE. brgemm's kernels can go, as they alone have no layout of their own.
+    AVX2's kernels stay beside AVX-512's, which do not take layouts in blocks of 8 and leave some
+    narrow problems to them, such as convolutions of small groups. So do those for 256-bit SVE.
     SSE4.1's batch normalization and shuffle stay too, since only they take channels in fours.
     """
     best: dict[tuple[tuple[str, ...], str], int] = {}
@@ -91,17 +91,17 @@ def superseded(entries: Sequence[Entry], minimum: str) -> set[Entry]:
         if every_cpu_has(families.isa(entry), minimum):
             best[jobs[entry]] = max(step, best.get(jobs[entry], 0))
 
-    def has_own_layouts(entry: Entry) -> bool:
+    def has_own_problems(entry: Entry) -> bool:
         is_widest_of_8 = not any(
             jobs[other] == jobs[entry] and steps[entry] < step <= _STEPS["avx2"]
             for other, step in steps.items()
         )
         name = base_name(entry.cls)
         takes_fours = families.isa(entry) == "sse41" and bool(_TAKE_FOURS.search(name))
-        return takes_fours or (is_widest_of_8 and not name.startswith("br"))
+        return takes_fours or is_widest_of_8
 
     return {
         entry
         for entry, step in steps.items()
-        if step < best.get(jobs[entry], 0) and not has_own_layouts(entry)
+        if step < best.get(jobs[entry], 0) and not has_own_problems(entry)
     }
