@@ -131,7 +131,7 @@ def test_every_list_is_token_for_token_what_gxx_sees(tree, tmp_path, monkeypatch
 
 @pytest.mark.parametrize("top", ["sse41", "avx2", "avx512"])
 def test_a_ceiling_loses_only_entries_that_name_a_higher_isa(any_tree, top):
-    """An entry that names none may choose its ISA at run time, and so serve a CPU that is kept."""
+    """An entry that names no ISA may choose its ISA at run time, and so serve a kept CPU."""
 
     def classes(cpu_isa):
         said = {"onednn": any_tree.version, "primitives": "all", "cpu_isa": cpu_isa}
@@ -140,6 +140,6 @@ def test_a_ceiling_loses_only_entries_that_name_a_higher_isa(any_tree, top):
 
     higher = {"sse41": "avx|brdgmm_dw", "avx2": "avx512|avx10|amx", "avx512": "amx|avx10_2"}[top]
     lost = classes("all") - classes(top)
-    # These name none, but refuse any CPU without AVX-512, or without AMX.
+    # These classes name no ISA, but refuse any CPU without AVX-512, or without AMX.
     known = "gemm_bf16|brgemm_convolution_bwd_weights_t"
     assert lost and {cls for cls in lost if not re.search(f"{higher}|{known}", cls)} == set()

@@ -77,7 +77,7 @@ def read_file(file: Path) -> str:
     """A list file's text, with each entry under the macro of the lowest ISA that it runs on.
 
     Upstream lists its fastest depthwise convolution for AVX-512 alone, though a whole oneDNN picks
-    it on AVX2 too. As it is listed, `--cpu-isa avx2` would take it from the CPUs that it keeps.
+    that convolution on AVX2 too. Under upstream's macro, `--cpu-isa avx2` would drop it.
     """
     return _ALSO_FOR_AVX2.sub("CPU_INSTANCE_AVX2", cpp.read(file))
 

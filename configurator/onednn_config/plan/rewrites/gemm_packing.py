@@ -2,8 +2,8 @@
 
 Only AVX-512 has GEMM kernels for bf16, and for two signed 8-bit inputs. An rnn for inference packs
 its weights for them whenever the CPU has AVX-512, and does not ask whether they were compiled. From
-3.6 on, nothing further in notices that they are missing, and the program crashes. Earlier releases
-refuse such an rnn.
+3.6 on, the GEMM driver does not notice the missing kernels either, and the program crashes. Earlier
+releases refuse such an rnn.
 """
 
 import re
@@ -18,7 +18,7 @@ _PACKS_BF16 = r"(?<=is_int8_conf\(\)) \|\| is_bf16(?=\))"
 
 
 def _unpacked(file: Original) -> dict[str, str] | None:
-    """Send those two types down the paths that upstream has for CPUs and runtimes that do not pack.
+    """Send bf16 and s8 down the paths that upstream has for CPUs and runtimes that do not pack.
 
     Before:  packs = is_inference && (is_int8 || is_bf16);
              bool can_pack_signed() { return mayiuse(avx512_core); }

@@ -80,8 +80,8 @@ def superseded(entries: Sequence[Entry], minimum: str) -> set[Entry]:
     Such an entry has a sibling under the same key, the same class for a higher ISA, which every one
     of those CPUs can run.
 
-    AVX2's kernels stay beside AVX-512's, which do not take layouts in blocks of 8 and leave some
-    narrow problems to them, such as convolutions of small groups. So do those for 256-bit SVE.
+    AVX2's kernels stay beside AVX-512's, which refuse layouts in blocks of 8 and convolutions of
+    small groups. The kernels for 256-bit SVE stay beside those for 512 bits in the same way.
     SSE4.1's batch normalization and shuffle stay too, since only they take channels in fours.
     """
     best: dict[tuple[tuple[str, ...], str], int] = {}
