@@ -87,6 +87,31 @@ def test_a_server_that_is_stopped_keeps_its_recording(program, tmp_path, whom, n
     assert [each.count for each in problems(log)] == [6] * 5
 
 
+SIGNALLED_WHILE_STARTING = """
+import os, signal, sys
+from pathlib import Path
+from onednn_config.fit.record import recorder
+
+def slow_start(*arguments, start=recorder._start):
+    child = start(*arguments)
+    child.stdout.readline()
+    os.kill(os.getpid(), signal.SIGTERM)
+    return child
+
+recorder._start = slow_start
+print(recorder.record(sys.argv[2:], Path(sys.argv[1]), is_watched=True).status)
+"""
+
+
+def test_a_signal_is_passed_on_if_the_command_got_ahead_of_the_recorder(program, tmp_path):
+    """On a busy machine, the command may do its work before the recorder's next line runs."""
+    log = tmp_path / "run.log"
+    words = [sys.executable, "-c", SIGNALLED_WHILE_STARTING, log, program, "2", "5", "3", "wait"]
+    done = subprocess.run(words, stdout=subprocess.PIPE, text=True, timeout=60, check=True)
+    assert int(done.stdout) == -signal.SIGTERM
+    assert [each.count for each in problems(log)] == [6] * 5
+
+
 def test_a_full_recording_says_so_and_trims_nothing(cli, program, tmp_path):
     log = tmp_path / "run.log"
     cli("record", "--out", log, "--", program, 1, line_table.MAX_LINES + 8, 1)

@@ -2,12 +2,11 @@
 
 import hashlib
 import os
-import signal
 import sys
 import tempfile
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
@@ -15,12 +14,12 @@ from typing import IO, Any
 from onednn_config.fit.record import loader_reports
 from onednn_config.fit.record.line_table import LineTable
 from onednn_config.fit.record.loader_reports import Loaded
+from onednn_config.fit.record.signal_relay import STOPPING, caught_signals
 from onednn_config.selection.importers.verbose import recording
 from onednn_config.selection.importers.verbose.recording import Line, Origin
 from onednn_config.util import paths, process
 from onednn_config.util.errors import InputError
 
-_STOPPING = (signal.SIGINT, signal.SIGTERM)
 _SECONDS_BETWEEN_SAVES = 2.0
 _MISS = "onednn_verbose,info,onednn-config: "
 
@@ -60,11 +59,13 @@ def record(
     """
     with tempfile.TemporaryDirectory(prefix="onednn-config-") as scratch, ExitStack() as stack:
         table = LineTable(Path(scratch))
-        child = _start(command, _variables(table, preload), is_watched, stack)
+        variables = _variables(table, preload)
         digest = hashlib.sha256()
-        relay = threading.Thread(target=_relay, args=(child.stdout, digest), daemon=True)
-        relay.start()
-        with _signals_passed_on(child.pid) as received:
+        with caught_signals() as signals:
+            child = _start(command, variables, is_watched, stack)
+            signals.pass_on_to(child.pid)
+            relay = threading.Thread(target=_relay, args=(child.stdout, digest), daemon=True)
+            relay.start()
             while child.poll() is None:
                 try:
                     process.wait(child, _SECONDS_BETWEEN_SAVES)
@@ -76,7 +77,7 @@ def record(
             lines = _save(table, out, loaded.origin)
         relay.join()
     status = child.returncode
-    was_stopped = bool(received) or any(status in (-each, 128 + each) for each in _STOPPING)
+    was_stopped = signals.any_came or any(status in (-each, 128 + each) for each in STOPPING)
     return Run(status, lines, loaded, was_stopped, digest.hexdigest())
 
 
@@ -116,31 +117,6 @@ def _save(table: LineTable, out: Path, origin: Origin) -> list[Line]:
     if any(line.milliseconds is not None for line in lines):
         paths.write_atomic(out, recording.as_text(lines, dropped, origin))
     return lines
-
-
-def _is_in_the_foreground() -> bool:
-    with suppress(OSError), Path("/dev/tty").open("rb") as terminal:
-        return os.tcgetpgrp(terminal.fileno()) == os.getpgrp()
-    return False
-
-
-@contextmanager
-def _signals_passed_on(pid: int) -> Iterator[list[int]]:
-    """The command decides what a signal does, and the recorder lives to save what it did."""
-    received: list[int] = []
-
-    def pass_on(number: int, _frame: object) -> None:
-        received.append(number)
-        # The terminal sends Ctrl-C to the command too, and a second one means "at once" to many.
-        if not (number == signal.SIGINT and _is_in_the_foreground()):
-            with suppress(ProcessLookupError):
-                os.kill(pid, number)
-
-    with ExitStack() as restore:
-        for number in (*_STOPPING, signal.SIGHUP):
-            if signal.getsignal(number) != signal.SIG_IGN:
-                restore.callback(signal.signal, number, signal.signal(number, pass_on))
-        yield received
 
 
 def require_work(run: Run) -> None:
