@@ -46,6 +46,8 @@ def test_like_reads_a_library_without_loading_it(cli, tmp_path, flags):
 def test_sparse_is_no_option_where_it_is_always_there(tmp_path):
     library = shaped_like_onednn(tmp_path / "a.so", ["memory_create_v2"], version="3, 10, 2")
     assert api.select(like=library).options == ()
+    (older := tmp_path / "old.toml").write_text('[options]\nONEDNN_EXPERIMENTAL_SPARSE = "ON"\n')
+    assert api.select(older, like=library).options == ()
 
 
 def test_like_refuses_what_is_not_onednn(cli, tmp_path):

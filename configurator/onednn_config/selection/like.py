@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from onednn_config.machine import elf
@@ -17,7 +18,12 @@ _THREADING = {0: None, 1: "sequential", 2: "openmp", 4: "tbb", 8: "threadpool"}
 
 def apply(base: Selection, library: Path) -> Selection:
     """`base`, with the settings that let a build take the place of `library`."""
-    return choices.apply(base, settings_of(library, base.stubs))
+    alike = choices.apply(base, settings_of(library, base.stubs))
+    if catalog.parse_version(alike.release.version) < optional_apis.SPARSE_UNTIL:
+        return alike
+    # A log or a preset of an older release may have this option, which is now always on.
+    kept = tuple(option for option in alike.options if option[0] != optional_apis.SPARSE)
+    return replace(alike, options=kept)
 
 
 def settings_of(library: Path, stubs: Sequence[str] = ()) -> dict[str, object]:
