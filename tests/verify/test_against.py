@@ -3,9 +3,11 @@
 import re
 import shutil
 from collections import Counter
+from dataclasses import replace
 from functools import partial
 from random import Random
 
+import numpy as np
 import pytest
 
 import debian_onednn
@@ -26,6 +28,8 @@ from onednn_config.verify.loader.emulation import Machine
 from onednn_config.verify.loader.loadable import stock
 from onednn_config.verify.picks import asker
 from onednn_config.verify.replay import verdicts
+from onednn_config.verify.trials import quantized_rnn, references, samples
+from onednn_config.verify.trials.recipes import recipe_of
 from replay_lines import line, md
 from selections import asked
 
@@ -148,6 +152,38 @@ def test_what_a_selection_explains(tmp_path, settings, logged, is_failure, ours)
     judgement = Judge(resolution, is_same_release=True)(place, *problems(log), *answers)
     assert judgement.verdict == (judge.SLOWER if ours else judge.REFUSED)
     assert judgement.is_failure == is_failure
+
+
+NUMBERS, CRASH = "dst: 1 of 2 numbers differ", "crashed (Floating point exception)"
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs", "verdict"),
+    [
+        (NUMBERS, NUMBERS, judge.WRONG_IN_BOTH),
+        (CRASH, CRASH, judge.WRONG_IN_BOTH),
+        (CRASH, NUMBERS, judge.WRONG),
+    ],
+)
+def test_only_a_crash_excuses_a_crash(ours, theirs, verdict):
+    answers = (Finding("", verdicts.WRONG, detail, "ref") for detail in (ours, theirs))
+    problem = drawn(partial(generator.problem_in, Space(("rnn",))), {}).problem
+    judging = Judge(api.resolve(api.select("full")), is_same_release=True)
+    assert judging(Place("", {}, {}, 1), problem, *answers).verdict == verdict
+
+
+def test_8_bit_rnns_match_the_reference_and_a_wrong_shift_does_not(whole):
+    maker, chance = partial(generator.problem_in, Space(("rnn",), ("u8",))), Random(8)
+    made = (drawn(maker, chance).problem for _ in range(1000))
+    some = [each for each in made if "src_layer:u8" in each.memory][:30]
+    answers = Place("", files := stock(whole), files, 1).answers(some)
+    assert [ours.status for ours, _ in answers] == [verdicts.RIGHT] * 30
+    for problem in some:
+        recipe, random = recipe_of(problem), np.random.default_rng(0)
+        given = {n: samples.sample(recipe, n, spec, random) for n, spec in recipe.inputs.items()}
+        shifted = replace(recipe, attributes=replace(recipe.attributes, rnn_data=(64, 0)))
+        right, wrong = (references.results(r, given)["dst_layer"] for r in (recipe, shifted))
+        assert np.abs(right - wrong).max() > quantized_rnn.of(recipe).allowed_error("dst_layer")
 
 
 @pytest.mark.parametrize(("is_same", "verdict"), [(True, judge.WRONG), (False, judge.EQUAL)])

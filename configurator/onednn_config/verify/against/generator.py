@@ -254,10 +254,22 @@ def _rnn(parts: Parts) -> Problem:
     layers, direction = draws.between("layers", 1, 2), draws.pick("direction", _DIRECTIONS)
     if "augru" in cell:  # oneDNN has it for one layer, and its gradient is not exact.
         layers, direction, parts.prop_kind = 1, _DIRECTIONS[0], "forward_inference"
-    dtype = draws.pick("type", parts.kept("f32", "f32", "f32", "bf16", "f16"))
+    has_bytes = cell in ("vanilla_lstm", "vanilla_gru") and parts.prop_kind == "forward_inference"
+    has_bytes &= not direction.endswith("sum")  # No reference has that. See `recurrent.rnn`.
+    narrow = ["u8", "s8" if cell == "vanilla_lstm" else "u8"] * has_bytes
+    dtype = draws.pick("type", parts.kept("f32", "f32", "f32", "bf16", "f16", *narrow))
     layouts = {"src_layer": "abc", "src_iter": "abcd", "wei_layer": "any", "wei_iter": "any"}
     layouts |= {"dst_layer": "abc", "dst_iter": "abcd"}
-    tensors = [*(tensor(name, tag, dtype) for name, tag in layouts.items()), tensor("bias", "abcd")]
+    types = dict.fromkeys(layouts, dtype)
+    if dtype in narrow:
+        parts.attributes.append(f"rnn_data_qparams:64:{64 * (dtype == 'u8')};")
+        types |= dict.fromkeys(("wei_layer", "wei_iter"), "s8")
+        types |= dict.fromkeys(("src_iter", "dst_iter"), draws.pick("states", ("f32", dtype)))
+        types["dst_layer"] = draws.pick("result", ("f32", dtype))
+    tensors = [
+        *(tensor(name, layouts[name], types[name]) for name in types),
+        tensor("bias", "abcd"),
+    ]
     if cell == "vanilla_lstm" and dtype == "f32":
         variants = ("", tensor("wei_peephole", "abcd"), tensor("wei_proj", "any"))
         tensors += filter(None, [draws.pick("variant", variants)])

@@ -47,7 +47,8 @@ class Judge:
     def __call__(self, place: Place, problem: Problem, ours: Finding, whole: Finding) -> Judgement:
         names = ours.implementation, whole.implementation
         if ours.status == verdicts.WRONG:
-            is_upstreams = whole.status == verdicts.WRONG
+            # Wrong numbers in the whole library do not excuse a crash in ours.
+            is_upstreams = whole.status == verdicts.WRONG and (whole.is_crash or not ours.is_crash)
             return Judgement(WRONG_IN_BOTH if is_upstreams else WRONG, *names, ours.detail)
         if not whole.implementation or ours.status == verdicts.NOT_REPLAYED:
             return Judgement(NOT_COMPARED, *names, ours.detail)

@@ -21,6 +21,7 @@ FAILED = "failed"
 NOTED = "noted"
 LOADING = "loading"
 
+_CRASHED, _ENDED = "crashed", "ended with status"
 _MARK = "@ "
 """Before each message. Python's own start-up may print too."""
 _SEARCH = "LD_LIBRARY_PATH"
@@ -58,6 +59,10 @@ class Finding:
     status: str
     detail: str = ""
     implementation: str = ""
+
+    @property
+    def is_crash(self) -> bool:
+        return self.detail.startswith((_CRASHED, _ENDED))
 
 
 @dataclass(frozen=True)
@@ -167,7 +172,7 @@ def _ending(code: int, output: Path) -> str:
     with output.open("rb") as file:
         file.seek(max(0, output.stat().st_size - 2000))
         said = file.read().decode(errors="replace").strip().rpartition("\n")[2]
-    how = f"crashed ({signal.strsignal(-code)})" if code < 0 else f"ended with status {code}"
+    how = f"{_CRASHED} ({signal.strsignal(-code)})" if code < 0 else f"{_ENDED} {code}"
     return f"{how}: {said}" if said else how
 
 

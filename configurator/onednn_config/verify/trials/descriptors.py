@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from onednn_config.verify.loader.capi import dims_array
 from onednn_config.verify.loader.primitives import Descriptor, Engine, Primitive
-from onednn_config.verify.trials import notation
+from onednn_config.verify.trials import notation, quantized_rnn
 from onednn_config.verify.trials.notation import Quantization, Spec, UnreadableError
 from onednn_config.verify.trials.recipes import Recipe
 
@@ -175,6 +175,10 @@ def _attributes(engine: Engine, recipe: Recipe) -> int:
                 set_(what, api.argument(name), given.mask, *groups, given.dtype)
             else:
                 set_(f"{what}_mask", api.argument(name), given.mask)
+    if rnn := quantized_rnn.of(recipe):
+        set_("rnn_data_qparams", rnn.scale, rnn.shift)
+        for name in ("weights", *{"weights_projection"} & recipe.inputs.keys()):
+            set_(f"rnn_{name}_qparams", 1, 0, (ctypes.c_float * 1)(rnn.weights_scale))
     if recipe.attributes.post_ops:
         set_("post_ops", _post_ops(engine, recipe))
     return handle

@@ -1,5 +1,6 @@
 """Read the fields of a verbose line: memory descriptors, attributes and sizes."""
 
+import math
 import re
 from dataclasses import dataclass, field
 
@@ -58,6 +59,8 @@ class Attributes:
     scales: dict[str, Quantization]
     zero_points: dict[str, Quantization]
     post_ops: list[list[str]]
+    rnn_data: tuple[float, float]
+    """The scale and shift of an 8-bit rnn's data."""
 
 
 def dims(text: str) -> Dims:
@@ -109,8 +112,16 @@ def attributes(text: str) -> Attributes:
         scales=_quantizations(said.pop("scales", ""), "f32"),
         zero_points=_quantizations(said.pop("zero-points", ""), "s32"),
         post_ops=[item.split(":") for item in _items(said.pop("post-ops", ""))],
+        rnn_data=_scale_and_shift(said.pop("rnn_data_qparams", "1:0")),
         modes={name: value.split(":") for name, value in said.items()},
     )
+
+
+def _scale_and_shift(text: str) -> tuple[float, float]:
+    scale, shift = map(float, text.removesuffix(";").split(":"))
+    if not (0 < scale < math.inf and math.isfinite(shift)):
+        raise UnreadableError(f"an rnn cannot have the scale and shift {text[:40]}")
+    return scale, shift
 
 
 def _items(text: str) -> list[str]:

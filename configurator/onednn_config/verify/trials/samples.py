@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from onednn_config.verify.trials import arrays, descriptors
+from onednn_config.verify.trials import arrays, descriptors, quantized_rnn
 from onednn_config.verify.trials.arrays import Array
 from onednn_config.verify.trials.notation import Spec
 from onednn_config.verify.trials.recipes import Recipe
@@ -52,6 +52,9 @@ def sample(recipe: Recipe, name: str, spec: Spec, random: np.random.Generator) -
         values = random.integers(1, 4, spec.dims)
     elif name.endswith("|src_2"):
         values = random.integers(0, 2, spec.dims)
+    elif arrays.is_integer(spec.dtype) and (rnn := quantized_rnn.of(recipe)):
+        values = random.uniform(-1, 1, spec.dims)
+        values = np.rint(values * 6) if name.startswith("weights") else rnn.integers(values)
     elif arrays.is_integer(spec.dtype):
         # Small, since kernels without VNNI saturate, and even, since they halve weights.
         values = random.integers(max(-7, int(arrays.limits(spec.dtype)[0])), 8, spec.dims)

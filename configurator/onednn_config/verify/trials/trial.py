@@ -7,7 +7,14 @@ from dataclasses import replace
 import numpy as np
 
 from onednn_config.verify.loader.primitives import Engine, Memory, Primitive
-from onednn_config.verify.trials import arrays, descriptors, pointwise, references, samples
+from onednn_config.verify.trials import (
+    arrays,
+    descriptors,
+    pointwise,
+    quantized_rnn,
+    references,
+    samples,
+)
 from onednn_config.verify.trials.arrays import Array
 from onednn_config.verify.trials.notation import UnreadableError
 from onednn_config.verify.trials.recipes import Recipe
@@ -165,6 +172,8 @@ class Trial:
         floor = pointwise.ACTIVATION_ERROR if has_activation else 0
         for name, wanted in references.results(self.recipe, self.given).items():
             got, dtype = arrays.read(self.memories[name]), self.recipe.outputs[name].dtype
+            if rnn := quantized_rnn.of(self.recipe):
+                floor = rnn.allowed_error(name)
             wrong = disagreement(
                 got.reshape(wanted.shape), wanted, dtype, tolerance or self._tolerance, spare, floor
             )
