@@ -19,6 +19,11 @@ _ONE_LOOKUP = ("convolution", "inner_product")
 
 The map of reorders is not among them: for a missing key, it goes on to try a wider one.
 """
+_BORROWED = frozenset({"dnnl_get_max_threads", "mayiuse", "bf16_emulation_t"})
+"""Names that some of upstream's headers use without including what declares them.
+
+In a whole list, an earlier header has done that. tests/plan/test_list_texts.py finds such names.
+"""
 
 
 def class_names(impl_list: ImplList) -> set[str]:
@@ -36,12 +41,23 @@ def _without_empty_keys(impl_list: ImplList) -> str:
     return impl_list.text
 
 
+def _with_lenders(index: Index, headers: list[str], kept: set[str]) -> set[str]:
+    """`kept`, and for each name that one of them borrows, an earlier header that brings it."""
+    kept = set(kept)
+    for place, header in reversed([*enumerate(headers)]):
+        for name in sorted(_BORROWED & index.facts(header).words) if header in kept else ():
+            lenders = [each for each in headers[: place + 1] if index.visible([name], each)]
+            if kept.isdisjoint(lenders):
+                kept.update(lenders[:1])
+    return kept
+
+
 def without_unused_includes(index: Index, impl_list: ImplList) -> str:
     """A list's text without the headers of the implementations that it lost.
 
-    A header goes only if it declares an implementation, and no kept class comes from it or through
-    it. A dropped header may have been the only one to open a namespace that the list is `using`, so
-    each such namespace is declared at the top.
+    A header goes only if it declares an implementation, no kept class comes from it or through
+    it, and no kept header leans on it. A dropped header may have been the only one to open a
+    namespace that the list is `using`, so each such namespace is declared at the top.
 
     Before:  #include "kept_pool.hpp"
              #include "cut_pool.hpp"
@@ -53,11 +69,16 @@ def without_unused_includes(index: Index, impl_list: ImplList) -> str:
     wanted = {header for header, _ in index.visible(class_names(impl_list), impl_list.path)}
     indirect = wanted - index.includes(impl_list.path)
 
+    def is_needed(header: str) -> bool:
+        declares_one = any(map(_DECLARES_PD.fullmatch, index.facts(header).words))
+        return not declares_one or header in wanted or bool(indirect & index.closure(header))
+
+    located = (index.locate(impl_list.path, name) for name in cpp.INCLUDE.findall(impl_list.text))
+    headers = [*filter(None, located)]
+    dropped = {*headers} - _with_lenders(index, headers, {*filter(is_needed, headers)})
+
     def keep(match: re.Match[str]) -> str:
-        header = index.locate(impl_list.path, match[1])
-        if header is None or header in wanted or indirect & index.closure(header):
-            return match[0]
-        return "\n" if any(map(_DECLARES_PD.fullmatch, index.facts(header).words)) else match[0]
+        return "\n" if index.locate(impl_list.path, match[1]) in dropped else match[0]
 
     namespaces = (
         "".join(f"namespace {name} {{ " for name in path.split("::")) + "}" * (path.count("::") + 1)
