@@ -62,4 +62,4 @@ def test_trims(cli, shared, trim_of, compared, name):
     folder = trim_of(log := shared / f"logs/{name}.log")
     assert "replay passed" in cli("verify", folder, "--replay", log).stdout
     assert compared(folder, 0, log).keys() <= {judge.EQUAL, judge.NOT_COMPARED}
-    compared(folder, 250, log)
+    compared(folder, 320, log)
