@@ -22,7 +22,7 @@ The map of reorders is not among them: for a missing key, it goes on to try a wi
 _BORROWED = frozenset({"dnnl_get_max_threads", "mayiuse", "bf16_emulation_t"})
 """Names that some of upstream's headers use without including what declares them.
 
-In a whole list, an earlier header has done that. tests/plan/test_list_texts.py finds such names.
+In a whole list, an earlier header brings the name. tests/plan/test_list_texts.py finds such names.
 """
 
 
@@ -42,7 +42,7 @@ def _without_empty_keys(impl_list: ImplList) -> str:
 
 
 def _with_lenders(index: Index, headers: list[str], kept: set[str]) -> set[str]:
-    """`kept`, and for each name that one of them borrows, an earlier header that brings it."""
+    """`kept`, and for each name that a kept header borrows, an earlier header with that name."""
     kept = set(kept)
     for place, header in reversed([*enumerate(headers)]):
         for name in sorted(_BORROWED & index.facts(header).words) if header in kept else ():

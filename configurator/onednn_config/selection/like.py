@@ -21,7 +21,7 @@ def apply(base: Selection, library: Path) -> Selection:
     alike = choices.apply(base, settings_of(library, base.stubs))
     if catalog.parse_version(alike.release.version) < optional_apis.SPARSE_UNTIL:
         return alike
-    # A log or a preset of an older release may have this option, which is now always on.
+    # A log or a preset of an older release may set the option, which this release lacks.
     kept = tuple(option for option in alike.options if option[0] != optional_apis.SPARSE)
     return replace(alike, options=kept)
 

@@ -33,7 +33,7 @@ class SignalRelay:
 
 @contextmanager
 def caught_signals() -> Iterator[SignalRelay]:
-    """Enter this before the command starts, since it may do its work before our next line runs."""
+    """Enter before starting the command, or an early signal ends the recorder with no save."""
     relay = SignalRelay()
     with ExitStack() as restore:
         for number in (*STOPPING, signal.SIGHUP):

@@ -255,7 +255,7 @@ def _rnn(parts: Parts) -> Problem:
     if "augru" in cell:  # oneDNN has it for one layer, and its gradient is not exact.
         layers, direction, parts.prop_kind = 1, _DIRECTIONS[0], "forward_inference"
     has_bytes = cell in ("vanilla_lstm", "vanilla_gru") and parts.prop_kind == "forward_inference"
-    has_bytes &= not direction.endswith("sum")  # No reference has that. See `recurrent.rnn`.
+    has_bytes &= not direction.endswith("sum")  # The reference lacks 8-bit sums of directions.
     narrow = ["u8", "s8" if cell == "vanilla_lstm" else "u8"] * has_bytes
     dtype = draws.pick("type", parts.kept("f32", "f32", "f32", "bf16", "f16", *narrow))
     layouts = {"src_layer": "abc", "src_iter": "abcd", "wei_layer": "any", "wei_iter": "any"}

@@ -15,7 +15,7 @@ _STEPS_OF_ERROR = 2
 
 @dataclass(frozen=True)
 class QuantizedRnn:
-    """An integer of the data is `real * scale + shift`. One of the weights has no shift."""
+    """Data is stored as `real * scale + shift`, and weights as `real * weights_scale`."""
 
     recipe: Recipe
     dtype: str
@@ -24,7 +24,7 @@ class QuantizedRnn:
 
     @property
     def weights_scale(self) -> float:
-        """A log has none. This one gives the samples the size that f32 weights have."""
+        """A log omits this scale. The value gives the sample weights the size of f32 ones."""
         return 3 * math.sqrt(self.recipe.inputs["weights_layer"].dims[2])
 
     def integers(self, real: Array) -> Array:
@@ -50,7 +50,7 @@ class QuantizedRnn:
 
 
 def of(recipe: Recipe) -> QuantizedRnn | None:
-    """None for any other problem."""
+    """The quantization of an 8-bit rnn, or None for any other problem."""
     if recipe.primitive != "rnn" or not arrays.is_integer(
         dtype := recipe.inputs["src_layer"].dtype
     ):
