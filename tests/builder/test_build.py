@@ -40,7 +40,7 @@ def build_with_cmake(tree, folder, work):
 
 
 def test_it_is_within_its_size(built):
-    assert (built(*MATMUL) / "lib/libdnnl.so").stat().st_size <= 5_500_000
+    assert (built(*MATMUL) / "lib/libdnnl.so").stat().st_size <= 3_800_000
 
 
 def test_the_plan_was_right_the_first_time(built):

@@ -31,7 +31,7 @@ def test_both_generations_keep_every_cost_model(tree):
 
 
 def test_the_gpus_sources_are_left_alone_without_a_gpu(tree):
-    assert {path.split("/")[1] for path in rewritten(tree, "none")} == {"common", "cpu"}
+    assert {path.split("/")[1] for path in rewritten(tree, "none")} == {"common", "cpu", "graph"}
 
 
 @pytest.mark.compiles
@@ -83,7 +83,9 @@ def test_a_rewrite_that_does_not_match_is_a_note(tmp_path):
         *("GPU cost models", "GPU model trees", "GPU GEMM catalogs", "misses"),
         *("layout table", "GEMM generators as data", "shared messages", "forward generators"),
         *("shared descriptor code", "shared generator code", "shared addresses"),
-        "pitch of the reference GEMM",
+        *("pitch of the reference GEMM", "shared queries", "shared creation", "direct descriptors"),
+        *("set-up for size", "loop bodies by reference", "short schema calls"),
+        *("one reorder class", "one reference reorder", "one reorder of s8 weights"),
     }
 
 

@@ -95,6 +95,8 @@ COMPILING = (
     # Each role's optimisation. `plan.unity.roles` says why they differ.
     Row("-O3", roles=(FAST,), optimised=True),
     Row("-O2", roles=(MIXED,), optimised=True),
+    # Loops and functions stay aligned. The targets of other jumps need no padding.
+    Row("-falign-jumps=1", GCC, (FAST, MIXED), optimised=True),
     Row("-Os", GCC, (SMALL,), optimised=True),
     Row("-Oz", GCC, (SMALL,), since=12, optimised=True),
     Row("-O1 -fno-inline", GCC, (TABLE,), optimised=True),

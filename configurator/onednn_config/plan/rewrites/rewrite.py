@@ -1,5 +1,6 @@
 """The description of one rewrite: which files it changes, how, and for which selections."""
 
+import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -10,6 +11,7 @@ from onednn_config.upstream.catalog import Version
 
 MAX_BYTES = 20_000_000
 """The largest files that are rewritten, the GPU's cost models, have about 3 MB."""
+ONE_COPY = "[[gnu::noinline]] "
 
 
 @dataclass(frozen=True)
@@ -73,3 +75,17 @@ class Rewrite:
 def has_x86_kernels(resolution: Resolution) -> bool:
     """Whether the library has a CPU engine for x86-64, where upstream's ISA options apply."""
     return resolution.has_cpu and resolution.target.architecture.has_isa_options
+
+
+def edited(text: str, edits: Mapping[str, str]) -> str:
+    """`text` with each pattern replaced in turn, or "" unless each matches exactly once."""
+    for pattern, replacement in edits.items():
+        text, count = re.subn(pattern, replacement, text, flags=re.M)
+        if count != 1:
+            return ""
+    return text
+
+
+def as_arguments(parameters: str) -> str:
+    """`int count, const float *data` gives `count, data`."""
+    return ", ".join(re.findall(r"\w+(?=,|$)", parameters))

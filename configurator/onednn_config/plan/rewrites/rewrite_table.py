@@ -6,14 +6,18 @@ from dataclasses import replace
 from onednn_config.plan.rewrites import (
     blas,
     core,
+    creation,
     forward,
     gemm_packing,
     gemm_tables,
     gpu,
     graph_api,
+    graph_schemas,
     isa_range,
     messages,
     miss_hooks,
+    parallel_loops,
+    reorders,
     reviews,
     shared_code,
     sve_cap,
@@ -27,7 +31,8 @@ from onednn_config.util.errors import InputError
 REWRITES = (
     *(*core.REWRITES, *blas.REWRITES, *isa_range.REWRITES, *shared_code.REWRITES, *gpu.REWRITES),
     *(graph_api.REWRITE, miss_hooks.REWRITE, messages.REWRITE, forward.REWRITE, sve_cap.REWRITE),
-    gemm_packing.REWRITE,
+    *(gemm_packing.REWRITE, *creation.REWRITES, parallel_loops.REWRITE, *reorders.REWRITES),
+    graph_schemas.REWRITE,
 )
 _EVERY_KERNEL = GemmKernels()
 EVERY_REWRITE = (*REWRITES, blas.held_gemm(_EVERY_KERNEL))

@@ -1,13 +1,12 @@
 """Keep one copy of the set-up code that the compiler would inline into every class and generator.
 
-The functions here are defined in headers, and used in a great many places. None of them runs while
-a primitive executes, so calling them does not slow a primitive down.
+The functions here are defined in headers, and used in a great many places. None of them runs for
+each element or for each call of a kernel, so calling them does not slow a primitive down.
 """
 
-import re
 from collections.abc import Iterator
 
-from onednn_config.plan.rewrites.rewrite import Original, Rewrite, has_x86_kernels
+from onednn_config.plan.rewrites.rewrite import ONE_COPY, Original, Rewrite, edited, has_x86_kernels
 from onednn_config.upstream import spans
 from onednn_config.upstream.catalog import OLDEST
 
@@ -17,10 +16,17 @@ XBYAK = {
     (3, 13): "third_party/xbyak/xbyak/xbyak.h",
 }
 """The assembler's header, by the first release that has it there."""
+_TENSORS = "src/common/memory_desc_wrapper.hpp"
 _FUNCTIONS = {
     "primitive_attr.hpp": (r"[\w:]*status_t copy_from\(const dnnl_primitive_attr &",),
-    "primitive_desc.hpp": (r"virtual ~primitive_desc_t\(",),
-    "primitive.hpp": (r"virtual ~primitive_t\(",),
+    "primitive_desc.hpp": (
+        r"virtual ~primitive_desc_t\(",
+        r"primitive_desc_t\(const primitive_attr_t \*",
+        r"const char \*info\(",
+    ),
+    "primitive.hpp": (r"virtual ~primitive_t\(", r"primitive_t\(const primitive_desc_t \*"),
+    "memory_desc_wrapper.hpp": (r"bool has_zero_dim\(", r"bool has_runtime_dims_or_strides\("),
+    "primitive_attr_quant.hpp": (r"const \w+ &get\(int arg\)",),
     "jit_generator.hpp": (r"(virtual )?~jit_generator(_t)?\(",),
     "xbyak.h": (
         r"inline void SetError\(",
@@ -30,9 +36,8 @@ _FUNCTIONS = {
     ),
 }
 """By a header's name, a pattern for the start of each definition that is not to be inlined."""
-_ONE_COPY = "[[gnu::noinline]] "
 _SUMS = f"""\
-    template <class Base> {_ONE_COPY}static RegExp with_offset(const Base &base, size_t offset) {{
+    template <class Base> {ONE_COPY}static RegExp with_offset(const Base &base, size_t offset) {{
         RegExp sum(base);
         if (!sum.index_.getBit()) sum.scale_ = 0;
         sum.disp_ += offset;
@@ -79,12 +84,9 @@ def _outlined(file: Original) -> dict[str, str] | None:
     Before:  virtual ~base_t() { release(members); }
     After:   [[gnu::noinline]] virtual ~base_t() { release(members); }
     """
-    text = file.text
-    for start in _FUNCTIONS[file.path.rpartition("/")[2]]:
-        text, count = re.subn(rf"^[ \t]*(?={start})", rf"\g<0>{_ONE_COPY}", text, flags=re.M)
-        if count != 1:
-            return None
-    return {file.path: text}
+    starts = _FUNCTIONS[file.path.rpartition("/")[2]]
+    text = edited(file.text, {rf"^[ \t]*(?={start})": rf"\g<0>{ONE_COPY}" for start in starts})
+    return {file.path: text} if text else None
 
 
 def _addresses(file: Original) -> dict[str, str] | None:
@@ -109,6 +111,14 @@ REWRITES = (
         name="shared descriptor code",
         saves="code to copy and free attributes in every descriptor",
         places={OLDEST: tuple(f"src/common/primitive{end}.hpp" for end in ("", "_attr", "_desc"))},
+        change=_outlined,
+        relies_on=_heads,
+        is_fixed=True,
+    ),
+    Rewrite(
+        name="shared queries",
+        saves="code to examine a tensor and its scales at every check",
+        places={OLDEST: (_TENSORS,), (3, 7): (_TENSORS, "src/common/primitive_attr_quant.hpp")},
         change=_outlined,
         relies_on=_heads,
         is_fixed=True,
