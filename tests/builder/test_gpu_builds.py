@@ -11,6 +11,7 @@ from pathlib import Path
 
 import pytest
 
+import debian_onednn
 import gpu_problems
 import untrimmed
 from exported import PARENT, SUBDIRECTORY, flags_of_upstream_alone
@@ -75,6 +76,16 @@ def test_the_recorded_picks_are_the_untrimmed_librarys():
 @pytest.mark.parametrize("name", PRESETS)
 def test_gpu_presets(built, name):
     assert_proved(built("--preset", name))
+
+
+def test_attention_on_both_engines_has_convolution_on_the_gpu_only(cli, built):
+    folder = built("--primitives", "sdpa,matmul", "--workload", "inference", "--gpu-isa", "xe2")
+    assert_proved(folder)
+    report = cli("verify", folder).stdout
+    assert re.search(r"out +cpu convolution +unimplemented", report)
+    assert re.search(r"ok +bmg convolution +created, as by the untrimmed library", report)
+    assert manifest.read(folder).library.stat().st_size <= 11_000_000
+    cli("verify", folder, "--against", debian_onednn.library())
 
 
 @pytest.mark.parametrize("isa", ISAS, ids=lambda isa: isa.name)

@@ -10,16 +10,18 @@ import subprocess
 import pytest
 
 from onednn_config import api
-from onednn_config.plan import opencl_texts, rewrites, trim
+from onednn_config.plan import opencl_texts, rewrites, trim, upstream_cmake
 from onednn_config.plan.commands import Command
+from onednn_config.plan.inputs import gather
 from onednn_config.plan.planner import plan_for
-from onednn_config.plan.rewrites import gpu_catalog_rows, gpu_catalogs, gpu_models
+from onednn_config.plan.rewrites import gpu_catalog_rows, gpu_catalogs, gpu_models, packed_data
 from onednn_config.plan.rewrites.rewrite import Original
 from onednn_config.plan.trim import gpu
 from onednn_config.plan.trim.classes import base_name
 from onednn_config.selection import presets
 from onednn_config.selection.importers import import_files
 from onednn_config.selection.presets import writer
+from onednn_config.util.journal import Journal
 
 JIT = "src/gpu/intel/jit"
 ON_XE2 = {"gpu_isa": "xe2", "cpu_isa": "none", "workload": "inference"}
@@ -131,14 +133,69 @@ def planned_texts(primitives):
     return {path.removeprefix("generated/"): text for path, text in plan.texts.items()}
 
 
+@functools.cache
+def upstreams_texts():
+    inputs = gather(api.select(**ON_XE2, primitives="softmax"), None)
+    found = upstream_cmake.configure(inputs.resolution, inputs.tree, inputs.toolchain, Journal())
+    texts = filter(opencl_texts.is_text, found.commands)
+    return {each.source.removeprefix("generated/"): each.text for each in texts}
+
+
+def printed_by(code, folder):
+    command = ["g++", "-Wall", "-Werror", "-x", "c++", "-", "-o", folder / "program"]
+    subprocess.run(command, input=f"#include <iostream>\n{code}", text=True, check=True)
+    return subprocess.check_output([folder / "program"])
+
+
+def test_the_library_unpacks_each_opencl_text_as_the_compiler_reads_upstreams(tmp_path):
+    ours = {n: t for n, t in planned_texts("softmax").items() if n in upstreams_texts()}
+    names = [name.removesuffix(".cpp") for name in ours]
+
+    def printed(texts, expression):
+        shown = "".join(f"std::cout << {expression.format(name)} << '\\0';" for name in names)
+        main = f"int main() {{ using namespace dnnl::impl::gpu::intel::ocl; {shown} }}"
+        return printed_by("\n".join([*texts, main]), tmp_path).split(b"\0")
+
+    wanted = printed([upstreams_texts()[name] for name in ours], "{}")
+    got = printed([packed_data.decompressor("unpack"), *ours.values()], "unpack({}_packed)")
+    assert got == [re.sub(rb"(?s)\A/\*{20,}.*?\*{20,}/", b"", text) for text in wanted]
+    assert sum(map(opencl_texts.size, ours.values())) < 0.4 * sum(map(len, got))
+
+
+def test_any_bytes_come_back_from_being_compressed(tmp_path):
+    chance = random.Random(30)
+    cases = [b"", b"a", b"a" * 300, b"abcde" * 2]
+    for _ in range(100):
+        words = [chance.randbytes(chance.randint(1, 200)) for _ in range(chance.randint(1, 6))]
+        cases.append(b"".join(chance.choices(words, k=chance.randint(1, 12))))
+    arrays = (
+        packed_data.byte_array(f"a{n}", packed_data.compressed(c)) for n, c in enumerate(cases)
+    )
+    shown = "".join(f"std::cout << unpack(a{number});" for number in range(len(cases)))
+    code = f"{packed_data.decompressor('unpack')}{''.join(arrays)}int main() {{ {shown} }}"
+    assert printed_by(code, tmp_path) == b"".join(cases)
+
+
+def test_an_engine_keeps_no_entry_of_what_only_the_other_needs(tree):
+    def filled(primitives):
+        selection = api.select(primitives=primitives, gpu_isa="xe2", workload="inference")
+        lists, _ = trim.trim(api.check(selection).lists, api.resolve(selection), tree)
+        return {f"{each.engine} {gpu.owner(each)}" for each in lists if each.entries}
+
+    both, convolutions = filled("convolution,matmul"), filled("convolution")
+    assert both - convolutions == {"gpu matmul", "gpu gemm"}
+    assert both - filled("matmul") == {"cpu convolution", "cpu inner_product"}
+
+
 def test_only_the_opencl_texts_that_are_named_stay_with_all_that_they_include():
     texts = planned_texts("softmax")
     kernels = {name for name in texts if name.endswith("_kernel.cpp")}
     assert {"gen9_softmax_kernel.cpp", "simple_zero_pad_kernel.cpp"} <= kernels
     assert [name for name in kernels if re.search("conv|gemm|bnorm|rnn", name)] == []
     table = texts["ocl_kernel_list.cpp"]
-    assert {f"{name}.cpp" for name in re.findall(r'", (\w+) ?\},', table)} <= texts.keys()
-    carried = "".join(text for name, text in texts.items() if re.search("_(kernel|header).c", name))
+    named = {f"{name}.cpp" for name in re.findall(r"text_of<(\w+)_packed>", table)}
+    assert named == {name for name in texts if re.search("_(kernel|header).c", name)}
+    carried = "".join(upstreams_texts()[name] for name in named)
     included = set(re.findall(r'#include "([^"]+)"', carried))
     assert included
     assert [name for name in included if f'"{name}"' not in table] == []

@@ -56,7 +56,7 @@ def preprocess(text):
 
 
 def test_nothing_is_rewritten_without_need(tree):
-    assert rewritten(tree, resolved()) == {}
+    assert [*rewritten(tree, resolved())] == ["src/graph/interface/op_schema.hpp"]
     assert rewritten(tree, resolved(primitives="matmul")) == {}
     assert rewritten(tree, resolved(primitives="sdpa", graph=False)) == {}
 
@@ -107,7 +107,7 @@ def test_an_operation_has_a_pattern_exactly_when_its_primitive_is_in(tree):
     for resolution in subsets[:6]:
         code = "".join(registered(tree, resolution).values())
         matched = {p for p, kind in operations.items() if re.search(rf"op_kind::{kind}\b", code)}
-        assert matched == operations.keys() & resolution.primitives.keys()
+        assert matched == operations.keys() & {*resolution.primitives_on("cpu", "gpu")}
     assert len(subsets) >= 6
 
 

@@ -258,6 +258,7 @@ def test_why_leads_with_the_shortest_chain_and_has_no_circle(cli):
         "convolution is in because you chose sdpa",
         "  sdpa forces reorder",
         "  reorder implies convolution",
+        "Only the GPU gets it. --with convolution adds it for both engines.",
         "--without convolution leaves it out.",
     ]
 

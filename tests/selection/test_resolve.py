@@ -60,6 +60,33 @@ def test_needs_depend_on_engine_workload_and_release(said, inside):
     assert set(resolved(**said).primitives) == inside
 
 
+@pytest.mark.parametrize(
+    ("primitives", "only_on"),
+    [
+        ("sdpa,matmul", {"convolution": "gpu"}),
+        ("convolution", {"matmul": "cpu", "inner_product": "cpu"}),
+        ("pooling", {"reduction": "gpu", "eltwise": "gpu"}),
+        ("deconvolution,matmul,inner_product,reduction,eltwise", {}),
+    ],
+)
+def test_a_need_of_one_engine_is_for_that_engine_only(cli, primitives, only_on):
+    flags = "--primitives", primitives, "--gpu-isa", "xe2", "--format", "json"
+    members = json.loads(cli("resolve", *flags).stdout)["primitives"]
+    assert {name: m["only_on"] for name, m in members.items() if "only_on" in m} == only_on
+
+
+def test_each_engine_has_all_that_it_would_have_alone():
+    split = 0
+    for both in resolutions(seed=5, count=400):
+        if both.has_cpu and both.has_gpu and both.selection.unseen == "refuse":
+            selection = replace(both.selection, onednn=both.onednn, graph=both.graph is not None)
+            for engine, alone in (("cpu", {"gpu_isa": ()}), ("gpu", {"cpu_isa": "none"})):
+                own = resolve(replace(selection, **alone)).primitives
+                assert own.keys() <= {*both.primitives_on(engine)}, both.selection
+            split += both.primitives_on("cpu") != both.primitives_on("gpu")
+    assert split > 10
+
+
 def test_names_take_any_case_separator_and_short_form():
     typed = {"primitives": "CONV; Batch-Normalization ip,,pool", "gpu_isa": ["Xe-HPG", "XE2"]}
     selection = choices.apply(Selection(), typed | {"cpu_isa": "SSE4.1", "onednn": "v3.13"})

@@ -425,7 +425,7 @@ def test_a_cost_counts_what_the_row_brings_along():
     editor = editing()
     now = estimate(editor.resolution)
     costs = {row.name: toggle_cost(editor, row, now, estimate) for row in editor.rows[::-1]}
-    wanted = {"deconvolution": 3, "reorder": -1, "xe2": 4, "gated_mlp": 3, "3.8.1": None}
+    wanted = {"deconvolution": 3, "reorder": -1, "xe2": 1, "gated_mlp": 3, "3.8.1": None}
     assert {name: costs[name] for name in wanted} == wanted
 
 

@@ -362,7 +362,7 @@ async def test_a_source_that_lacks_a_choice_is_taken_only_on_a_yes():
             await user.press(answer)
             await user.settle()
             assert user.editor.resolution.gpu_isa == isas
-        await user.sees("Not in this release: Xe3P")
+        await user.sees("Now off: convolution, GPU engine. Not", "in this release: Xe3P")
         await user.press("enter")
         await user.sees("in use")
         await user.press("enter")

@@ -29,6 +29,7 @@ namespace {
 enum speed_t { reference_loop, plain_code, generated_kernel };
 
 struct trim_t {
+    bool is_built;
     bool lost_types;
     int fastest_cut; // A speed_t, of the implementations that were cut by name.
     const char *usual;
@@ -37,7 +38,6 @@ struct trim_t {
 
 struct primitive_t {
     const char *name;
-    bool is_built;
     trim_t cpu, gpu;
 };
 
@@ -189,7 +189,7 @@ void judge(const primitive_t &primitive, bool is_backward, bool is_on_cpu,
     const int speed = is_refused ? -1 : speed_of(implementation);
     const trim_t &trim = is_on_cpu ? primitive.cpu : primitive.gpu;
     miss_t miss;
-    if (is_refused && !primitive.is_built) miss.blame(name, "--with " + name);
+    if (is_refused && !trim.is_built) miss.blame(name, "--with " + name);
     // Where all work is served, a backward pass that was not chosen runs on general code.
     const bool is_slow = tells_every_miss && speed < trim.fastest_cut;
     if ((is_refused || is_slow) && is_backward && !has_backward)

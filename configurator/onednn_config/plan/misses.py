@@ -17,7 +17,7 @@ from onednn_config.plan.trim import Losses
 from onednn_config.selection import picks
 from onednn_config.selection.model import TRIM_OF, Resolution
 from onednn_config.selection.resolver import at_full_speed
-from onednn_config.upstream import catalog
+from onednn_config.upstream import api_functions, catalog
 
 SOURCE = "misses.cpp"
 LEFT_OUT = 'extern "C" dnnl_status_t onednn_config_left_out(const char *, const char *);'
@@ -28,6 +28,8 @@ CREATED = (
     'extern "C" dnnl_status_t onednn_config_created(dnnl_status_t, const char *, bool, '
     "dnnl_primitive_desc_t *, dnnl_engine_t, const void *const *, int);"
 )
+BODY, GATE = "onednn_config_body_of_", "onednn_config_gate_of_"
+"""Before a public function's name: its own code, and the pointer through which it calls that."""
 
 
 def literal(value: object) -> str:
@@ -78,6 +80,7 @@ def _trim(name: str, engine: catalog.Engine, resolution: Resolution, losses: Los
         lifting += [] if member.state == "chosen" else ["--with", name]
         lifting += ["--untrim", name] if name in recorded else []
     row = (
+        name in resolution.primitives_on(engine),
         *(key in losses.of_types, losses.fastest.get(key, 0)),
         *(_spaced(usual), " ".join(lifting)),
     )
@@ -87,16 +90,28 @@ def _trim(name: str, engine: catalog.Engine, resolution: Resolution, losses: Los
 def _rows(resolution: Resolution, losses: Losses) -> Iterator[str]:
     for name in (each.name for each in catalog.PRIMITIVES if not each.graph_only):
         trims = ", ".join(_trim(name, engine, resolution, losses) for engine in TRIM_OF)
-        yield f"    {{{literal(name)}, {literal(name in resolution.primitives)}, {trims}}},"
+        yield f"    {{{literal(name)}, {trims}}},"
 
 
-def text(resolution: Resolution, losses: Losses) -> str:
+def _gate(function: str, resolution: Resolution) -> str:
+    """The pointer to `function`'s own code, which is null if that could only end in a refusal."""
+    made = api_functions.created_by(function)
+    target = BODY + function if not made or resolution.can_create(*made) else "nullptr"
+    return (
+        f'extern "C" decltype({function}) {BODY}{function};\n'
+        f'extern "C" decltype(&{function}) const {GATE}{function} = {target};\n'
+    )
+
+
+def text(resolution: Resolution, losses: Losses, gated: Iterable[str] = ()) -> str:
     """misses.cpp, with the constants that describe this selection in place of its marker line.
+
+    A gate for each of the `gated` functions follows. See `rewrites.miss_hooks`.
 
     Before:  // SELECTION
     After:   const char kept_types[] = "f32,bf16";
              const bool has_backward = false;
-             const primitive_t primitives[] = { {"rnn", false, ...}, ... };  // And more.
+             const primitive_t primitives[] = { {"rnn", {false, ...}, ...}, ... };
     """
     every = resolution.release.in_order("dtypes")
     chosen = at_full_speed(resolution)
@@ -127,4 +142,5 @@ def text(resolution: Resolution, losses: Losses) -> str:
         f"const int widest_vector = {widths.get(isa, 0)};",
         *("const primitive_t primitives[] = {", *_rows(resolution, losses), "};"),
     )
-    return Path(__file__).with_name(SOURCE).read_text().replace("// SELECTION", "\n".join(lines))
+    own = Path(__file__).with_name(SOURCE).read_text().replace("// SELECTION", "\n".join(lines))
+    return own + "".join(_gate(function, resolution) for function in gated)

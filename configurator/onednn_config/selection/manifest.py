@@ -201,6 +201,7 @@ def _member_data(member: Member) -> dict[str, object]:
         "state": member.state,
         "because": member.because,
         "causes": [vars(cause) for cause in member.causes],
+        **({"only_on": member.only_on} if member.only_on else {}),
     }
 
 

@@ -147,6 +147,8 @@ class Member:
 
     state: State
     causes: tuple[Cause, ...] = ()
+    only_on: Engine | None = None
+    """In a library with both engines, the one that needs it. The other gets no code for it."""
 
     @property
     def because(self) -> list[str]:
@@ -244,6 +246,11 @@ class Resolution:
     def has_gpu(self) -> bool:
         return bool(self.gpu_isa)
 
+    def primitives_on(self, *engines: str) -> list[str]:
+        """Those of `primitives` that have code for each of the `engines`."""
+        members = self.primitives.items()
+        return [name for name, m in members if all(m.only_on in (None, e) for e in engines)]
+
     @property
     def optional_apis(self) -> set[str]:
         """Those that are really built."""
@@ -269,6 +276,9 @@ class Resolution:
         if (primitive, direction) == ("convolution", "backward_data"):
             return self.macros.get("REG_BWD_D_PK", False)  # Deconvolution keeps it in inference.
         return self.workload == "training"
+
+    def can_create(self, primitive: str, direction: str) -> bool:
+        return primitive in self.primitives and self.has_pass(primitive, direction)
 
     def library_path(self, static: bool) -> str:
         """In a built folder."""

@@ -61,7 +61,7 @@ def _faults(built: Manifest, library: _Binary, binary: _Binary, path: Path) -> I
 
 def _refused(functions: frozenset[str], resolution: Resolution) -> str:
     created = set(filter(None, map(api_functions.created_by, functions)))
-    refused = {each.primitive for each in created} - resolution.primitives.keys()
+    refused = {each.primitive for each in created} - {*resolution.primitives_on("cpu", "gpu")}
     refused |= {
         f"backward {primitive}"
         for primitive, backward in created

@@ -48,7 +48,7 @@ def compiled_isas(manifest: Manifest) -> Finding:
     detail = f"the objects hold kernel generators for {titles(found)}"
     if set(found) == set(resolution.gpu_isa):
         return Finding(name, OK, detail)
-    if not found and not any(primitive in resolution.primitives for primitive in GENERATED):
+    if not found and not any(name in resolution.primitives_on("gpu") for name in GENERATED):
         return Finding(name, OK, f"{detail}, and these primitives can do without")
     return Finding(name, FAILED, f"{detail}, but the selection is {titles(resolution.gpu_isa)}")
 

@@ -30,11 +30,11 @@ def steps(
     for primitive in promise.primitives:
         if primitive not in catalog.PRIMITIVE:
             yield Step(f"{engine} {primitive}", lambda: untried)
+    lacking = promise.lacking_on_cpu if engine == "cpu" else promise.lacking_on_gpu
     for case in CASES:
         name = f"{engine} {case.title}"
         create = partial(_create, api, engine, case)
-        exists = engine == "cpu" or case.primitive not in promise.lacking_on_gpu
-        if case.primitive not in promise.primitives or not exists:
+        if case.primitive not in promise.primitives or case.primitive in lacking:
             yield Step(name, partial(expect_unimplemented, create))
             continue
         compute = partial(_compute, api, engine, case)

@@ -35,8 +35,10 @@ class Promise:
     blas: bool
     """Whether the BLAS functions compute."""
     stubs: Sequence[str]
+    lacking_on_cpu: Sequence[str] = ()
+    """The primitives that are in for the GPU only."""
     lacking_on_gpu: Sequence[str] = ()
-    """The primitives of which the release has no implementation for a GPU."""
+    """Those that are in for the CPU only, or of which the release has nothing for a GPU."""
     cpu_floor: str = ""
     cpu_floor_mask: int = 0
 

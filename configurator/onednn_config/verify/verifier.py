@@ -112,6 +112,7 @@ def _probe(
     machine: Machine = emulation.HERE,
 ) -> list[child.Finding]:
     resolution, floor = built.resolution, built.resolution.cpu_floor
+    on_gpu = {*resolution.primitives_on("gpu")} & {*resolution.release.gpu_primitives}
     promise = Promise(
         version=built.version,
         primitives=list(resolution.primitives),
@@ -127,7 +128,8 @@ def _probe(
         gpu_isa=resolution.gpu_isa,
         graph=resolution.graph is not None,
         blas=not resolution.blas_stubs,
-        lacking_on_gpu=sorted(resolution.primitives.keys() - {*resolution.release.gpu_primitives}),
+        lacking_on_cpu=sorted(resolution.primitives.keys() - {*resolution.primitives_on("cpu")}),
+        lacking_on_gpu=sorted(resolution.primitives.keys() - on_gpu),
         stubs=[name for name in resolution.selection.stubs if name not in resolution.optional_apis],
         cpu_floor=floor,
         cpu_floor_mask=resolution.cpu_floor_mask,

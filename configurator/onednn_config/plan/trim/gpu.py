@@ -35,7 +35,7 @@ def is_usable(impl_list: ImplList, entry: Entry, resolution: Resolution) -> bool
     time. The exceptions need a systolic array, which some GPUs lack and some types cannot use.
     """
     # Upstream builds GEMM, and with it the largest generator, whatever is selected.
-    if owner(impl_list) == GEMM and resolution.primitives.keys().isdisjoint(GEMM_USERS):
+    if owner(impl_list) == GEMM and {*resolution.primitives_on("gpu")}.isdisjoint(GEMM_USERS):
         return False
     return "systolic" not in entry.cls or not (
         _NO_SYSTOLIC_ARRAY.issuperset(resolution.gpu_isa)
@@ -104,7 +104,7 @@ class Keeper:
 
     def _run_on(self) -> Iterator[str]:
         """The lists that must stay whole: a kept entry nests them, and no name shows which part."""
-        for primitive in self._resolution.primitives:
+        for primitive in self._resolution.primitives_on("gpu"):
             names = self._names.get(primitive)
             if primitive in GEMM_USERS and (names is None or primitive == "rnn"):
                 yield GEMM

@@ -74,6 +74,7 @@ def kept_entries(
     This reads no list's text, so that size estimates can call it without a source tree. `classes`
     is called only if the selection has recorded names.
     """
+    lists = [_for_its_engine(each, resolution) for each in lists]
     if resolution.selection.unseen == "slow":
         kept = _with_unseen_work(lists, resolution, classes)
     else:
@@ -84,6 +85,13 @@ def kept_entries(
     on_cpu = {entry for each in lists if each.engine == "cpu" for entry in left[each.path]}
     gemm = gemm_use.kernels_for(on_cpu - kept.fallbacks, on_cpu & kept.fallbacks, resolution)
     return replace(kept, entries={**left}, gemm=gemm)
+
+
+def _for_its_engine(impl_list: ImplList, resolution: Resolution) -> ImplList:
+    """Upstream's defines turn a primitive on for both engines, though only one may need it."""
+    member = resolution.primitives.get(impl_list.primitive or "")
+    is_for_the_other = member and member.only_on not in (None, impl_list.engine)
+    return replace(impl_list, entries=()) if is_for_the_other else impl_list
 
 
 def _is_undescribed(impl_list: ImplList) -> bool:
@@ -118,7 +126,7 @@ def _with_unseen_work(
     def as_chosen(each: ImplList) -> ImplList:
         name = each.primitive or ""
         own = (e for e in each.entries if chosen.has_pass(name, "".join(e.key[:1])))
-        return replace(each, entries=tuple(own) if name in chosen.primitives else ())
+        return replace(each, entries=tuple(own) if name in chosen.primitives_on("cpu") else ())
 
     cpu, on_gpu = ([each for each in lists if each.engine == name] for name in ("cpu", "gpu"))
     fast = _by_types_and_names([*map(as_chosen, cpu)], chosen, classes)
@@ -164,7 +172,7 @@ def _by_types_and_names(
 def losses(lists: Sequence[ImplList], kept: Kept, resolution: Resolution) -> Losses:
     """Compare the untrimmed `lists` with what was `kept`. An entry that no CPU picks is no loss."""
     lost, chosen = Losses(), at_full_speed(resolution)
-    for each in lists:
+    for each in (_for_its_engine(whole, resolution) for whole in lists):
         names = gpu.GEMM_USERS if gpu.owner(each) == gpu.GEMM else (each.primitive or "",)
         unmissed = _never_picked(each, resolution)
         keys = [(each.engine, name) for name in names]

@@ -23,4 +23,8 @@ def compare(
             for name, member in one.primitives.items()
             if name not in other.primitives
         }
+    for name in (name for name in new.primitives if name in old.primitives):
+        if old.primitives[name].only_on != new.primitives[name].only_on:
+            sides = (summary.standing(each.primitives[name]) for each in (old, new))
+            rows[f"~ {name}"] = " -> ".join(sides)
     return summary.columns(rows)

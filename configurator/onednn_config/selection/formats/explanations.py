@@ -46,6 +46,9 @@ def _primitive(primitive: catalog.Primitive, resolution: Resolution) -> _Lines:
         yield f"{name} is out: {why}. --with {name} adds it."
     else:
         yield from _presence(resolution, name, member)
+        if member.only_on:
+            engine = member.only_on.upper()
+            yield f"Only the {engine} gets it. --with {name} adds it for both engines."
         if causes := [cause_chain.title(by) for by in member.forced_by]:
             yield f"To leave it out, also leave out {', '.join(causes)}."
         else:

@@ -13,6 +13,7 @@ def render(resolution: Resolution) -> str:
         "workload": resolution.workload,
         "primitives": {
             name: {"state": member.state, "because": member.because}
+            | ({"only_on": member.only_on} if member.only_on else {})
             for name, member in resolution.primitives.items()
         },
         "cpu_isa": selection.cpu_isa,

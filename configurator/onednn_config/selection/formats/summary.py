@@ -6,8 +6,9 @@ from onednn_config.upstream import catalog
 
 
 def standing(member: Member) -> str:
-    """As 'chosen', or 'forced by deconvolution'."""
-    return f"{member.state} by {', '.join(member.because)}" if member.because else member.state
+    """As 'chosen', 'forced by deconvolution', or 'implied by reorder, on the GPU only'."""
+    by = f" by {', '.join(member.because)}" if member.because else ""
+    return member.state + by + (f", on the {member.only_on.upper()} only" if member.only_on else "")
 
 
 def blas_state(resolution: Resolution) -> str:

@@ -1,6 +1,7 @@
 """Add up the measured pieces that a selection keeps."""
 
 from dataclasses import dataclass
+from itertools import product
 
 from onednn_config.check.mismatch_rules import engines
 from onednn_config.machine.target import LINUX_X86_64, TARGETS, Target
@@ -15,6 +16,7 @@ from onednn_config.upstream import catalog
 
 _GRAPHS_OWN = 1 << measurements.GRAPH | 1 << measurements.EXPORTS
 """Internal exports share inline code with the Graph API, and only so seem to need its start-up."""
+_CREATIONS = [*product(catalog.PRIMITIVE, ("", "backward", "backward_data", "backward_weights"))]
 
 
 @dataclass(frozen=True)
@@ -60,7 +62,7 @@ def estimate(resolution: Resolution) -> Estimate:
             size += share * piece.size_bytes
             seconds += share * piece.cpu_seconds
     for primitives, text_bytes in data.opencl_texts if resolution.has_gpu else ():
-        size -= text_bytes * resolution.primitives.keys().isdisjoint(primitives)
+        size -= text_bytes * {*resolution.primitives_on("gpu")}.isdisjoint(primitives)
     values = {value for _, value in resolution.selection.options}
     is_less = values == {"OFF"} or resolution.selection.unseen == "slow"
     return Estimate(round(size), seconds, is_less and not unlike, " on ".join(unlike))
@@ -96,6 +98,7 @@ def _copies(resolution: Resolution) -> dict[str, float]:
     has_avx512 = resolution.selection.cpu_isa not in ("sse41", "avx2")
     top = top if has_avx512 else min(top, ladder.index("avx2"))
     return {
+        **{measurements.checks_of(*each): resolution.can_create(*each) for each in _CREATIONS},
         **{name: place <= top for place, name in enumerate(ladder)},
         measurements.ABOVE_AVX2: has_avx512,
         measurements.BACKWARD: resolution.workload == "training",

@@ -27,6 +27,11 @@ BACKWARD = "backward"
 """Another: the half of a generator that an inference build drops."""
 
 
+def checks_of(primitive: str, backward: str) -> str:
+    """The kind of piece that only the public functions for one primitive and pass reach."""
+    return f"checks of {primitive} {backward}".strip()
+
+
 class Piece(NamedTuple):
     """All the code that the same holders reach. It is in a library if one of them is."""
 

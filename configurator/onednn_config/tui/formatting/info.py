@@ -111,6 +111,8 @@ def _why(editor: Editor, row: Row, *, roomy: bool) -> Iterator[Text]:
                 f"On because {cause_chain.origin(chain)}{through and f', through {through}'}.",
                 colour,
             )
+        if (member := resolution.primitives.get(row.name)) and member.only_on:
+            yield Text(f"Only the {member.only_on.upper()} gets it, unless you choose it.", colour)
     elif is_member and mark.is_on:
         how = "with every primitive" if resolution.selection.primitives is None else "by you"
         yield Text(f"Chosen {how}.", theme.GREEN)

@@ -183,7 +183,7 @@ def _problems(
 ) -> list[Drawn]:
     """The log's own problems, and `count` more, of which half are variations if there is a log."""
     is_gpu = place.engine == "gpu"
-    kept = [name for name in resolution.primitives if name in generator.MAKERS]
+    kept = [name for name in resolution.primitives_on(place.engine) if name in generator.MAKERS]
     dtypes = resolution.dtypes or resolution.release.dtypes
     space = Space(
         primitives=tuple(kept),

@@ -21,7 +21,9 @@ def certainly_lacking(problem: Problem, resolution: Resolution) -> list[str]:
         flags.append("--cpu-isa all")
     if name == "gemm_api" and resolution.blas_stubs:
         flags.append("--with blas")
-    if name in catalog.PRIMITIVE and name not in resolution.primitives:
+    if name in catalog.PRIMITIVE and name not in resolution.primitives_on(
+        *problem.engine.split("2")
+    ):
         flags.append(f"--with {name}")
     if name in _API_OF_KIND and _API_OF_KIND[name] not in resolution.optional_apis:
         flags += (api.flag for api in optional_apis.STUBBABLE if api.name == _API_OF_KIND[name])

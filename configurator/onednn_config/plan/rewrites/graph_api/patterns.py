@@ -61,8 +61,9 @@ class Pattern:
         dtypes = None if resolution.has_gpu else resolution.dtypes
         if self.quantized and dtypes and not any(t.startswith(_QUANTIZED_PREFIXES) for t in dtypes):
             return False
+        # A pattern is registered for both engines, so each must have what it needs.
         return all(
-            name in resolution.primitives
+            name in resolution.primitives_on("cpu", "gpu")
             for name in self.needs or ()
             if name in resolution.release.primitives
         )
