@@ -4,7 +4,9 @@ import re
 from collections import Counter, defaultdict
 from pathlib import Path
 
+from onednn_config.plan import misses
 from onednn_config.size.estimates import measurements
+from onednn_config.upstream import api_functions
 from onednn_config.util import paths
 from sizes.link_graph import symbols
 
@@ -113,6 +115,20 @@ def above_avx2(graph, roots):
     reached = graph.holders({0: set().union(*roots.values()) - stops}, stops)
     reachable = graph.holders({0: set().union(*roots.values())}, set())
     return {node for node in graph.size if reachable[node] and not reached[node]}
+
+
+def behind_gates(graph, roots):
+    """The kind of each node that is reached only through the gates of one primitive and pass."""
+    bodies = defaultdict(set)
+    for address, name in symbols(graph.library):
+        if name.startswith(misses.BODY) and (
+            made := api_functions.created_by(name.removeprefix(misses.BODY))
+        ):
+            bodies[measurements.checks_of(*made)].add(graph.node(address))
+    public = set().union(*(roots[each] for each in roots if each != measurements.EXPORTS))
+    held = graph.holders(dict(enumerate([public, *bodies.values()])), set().union(*bodies.values()))
+    kind_of = {2 << place: kind for place, kind in enumerate(bodies)}
+    return {node: kind_of[mask] for node, mask in held.items() if mask in kind_of}
 
 
 def pieces(graph, held, gates, kind_of):

@@ -78,9 +78,11 @@ def test_a_recorded_name_stays_text_in_c(tmp_path):
     name = '"},\\*/??/é%s'
     resolution = api.resolve(api.select(primitives="matmul", implementations={"matmul": [name]}))
     rows = misses.text(resolution, Losses()).partition("primitives[] = {")[2].partition("\n};")[0]
-    code = "#include <cstdio>\nstruct { const char *name; bool a;"
-    code += " struct { bool b; int c; const char *d, *e; } cpu, gpu; }"
-    code += f" rows[] = {{{rows}}};\nint main() {{ for (auto r : rows) if (r.a) puts(r.cpu.d); }}"
+    code = "#include <cstdio>\nstruct { const char *name;"
+    code += " struct { bool a, b; int c; const char *d, *e; } cpu, gpu; }"
+    code += (
+        f" rows[] = {{{rows}}};\nint main() {{ for (auto r : rows) if (r.cpu.a) puts(r.cpu.d); }}"
+    )
     compiling = ["c++", "-std=c++14", "-x", "c++", "-", "-o", tmp_path / "a"]
     subprocess.run(compiling, input=code, text=True, check=True)
     words = subprocess.check_output([tmp_path / "a"], text=True).split()
@@ -144,6 +146,29 @@ def test_the_fallback_is_right_on_every_isa_and_takes_few_bytes(cli, trimmed, as
     assert library.library.stat().st_size < 1_800_000
     guess = json.loads(cli("size", "--preset", trimmed, "--format", "json").stdout)["size_bytes"]
     assert guess == pytest.approx(library.library.stat().st_size, rel=0.1)
+
+
+@pytest.mark.compiles
+def test_the_checks_of_a_cut_primitive_are_gone(trimmed):
+    held = manifest.read(trimmed).library.read_bytes()
+    names = ("matmul", "convolution", "pooling", "lrn")
+    assert [name for name in names if f"create:check,{name}".encode() in held] == ["matmul"]
+
+
+@pytest.mark.parametrize(
+    ("function", "is_open"),
+    [
+        ("convolution_forward", True),
+        ("convolution_backward_data", True),  # Deconvolution keeps that pass in inference.
+        ("convolution_backward_weights", False),
+        ("lstm_forward", False),
+        ("primitive_of_a_later_release", True),
+    ],
+)
+def test_a_gate_is_shut_only_for_what_is_known_to_be_cut(function, is_open):
+    resolution = api.resolve(api.select(primitives="deconvolution", workload="inference"))
+    text = misses.text(resolution, Losses(), [name := f"dnnl_{function}_primitive_desc_create"])
+    assert text.endswith(f"{name} = {misses.BODY + name if is_open else 'nullptr'};\n")
 
 
 @pytest.mark.compiles

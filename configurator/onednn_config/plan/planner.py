@@ -19,7 +19,7 @@ from onednn_config.plan import (
 from onednn_config.plan.commands import GENERATED, Command, Upstream
 from onednn_config.plan.inputs import Inputs, gather
 from onednn_config.plan.plan import Link, Plan, Unit, is_header
-from onednn_config.plan.rewrites import blas
+from onednn_config.plan.rewrites import blas, miss_hooks
 from onednn_config.plan.rewrites.gpu import REGISTERS
 from onednn_config.plan.scan import components
 from onednn_config.plan.scan.components import CORE
@@ -72,8 +72,10 @@ class Planner:
     ) -> None:
         trimmed, kept = trim.trim(lists, resolution, tree)
         self._lists = {one.path: one for one in trimmed}
+        texts, notes = rewrites.apply(tree, resolution, kept.gemm)
+        losses = trim.losses(lists, kept, resolution)
         own = {
-            misses.SOURCE: misses.text(resolution, trim.losses(lists, kept, resolution)),
+            misses.SOURCE: misses.text(resolution, losses, miss_hooks.gated(texts)),
             stubs.SOURCE: stubs.text(tree.root, resolution),
         }
         # Our own sources are compiled with the flags of an ordinary source of upstream's.
@@ -81,7 +83,6 @@ class Planner:
         commands = (Command(GENERATED + name, flags, own[name]) for name in own if own[name])
         upstream = replace(upstream, commands=(*upstream.commands, *commands))
         self._upstream, self._target = upstream, resolution.target
-        texts, notes = rewrites.apply(tree, resolution, kept.gemm)
         self._notes = (*kept.notes, *notes)
         scanned = {command.source for command in upstream.commands if command.is_scanned}
         undefined = upstream.undefined_macros.union(resolution.undefined_macros)
@@ -153,6 +154,8 @@ class Planner:
         changed = opencl_texts.trimmed(commands, opencl_texts.literals(map(index.text, read)))
         if changed is None:
             notes.append("The table of OpenCL kernels was not understood, so all of them are kept.")
+        elif any(opencl_texts.is_plain(each) for each in changed.values() if each):
+            notes.append("Some OpenCL kernels were not understood, so they are not compressed.")
         return [new for old in commands if (new := (changed or {}).get(old.source, old))]
 
     def _core(self) -> dict[str, str]:

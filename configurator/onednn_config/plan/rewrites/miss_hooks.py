@@ -5,9 +5,10 @@ can tell that it lacks something. `plan.misses` describes the other side.
 """
 
 import re
+from collections.abc import Mapping
 
 from onednn_config.plan import misses
-from onednn_config.plan.rewrites.rewrite import Original, Rewrite
+from onednn_config.plan.rewrites.rewrite import Original, Rewrite, as_arguments
 from onednn_config.upstream import catalog
 
 _CREATES = re.compile(
@@ -19,15 +20,19 @@ _DESCRIPTOR = re.compile(r"memory_desc_t \*(const \*)?\s*(\w+)")
 
 
 def _watched(file: Original) -> dict[str, str] | None:
-    """Run each function's body in a lambda, so that every `return` passes through one call.
+    """Call each function's body through a pointer that misses.cpp sets, and tell it the outcome.
 
-    The call is given the primitive's name, whether the pass is backward, and the memory
+    The pointer is null for a primitive or a pass that was cut, so the linker drops that body. The
+    source itself is the same for every selection, and so is its object.
+
+    misses.cpp is given the primitive's name, whether the pass is backward, and the memory
     descriptors, from which it reads the problem's data types. Of an array of descriptors, as sum
     and concat take, it is given the first.
 
     Before:  status_t dnnl_x_primitive_desc_create(made, engine, src) { BODY }
-    After:   status_t dnnl_x_primitive_desc_create(made, engine, src) {
-                 const auto outcome = [&] { BODY }();
+    After:   status_t body_of_x(made, engine, src) { BODY }
+             status_t dnnl_x_primitive_desc_create(made, engine, src) {
+                 const auto outcome = gate_of_x ? gate_of_x(made, engine, src) : unimplemented;
                  const void *tensors[] = {src};
                  return onednn_config_created(outcome, "x", 0, made, engine, tensors, 1);
              }
@@ -44,9 +49,12 @@ def _watched(file: Original) -> dict[str, str] | None:
         if not (result and engine and descriptors):
             raise LookupError
         arguments = f'"{primitive}", {int("_backward" in name)}, {result[1]}, {engine[1]}'
+        gate, passed = misses.GATE + name, as_arguments(parameters)
         # Add no line break: oneDNN's own messages give line numbers, which should stay upstream's.
         return (
-            f"{head} const auto outcome = [&]() -> dnnl_status_t {{{body} }}();"
+            f'extern "C" {head.replace(name, misses.BODY + name)}{body}}} '
+            f'extern "C" decltype(&{name}) const {gate}; {" ".join(head.split())}'
+            f" const auto outcome = {gate} ? {gate}({passed}) : dnnl_unimplemented;"
             f" const void *tensors[] = {{{', '.join(descriptors)}}};"
             f" return onednn_config_created(outcome, {arguments}, tensors, {len(descriptors)}); }}"
         )
@@ -60,7 +68,7 @@ def _watched(file: Original) -> dict[str, str] | None:
 
 REWRITE = Rewrite(
     name="misses",
-    saves="quiet about the problems that it refuses",
+    saves="the checks of cut primitives, and does not say why it refuses a problem",
     places={
         catalog.OLDEST: tuple(
             f"src/common/{each.name}.cpp" for each in catalog.PRIMITIVES if not each.graph_only
@@ -70,3 +78,9 @@ REWRITE = Rewrite(
     relies_on=lambda file: [head for head, *_ in _CREATES.findall(file.text)],
     is_fixed=True,
 )
+
+
+def gated(texts: Mapping[str, str]) -> list[str]:
+    """The public functions that have a gate in the rewritten `texts`."""
+    own = "".join(texts.get(path, "") for path in REWRITE.places[catalog.OLDEST])
+    return re.findall(rf"const {misses.GATE}(\w+);", own)
