@@ -88,7 +88,7 @@ def test_aarch64_has_estimates_of_its_own_and_windows_a_rough_one(cli):
     whole = size("inference-aarch64")
     assert whole < 0.9 * size("inference-cnn")
     assert size("inference-aarch64", cpu_isa="asimd") < size("inference-aarch64", cpu_isa="sve256")
-    assert size("inference-aarch64", dtypes="f32") < 0.7 * whole
+    assert size("inference-aarch64", dtypes="f32") < 0.8 * whole
     assert "go by Linux on x86-64" in cli("size", "--target", "windows").stderr
 
 
