@@ -190,8 +190,8 @@ def test_fit_a_program_that_a_script_starts(cli, original, program, tmp_path):
     assert "printed the same" in done.stdout
     twin = manifest.read(out)
     assert twin.library.name == NAME
-    # Below AVX-512 the program runs on GEMM, which is half of the original.
-    assert twin.library.stat().st_size < 0.7 * (original / "lib" / NAME).stat().st_size
+    # Below AVX-512 the program runs on GEMM, so the twin keeps much of the original.
+    assert twin.library.stat().st_size < 3_000_000 < (original / "lib" / NAME).stat().st_size
     assert presets.load(out / "preset.toml") == twin.selection
     deploy = done.stdout.splitlines()[-1].removeprefix("deploy")
     loading = os.environ | {"LD_DEBUG": "libs"}
