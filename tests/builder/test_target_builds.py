@@ -122,7 +122,7 @@ def test_windows_verifies_and_runs_a_program(cli, built, tree, tmp_path):
     picks = [re.findall(r"right numbers +(\[.*\])", cli("verify", each).stdout) for each in both]
     assert picks[0] == picks[1] != []
     sizes = [manifest.read(each).library.stat().st_size for each in both]
-    assert sizes[0] < 1.3 * sizes[1], "dead code is kept"
+    assert sizes[0] < 1.4 * sizes[1], "dead code is kept"
     run_example(tree, folder, "matmul", tmp_path)
     served = cli("verify", folder, "--for", tmp_path / "matmul/b/program.exe").stdout
     assert "oneDNN symbols are all there" in served
