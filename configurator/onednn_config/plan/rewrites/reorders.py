@@ -32,13 +32,21 @@ struct simple_reorder_t {{
     struct pd_t : cpu_reorder_pd_t {{
         static status_t create({parameters}) {{
             using own = {case}<SIMPLE_REORDER_TEMPL_CALL, spec>;
-            const reorder_parts_t parts {{
-                    type_i, type_o, own::is_applicable, own::get_scratchpad_size, own::execute}};
+            reorder_parts_t parts;
+            parts.type_i = type_i;
+            parts.type_o = type_o;
+            parts.is_applicable = own::is_applicable;
+            parts.get_scratchpad_size = own::get_scratchpad_size;
+            parts.execute = own::execute;
             return shared_reorder_t::pd_t::create(parts, {arguments});
         }}
     }};
 }}"""
-"""What a list registers. Its `pd_t` is never made, and so has no virtual table."""
+"""What a list registers. Its `pd_t` is never made, and so has no virtual table.
+
+The parts are set one by one. On AArch64, gcc would put every entry's initializer into one section
+of data, and the size estimates could then not tell which entry reaches what.
+"""
 
 _ELEMENTS = """\
 struct reorder_elements_t {
