@@ -142,9 +142,7 @@ def upstreams_texts():
 
 
 def printed_by(code, folder):
-    command = ["g++", "-Wall", "-Werror", "-x", "c++", "-", "-o", folder / "program"]
-    subprocess.run(command, input=f"#include <iostream>\n{code}", text=True, check=True)
-    return subprocess.check_output([folder / "program"])
+    return output_of(f"#include <iostream>\n{code}", folder, "-Wall", "-Werror")
 
 
 def test_the_library_unpacks_each_opencl_text_as_the_compiler_reads_upstreams(tmp_path):
