@@ -29,7 +29,7 @@ CREATED = (
     "dnnl_primitive_desc_t *, dnnl_engine_t, const void *const *, int);"
 )
 BODY, GATE = "onednn_config_body_of_", "onednn_config_gate_of_"
-"""Before a public function's name: its own code, and the pointer through which it calls that."""
+"""Prefixes to a public function's name, for its body and for the gate: a pointer to that body."""
 
 
 def literal(value: object) -> str:
@@ -94,7 +94,7 @@ def _rows(resolution: Resolution, losses: Losses) -> Iterator[str]:
 
 
 def _gate(function: str, resolution: Resolution) -> str:
-    """The pointer to `function`'s own code, which is null if that could only end in a refusal."""
+    """The pointer to `function`'s body. It is null if the primitive or the pass was cut."""
     made = api_functions.created_by(function)
     target = BODY + function if not made or resolution.can_create(*made) else "nullptr"
     return (

@@ -148,7 +148,7 @@ class Member:
     state: State
     causes: tuple[Cause, ...] = ()
     only_on: Engine | None = None
-    """In a library with both engines, the one that needs it. The other gets no code for it."""
+    """Set if only one of a library's two engines needs the primitive, and so gets its code."""
 
     @property
     def because(self) -> list[str]:

@@ -10,7 +10,9 @@ from onednn_config.plan.rewrites.rewrite import ONE_COPY, Original, Rewrite, edi
 from onednn_config.upstream import spans
 from onednn_config.upstream.catalog import OLDEST
 
-_CREATES = r"^ *template <typename impl_type, typename pd_t>\s*static status_t create_primitive_com"
+_CREATES = (
+    r"^ *template <typename impl_type, typename pd_t>\s*static status_t create_primitive_common\("
+)
 _SHARED_CREATION = f"""\
     using maker_t = primitive_t *(*)(const primitive_desc_t *);
     template <typename impl_type, typename pd_t, typename Result, typename... Rest>
@@ -40,10 +42,10 @@ _PUBLIC_CONSTRUCTOR = r"""
     pd_t(dnnl::impl::exactly_t<pd_t>, Given &&...given) : pd_t(std::forward<Given>(given)...) {} \
 """
 """The first argument names the class, so a derived class that inherits this constructor is not
-made through it. That would skip the derived class's own constructor."""
+made through the inherited constructor, which would skip the derived class's own."""
 
 _SETS_UP = r"^(?=\w+ \w+<[\w,\s]+>::(pd_t::)?(init|init_brgemm_desc|add_(brg|po)_\w+)\()"
-"""`init_batch` is not among them: it runs before every call of a kernel."""
+"""The start of each set-up function. `init_batch` is left out: it runs before every kernel call."""
 _BRGEMM_DRIVERS = ("matmul/brgemm_matmul", "jit_brgemm_conv", "jit_brgemm_1x1_conv")
 """Their classes are instantiated for some nine ISAs, and their files are compiled for speed."""
 
@@ -67,7 +69,7 @@ def _shared_creation(file: Original) -> dict[str, str] | None:
             r"struct create_context_t \{": r"\g<0> maker_t make;",
             r"create_context_t context \{": r"\g<0>make,",
             r"std::make_shared<impl_type>\(c\.pd\)": "std::shared_ptr<primitive_t>(c.make(c.pd))",
-            rf"{_CREATES}mon\(": _SHARED_CREATION,
+            _CREATES: _SHARED_CREATION,
         },
     )
     return {file.path: file.text.replace(old, new)} if new else None

@@ -57,8 +57,8 @@ def compressed(data: bytes) -> bytes:
     """`data` with each repeated stretch replaced by a reference to its earlier place.
 
     The result is a row of pieces: a count, that many bytes as they are, and the length of a copy
-    with how far back it starts. A length of 0 ends the row. zlib would pack a quarter better, but
-    its bytes differ between its versions, and its reader is no part of oneDNN.
+    with how far back it starts. A length of 0 ends the row. zlib is not used: its bytes can
+    differ between its versions, and oneDNN has no code to unpack them.
     """
     packed, last_seen = bytearray(), dict[bytes, int]()
     plain = at = 0

@@ -35,7 +35,7 @@ public:
 };
 #endif
 """
-"""A user's thread pool may run a body after the call has returned, so there it is still copied.
+"""A user's thread pool may run a body after the call has returned, and so gets a copy.
 
 The linker does not fold `call`, whose address is taken, though many bodies are the same for every
 ISA. So a body that runs once for each thread, where a jump costs nothing, stands in `foldable`.
