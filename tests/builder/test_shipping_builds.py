@@ -12,6 +12,7 @@ import pytest
 
 import servers
 from onednn_config.builder.sbom import SBOM_PATH
+from onednn_config.plan import misses
 from onednn_config.selection import lock_file, manifest
 from onednn_config.util import process
 from places import ROOT
@@ -83,8 +84,9 @@ def test_two_distcc_workers_give_the_same_bytes(cli, built, tree, tmp_path):
 def test_gdb_finds_upstreams_lines_and_the_library_is_the_same(built, tree, tmp_path):
     folder = built(*SMALL, "--debug-symbols")
     assert library(folder) == library(built(*SMALL))
+    creating = "dnnl_eltwise_forward_primitive_desc_create"
     functions = {
-        "dnnl_eltwise_forward_primitive_desc_create": "src/common/eltwise.cpp",  # In a group.
+        misses.BODY + creating: "src/common/eltwise.cpp",  # In a group.
         "dnnl::impl::memory_desc_wrapper::compute_blocking": "src/common/memory_desc_wrapper.cpp",
         # After functions that lost their bodies. The linker folds them into it.
         "dnnl_gemm_bf16bf16f32": "src/common/gemm.cpp",
@@ -94,16 +96,25 @@ def test_gdb_finds_upstreams_lines_and_the_library_is_the_same(built, tree, tmp_
     shipped = shutil.copy(folder / "lib/libdnnl.so.3", tmp_path)
     command = ["gdb", "-batch", "-nx", "-iex", f"set debug-file-directory {folder}/lib/debug"]
     command += ["-ex", f"directory {tree.root}", shipped]
-    for name, path in functions.items():
+
+    def up_to_its_line(name, path):
+        """Upstream's text from the function's name to the line that gdb gives for it."""
         asking = ["-ex", f"info line {name}", "-ex", f"list {name}"]
         said = subprocess.check_output([*command, *asking], text=True)
         file, number = re.search(r'Line (\d+) of "(.*?)"', said).group(2, 1)
         assert file.removeprefix("./") == path
         lines = (tree.root / path).read_text().splitlines()[: int(number)]
-        head = "\n".join(lines).rpartition(f"{name.rpartition(':')[2]}(")[2]
+        assert lines[-1] in said
+        own = name.removeprefix(misses.BODY).rpartition(":")[2]
+        return "\n".join(lines).rpartition(f"{own}(")[2]
+
+    for name, path in functions.items():
+        head = up_to_its_line(name, path)
         assert "}" not in head
         assert head.count("\n") < 8, name
-        assert lines[-1] in said
+    # The public function only calls that body, from the line that ends upstream's function.
+    whole = up_to_its_line(creating, "src/common/eltwise.cpp")
+    assert whole.endswith("\n}") and whole.count("\n}") == 1
     (symbols,) = folder.glob("lib/debug/.build-id/*/*.debug")
     subprocess.run(["objcopy", "--decompress-debug-sections", symbols, tmp_path / "a"], check=True)
     assert str(tree.root.parent.parent).encode() not in (tmp_path / "a").read_bytes()
