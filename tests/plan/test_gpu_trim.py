@@ -1,11 +1,13 @@
 """What a GPU library loses by type and by name, on the real tree."""
 
 import functools
+import math
 import os
 import random
 import re
 import shutil
 import subprocess
+from collections import Counter
 
 import pytest
 
@@ -14,7 +16,14 @@ from onednn_config.plan import opencl_texts, rewrites, trim, upstream_cmake
 from onednn_config.plan.commands import Command
 from onednn_config.plan.inputs import gather
 from onednn_config.plan.planner import plan_for
-from onednn_config.plan.rewrites import gpu_catalog_rows, gpu_catalogs, gpu_models, packed_data
+from onednn_config.plan.rewrites import (
+    compression,
+    gpu_catalog_rows,
+    gpu_catalogs,
+    gpu_fixed_loops,
+    gpu_models,
+    packed_data,
+)
 from onednn_config.plan.rewrites.rewrite import Original
 from onednn_config.plan.trim import gpu
 from onednn_config.plan.trim.classes import base_name
@@ -142,7 +151,7 @@ def upstreams_texts():
 
 
 def printed_by(code, folder):
-    return output_of(f"#include <iostream>\n{code}", folder, "-Wall", "-Werror")
+    return output_of(f"#include <iostream>\n#include <vector>\n{code}", folder, "-Wall", "-Werror")
 
 
 def test_the_library_unpacks_each_opencl_text_as_the_compiler_reads_upstreams(tmp_path):
@@ -155,9 +164,9 @@ def test_the_library_unpacks_each_opencl_text_as_the_compiler_reads_upstreams(tm
         return printed_by("\n".join([*texts, main]), tmp_path).split(b"\0")
 
     wanted = printed([upstreams_texts()[name] for name in ours], "{}")
-    got = printed([packed_data.decompressor("unpack"), *ours.values()], "unpack({}_packed)")
+    got = printed([compression.decompressor("unpack"), *ours.values()], "unpack({}_packed)")
     assert got == [re.sub(rb"(?s)\A/\*{20,}.*?\*{20,}/", b"", text) for text in wanted]
-    assert sum(map(opencl_texts.size, ours.values())) < 0.4 * sum(map(len, got))
+    assert sum(map(opencl_texts.size, ours.values())) < 0.35 * sum(map(len, got))
 
 
 def test_any_bytes_come_back_from_being_compressed(tmp_path):
@@ -167,10 +176,10 @@ def test_any_bytes_come_back_from_being_compressed(tmp_path):
         words = [chance.randbytes(chance.randint(1, 200)) for _ in range(chance.randint(1, 6))]
         cases.append(b"".join(chance.choices(words, k=chance.randint(1, 12))))
     arrays = (
-        packed_data.byte_array(f"a{n}", packed_data.compressed(c)) for n, c in enumerate(cases)
+        packed_data.byte_array(f"a{n}", compression.compressed(c)) for n, c in enumerate(cases)
     )
     shown = "".join(f"std::cout << unpack(a{number});" for number in range(len(cases)))
-    code = f"{packed_data.decompressor('unpack')}{''.join(arrays)}int main() {{ {shown} }}"
+    code = f"{compression.decompressor('unpack')}{''.join(arrays)}int main() {{ {shown} }}"
     assert printed_by(code, tmp_path) == b"".join(cases)
 
 
@@ -284,7 +293,7 @@ int main() {
 
 
 def test_the_packed_catalog_holds_upstreams_values(tree, tmp_path):
-    headers = "cstdio", "kernel_catalog.hpp", "internal/namespace_start.hxx"
+    headers = "cstdio", "string", "vector", "kernel_catalog.hpp", "internal/namespace_start.hxx"
     head = "".join(f"#include <{name}>\n" for name in headers)
     use = '#define _CATALOG_ c\n#include "selector/db/kernel.db"\n;\n'
     resolution, path = api.resolve(api.select(gpu_isa="all")), f"{JIT}/gemm/x.cpp"
@@ -315,4 +324,30 @@ def test_a_packed_cost_model_gives_upstreams_bytes(tree, tmp_path, name):
     )
     ours, theirs = (output_of(each + main, tmp_path) for each in (packed, upstream))
     assert ours == theirs
-    assert packed.count(",") < 0.75 * len(theirs)
+    assert packed.count(",") < 0.6 * len(theirs)
+
+
+def test_a_huffman_code_gives_back_any_symbols_in_nearly_the_fewest_bits(tmp_path):
+    chance = random.Random(31)
+    skewed = [int(chance.expovariate(0.2)) * 300 for _ in range(20_000)]
+    cases = [[], [7], [70_000] * 9, [n for n in range(20) for _ in range(2 ** (n // 2))], skewed]
+    data = b"".join(map(compression.coded, cases))
+    main = "for (auto n : x_decoded(at)) std::cout << n << ' ';" * len(cases)
+    code = compression.decoder("x") + packed_data.byte_array("data", data)
+    printed = printed_by(f"{code}int main() {{ const auto *at = data; {main} }}", tmp_path)
+    assert list(map(int, printed.split())) == [symbol for case in cases for symbol in case]
+    entropy = sum(-n * math.log2(n / len(skewed)) for n in Counter(skewed).values())
+    assert len(compression.coded(skewed)) < 1.03 * entropy / 8
+
+
+def test_the_fixed_loops_stay_if_a_later_gpu_has_a_row_that_asks_for_one(tree, tmp_path):
+    shutil.copytree(tree.root / JIT / "gemm", tmp_path / JIT / "gemm")
+    (path,) = gpu_fixed_loops.REWRITE.paths(tree.version)
+    resolution = api.resolve(api.select(gpu_isa="xe2"))
+    file = Original(tmp_path, path, (tmp_path / path).read_text(), resolution)
+    assert "if (hw > HW::XeHPG) stub();" in gpu_fixed_loops.REWRITE.change(file)[path]
+    rows = tmp_path / JIT / "gemm/selector/db/kernel.db"
+    rows.write_text(
+        re.sub(r"^\{\{'E'(?=.*[ \"]fs )", "{{'F'", rows.read_text(), count=1, flags=re.M)
+    )
+    assert gpu_fixed_loops.REWRITE.change(file) is None

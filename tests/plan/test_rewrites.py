@@ -86,6 +86,7 @@ def test_a_rewrite_that_does_not_match_is_a_note(tmp_path):
         *("pitch of the reference GEMM", "shared queries", "shared creation", "direct descriptors"),
         *("set-up for size", "loop bodies by reference", "short schema calls"),
         *("one reorder class", "one reference reorder", "one reorder of s8 weights"),
+        *("GPU fixed loops", "one block call of the reference GEMM"),
     }
 
 

@@ -11,7 +11,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 from onednn_config.plan.commands import Command
-from onednn_config.plan.rewrites import packed_data
+from onednn_config.plan.rewrites import compression, packed_data
 from onednn_config.upstream import cpp
 
 _LIST = "_kernel_list.cpp"
@@ -27,7 +27,8 @@ _SHORTEST_STEM = 8
 """A literal at least this long may be the start of a name that is put together at run time."""
 _UNPACKING = f"""\
 #include <string>
-{packed_data.decompressor("unpacked")}\
+#include <vector>
+{compression.decompressor("unpacked")}\
 template <const unsigned char *packed> static const char *text_of() {{
     static const std::string text = unpacked(packed);
     return text.c_str();
@@ -62,7 +63,7 @@ def _compressed(source: str) -> str | None:
     if not found or ')=="' in (text := found[2].replace(_LINE_BREAK, "\n")):
         return None
     notice = "".join(_NOTICE.findall(text))
-    data = packed_data.compressed(text.removeprefix(notice).encode())
+    data = compression.compressed(text.removeprefix(notice).encode())
     array = packed_data.byte_array(f"{found[1]}_packed", data).replace("static", "extern", 1)
     return f"{notice}\n{source[: found.start()]}{array}{source[found.end() :]}"
 

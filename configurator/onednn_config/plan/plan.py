@@ -5,7 +5,8 @@ from dataclasses import asdict, dataclass
 
 
 def is_header(path: str) -> bool:
-    return path.endswith((".hpp", ".h"))
+    """Whether the file is only ever included. Upstream splits one long source into `.cxx` files."""
+    return path.endswith((".hpp", ".h", ".cxx"))
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 import re
 
 from onednn_config.plan.rewrites import gemm_tables, packed_data
-from onednn_config.plan.rewrites.rewrite import Original, Rewrite, has_x86_kernels
+from onednn_config.plan.rewrites.rewrite import Original, Rewrite, edited, has_x86_kernels
 from onednn_config.upstream import cpp, spans
 from onednn_config.upstream.catalog import OLDEST
 
@@ -12,6 +12,7 @@ _SAME_ZERO = {"f16": "bf16", "s32": "f32"} | dict.fromkeys(
 )
 """For each data type, another whose zero has the same bytes, and whose loops can pad it."""
 _PADS_BLOCKS = re.compile(r"dt, blk_kind_t blk_kind, int blksize>(\s*void \w+\([^)]*)\)")
+_FIRST_BLOCK = r"if \(Bk == 0\) "
 _LAYOUT = re.compile(r"\bC\((\w+)" + r",\s*\{((?:\s*(?:0|[1-9]\d*)\b\s*,?)*)\}" * 3 + r"\);")
 _COUNTED_LIST = """\
 struct counted_list_t {
@@ -88,6 +89,19 @@ def _layout_table(file: Original) -> dict[str, str] | None:
     return {file.path: before + own + head + after} if count and switches == ends == 1 else None
 
 
+def _one_block_call(file: Original) -> dict[str, str] | None:
+    """Make one call of the reference GEMM's two, each of which would inline all of its loops.
+
+    The first block along K scales the result by beta, and the later ones add to it.
+
+    Before:  if (k == 0) { multiply(beta); } else { multiply(1); }
+    After:   { multiply(k == 0 ? beta : 1); }
+    """
+    both = rf"{_FIRST_BLOCK}(\{{[^;]*)beta(, ws, do_copy\);\s*\}}) else \{{[^;]*;\s*\}}"
+    text = edited(file.text, {both: r"\1Bk == 0 ? beta : 1\2"})
+    return {file.path: text} if text else None
+
+
 GEMM_TABLES = Rewrite(
     name="GEMM generators as data",
     saves="code for every call of the machine-written GEMM generators",
@@ -105,6 +119,17 @@ REWRITES = (
         places={OLDEST: ("src/common/memory_zero_pad.cpp",)},
         change=_zero_pad,
         relies_on=lambda file: spans.functions_with(file.text, "typed_zero_pad"),
+        is_fixed=True,
+    ),
+    Rewrite(
+        name="one block call of the reference GEMM",
+        saves="a second copy of the reference GEMM's loops",
+        places={
+            OLDEST: ("src/cpu/gemm/f32/ref_gemm_f32.cpp", "src/cpu/gemm/bf16/ref_gemm_bf16.cpp")
+        },
+        change=_one_block_call,
+        relies_on=lambda file: spans.functions_with(file.text, _FIRST_BLOCK),
+        is_wanted=lambda resolution: resolution.has_cpu,
         is_fixed=True,
     ),
     Rewrite(

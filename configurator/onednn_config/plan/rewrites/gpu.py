@@ -2,7 +2,7 @@
 
 import re
 
-from onednn_config.plan.rewrites import gpu_catalog_rows, gpu_catalogs, gpu_models
+from onednn_config.plan.rewrites import gpu_catalog_rows, gpu_catalogs, gpu_fixed_loops, gpu_models
 from onednn_config.plan.rewrites.rewrite import Original, Rewrite
 from onednn_config.selection.model import Resolution
 from onednn_config.upstream import catalog, spans
@@ -123,6 +123,7 @@ REGISTERS = Rewrite(
 )
 REWRITES = (
     REGISTERS,
+    gpu_fixed_loops.REWRITE,
     Rewrite(
         name="GPU trial kernel",
         saves="a kernel generator for every GPU ISA",

@@ -30,7 +30,7 @@ _TAG_FILES = (
     *("generator/microkernel_provider.cpp", "generator/microkernel_selector.cpp"),
 )
 _TAG_LINE = re.compile(r"^(?:if\b[^;\n]*\n)?.*HWTag.*", re.M)
-_GEMM_FOLDERS = ("src/gpu/jit/gemm", "src/gpu/intel/jit/gemm", "src/gpu/intel/gemm/jit")
+GEMM_FOLDERS = ("src/gpu/jit/gemm", "src/gpu/intel/jit/gemm", "src/gpu/intel/gemm/jit")
 _SELECTOR_FOLDERS = ("", "selector/", "include/", "include/gemmstone/")
 
 _BYTE_FLOATS, _NIBBLES = {"f8_e5m2", "f8_e4m3"}, {"s4", "u4"}
@@ -81,7 +81,7 @@ class Reach:
 
 def beside_selector(name: str) -> list[str]:
     """Every path at which some release has this file of the code that chooses a row."""
-    return [f"{top}/{folder}{name}" for top in _GEMM_FOLDERS for folder in _SELECTOR_FOLDERS]
+    return [f"{top}/{folder}{name}" for top in GEMM_FOLDERS for folder in _SELECTOR_FOLDERS]
 
 
 def choosing_of_tags(root: Path) -> list[str]:
@@ -96,12 +96,15 @@ def _matches_types_as_read(root: Path) -> bool:
     return all(file.is_file() and paths.checksum(file).startswith(files[file]) for file in files)
 
 
+def knows_tags(root: Path) -> bool:
+    """Whether this source chooses rows by their tags as `_TAGS_OF` says."""
+    return reviews.covers(TAGS, choosing_of_tags(root))
+
+
 def reach_of(root: Path, resolution: Resolution) -> Reach:
-    knows_tags = _TAGS_OF.keys() >= {*resolution.gpu_isa} and reviews.covers(
-        TAGS, choosing_of_tags(root)
-    )
+    is_known = _TAGS_OF.keys() >= {*resolution.gpu_isa} and knows_tags(root)
     return Reach(
-        resolution.gpu_isa if knows_tags else None,
+        resolution.gpu_isa if is_known else None,
         resolution.dtypes if _matches_types_as_read(root) else None,
     )
 

@@ -2,17 +2,17 @@
 
 A catalog is a `.db` file that a source includes: one C++ initializer, with a row of nested numbers
 and strings for each tuned strategy. `gpu_catalog_rows` says which rows stay. Here those rows become
-tables without pointers, from which the library fills the catalog when it is loaded.
+compressed bytes, from which the library fills the catalog when it is loaded.
 """
 
 import json
 import re
-from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import accumulate, zip_longest
+from decimal import Decimal
+from itertools import zip_longest
 from pathlib import Path
 
-from onednn_config.plan.rewrites import gpu_catalog_rows, packed_data
+from onednn_config.plan.rewrites import compression, gpu_catalog_rows, packed_data
 from onednn_config.plan.rewrites.gpu_catalog_rows import Reach, reach_of
 from onednn_config.plan.rewrites.rewrite import Original
 from onednn_config.upstream import cpp
@@ -23,6 +23,8 @@ _LISTED_ROW = re.compile(rf"{_ROW.pattern},?", re.M)
 _MEMBER = re.compile(r"^    (?!return)\w[\w: *]+(?:\[\w+\])?\s*(?:DEFAULT\d?\(.*\))?;", re.M)
 _REVISION = re.compile(r"^\{(\d+, \d+), \d+, \{$", re.M)
 _TOKEN = re.compile(r"""("[^"]*")|'(.)'|\(\w+\) ?|[{}]""")
+_MOST_PLACES = 22
+"""A higher power of ten is not an exact double."""
 _READER = """\
 namespace {
 struct NAME_number {
@@ -32,14 +34,25 @@ struct NAME_number {
     operator float() const { return float(value); }
 };
 }
+static NAME_number NAME_next_number(const unsigned char *&at) {
+    const auto form = NAME_varint(at);
+    double value = double(NAME_varint(at)), scale = 1;
+    for (auto places = form / 2; places; --places) scale *= 10;
+    return {(form % 2 ? -value : value) / scale};
+}
 static kcatalog::Entry NAME_next_row() {
     static const unsigned char *at = NAME_cells;
-    auto n = [] { return NAME_number {NAME_numbers[NAME_varint(at)]}; };
-    auto s = [] { return (const char *)NAME_strings + NAME_varint(at); };
+    auto n = [] { return NAME_next_number(at); };
+    auto s = [] {
+        const char *text = reinterpret_cast<const char *>(at);
+        while (*at++) {}
+        return text;
+    };
     // Between braces, the calls are made in order.
     return SHAPE;
 }
 template <typename Rows> static bool NAME_fill(Rows &rows) {
+    NAME(NAME_packed).copy(reinterpret_cast<char *>(NAME_cells), sizeof NAME_cells);
     for (auto &row : rows) row = NAME_next_row();
     return true;
 }
@@ -81,37 +94,34 @@ def _columns(cells: Sequence[Cell | None]) -> tuple[str, list[Sequence[Cell | No
     return "s()" if str in kinds else "n()", [cells]
 
 
-def _by_frequency(values: Iterator[float | str]) -> list[float | str]:
-    return [value for value, _ in Counter(values).most_common()]
+def _leaf_bytes(leaf: Cell | None) -> bytes:
+    """A string and its end, or a number's decimal places, its sign and its digits.
+
+    The library divides the digits by a power of ten. That gives the same double as the compiler
+    reads, as long as both are exact. Raises `ValueError` for a number where they are not.
+    """
+    if isinstance(leaf, str):
+        return f"{leaf}\0".encode()
+    number = Decimal(repr(float(leaf) if isinstance(leaf, int | float) else 0)).normalize()
+    places = max(0, len(number.as_tuple().digits) - number.adjusted() - 1)
+    digits = abs(int(number.scaleb(places)))
+    if digits / 10.0**places != abs(float(number)) or places > _MOST_PLACES or digits >> 53:
+        raise ValueError("a number has too many digits")
+    return packed_data.varints([places * 2 + number.is_signed(), digits])
 
 
 def _packed(name: str, rows: Sequence[str]) -> str:
-    """The C++ tables for `rows`, and the code that reads them.
+    """The compressed leaves of `rows`, and the C++ that reads them.
 
-    Each distinct number and string is stored once, the commonest first, and each leaf is a short
-    index to one of them. As a plain array, the rows and the relocations for their pointers would
-    take three times the space.
+    As a plain array, the rows and the relocations for their pointers would take eight times the
+    space.
     """
     shape, columns = _columns([_parsed(row) for row in rows])
-    leaves = [
-        leaf if isinstance(leaf, str) else float(leaf or 0)
-        for row in zip(*columns, strict=True)
-        for leaf in row
-        if not isinstance(leaf, list)
-    ]
-    numbers = _by_frequency(leaf for leaf in leaves if not isinstance(leaf, str))
-    texts = _by_frequency(leaf for leaf in leaves if isinstance(leaf, str))
-    encoded = [f"{text}\0".encode() for text in texts]
-    index = {number: place for place, number in enumerate(numbers)}
-    index.update(zip(texts, accumulate(map(len, encoded), initial=0), strict=False))
-    listed = ",\n".join(map(repr, numbers))
+    cells = b"".join(_leaf_bytes(leaf) for row in zip(*columns, strict=True) for leaf in row)
     return (
-        f"static const double {name}_numbers[] = {{\n{listed}\n}};\n"
-        + packed_data.byte_array(f"{name}_strings", b"".join(encoded))
-        + packed_data.byte_array(
-            f"{name}_cells", packed_data.varints(map(index.__getitem__, leaves))
-        )
-        + packed_data.varint_reader(f"{name}_varint")
+        packed_data.byte_array(f"{name}_packed", compression.compressed(cells))
+        + f"static unsigned char {name}_cells[{len(cells)}];\n"
+        + compression.decompressor(name)
         + _READER.replace("NAME", name).replace("SHAPE", shape)
     )
 
@@ -169,8 +179,7 @@ def change(file: Original) -> dict[str, str] | None:
     Upstream fills a catalog with code for each row, which is large and takes minutes to compile.
 
     Before:  auto catalog = make_catalog({{'G', "first", {8, 16}}, {'C', "second", {4, 4}}});
-    After:   static const double numbers[] = {71, 8, 16};  // With --gpu-isa xe2. 71 is 'G'.
-             static const unsigned char strings[] = {/* "first" */}, cells[] = {0, 0, 1, 2};
+    After:   static const unsigned char packed[] = {/* 'G', "first", 8, 16 */};  // For Xe2.
              static row_t rows[1];
              static const catalog_t catalog = {1, rows};
              static const bool is_filled = fill(rows);
@@ -182,4 +191,4 @@ def change(file: Original) -> dict[str, str] | None:
         )
     except ValueError:
         return None
-    return {file.path: text} if count else None
+    return {file.path: f"#include <string>\n#include <vector>\n#line 1\n{text}"} if count else None

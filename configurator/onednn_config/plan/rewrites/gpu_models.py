@@ -2,20 +2,19 @@
 
 A model is mostly decision trees, which upstream serializes node by node:
 
-    node     upstream's bytes                                  packed
-    branch   feature, threshold, offset of right child (2)     feature and two flags, threshold
-    leaf     the marker 0xFF, a float (4)                      the float
+    node     upstream's bytes                                  its head
+    branch   feature, threshold, offset of right child (2)     feature and threshold
+    leaf     the marker 0xFF, a float (4)                      the marker and the float's top byte
 
-The flags are two spare bits of the feature, and say which children are leaves. That makes the
-markers and the offsets redundant. The library puts upstream's exact bytes together again on first
-use, so the code that reads a model is unchanged.
+Few heads are common, so all of them go into one Huffman code. A float's other bytes are as good as
+random, and stay as they are. The order of the heads gives the offsets. The library puts upstream's
+exact bytes together again on first use, so the code that reads a model is unchanged.
 """
 
 import re
 import struct
-from collections.abc import Iterator
 
-from onednn_config.plan.rewrites import packed_data
+from onednn_config.plan.rewrites import compression, packed_data
 from onednn_config.plan.rewrites.rewrite import Original
 from onednn_config.upstream import cpp
 
@@ -26,77 +25,85 @@ _DATA = re.compile(
     r"(const std::vector<uint64_t> &(\w+)\(\)) \{.*?^\};?",
     re.S | re.M,
 )
-_LEAF, _LEFT_IS_LEAF, _RIGHT_IS_LEAF = 0xFF, 0x40, 0x80
+_LEAF = 0xFF
+_MOST_FEATURES = 64
 _MOST_DEPTH = 64
 _READER = """\
-static void NAME_node(const unsigned char *&at, std::vector<unsigned char> &out, std::size_t root,
-        bool is_leaf) {
-    const unsigned char *own = at;
-    at += is_leaf ? 4 : 2;
-    if (is_leaf) {
-        out.insert(out.end(), {0xFF, own[0], own[1], own[2], own[3]});
+static void NAME_node(const unsigned *&heads, const unsigned char *&at, unsigned char *&out,
+        const unsigned char *root) {
+    const unsigned head = *heads++;
+    *out++ = head >> 8;
+    if (head >> 8 == 0xFF) {
+        for (int i = 0; i < 3; ++i) *out++ = *at++;
+        *out++ = head & 0xFF;
         return;
     }
-    out.insert(out.end(), {(unsigned char)(own[0] & 0x3F), own[1], 0, 0});
-    const std::size_t left = out.size();
-    NAME_node(at, out, root, own[0] & 0x40);
-    out[left - 2] = (out.size() - root) & 0xFF;
-    out[left - 1] = (out.size() - root) >> 8;
-    NAME_node(at, out, root, own[0] & 0x80);
+    unsigned char *own = out;
+    out += 3;
+    NAME_node(heads, at, out, root);
+    own[0] = head & 0xFF;
+    own[1] = (out - root) & 0xFF;
+    own[2] = (out - root) >> 8 & 0xFF;
+    NAME_node(heads, at, out, root);
 }
 SIGNATURE {
     static const std::vector<uint64_t> words = [] {
-        std::vector<unsigned char> out;
-        for (const unsigned char *at = NAME_packed;;) {
-            const auto plain = NAME_varint(at);
-            out.insert(out.end(), at, at + plain);
-            if ((at += plain) == NAME_packed + sizeof NAME_packed) break;
-            NAME_node(at, out, out.size(), false);
+        const unsigned char *at = NAME_packed;
+        std::vector<uint64_t> made(NAME_varint(at));
+        const auto all_heads = NAME_decoded(at);
+        const unsigned *heads = all_heads.data();
+        // Every CPU that hosts an Intel GPU stores a word's lowest byte first.
+        for (auto *out = reinterpret_cast<unsigned char *>(made.data());;) {
+            for (auto plain = NAME_varint(at); plain; --plain) *out++ = *at++;
+            if (at == NAME_packed + sizeof NAME_packed) return made;
+            NAME_node(heads, at, out, out);
         }
-        std::vector<uint64_t> made(out.size() / 8);
-        for (std::size_t i = 0; i < out.size(); ++i) made[i / 8] |= uint64_t(out[i]) << i % 8 * 8;
-        return made;
     }();
     return words;
 }
 """
 
 
-def _node(data: bytes, root: int, at: int, packed: bytearray, depth: int = 0) -> int:
-    """Pack the node at offset `at`, and its children, into `packed`. Gives the offset of its end.
+def _node(data: bytes, root: int, at: int, starts: list[int], depth: int = 0) -> int:
+    """Add the offsets of the node at `at` and its children to `starts`. Gives that of its end.
 
     `root` is where the tree starts. Raises `IndexError` if the bytes are not a well-formed node.
     """
+    starts.append(at)
     if data[at] == _LEAF and depth and at + 5 <= len(data):
-        packed += data[at + 1 : at + 5]
         return at + 5
     right = root + data[at + 2] + (data[at + 3] << 8)
-    if data[at] >= _LEFT_IS_LEAF or depth > _MOST_DEPTH or right <= at:
+    if data[at] >= _MOST_FEATURES or depth > _MOST_DEPTH or right <= at:
         raise IndexError
-    leaves = _LEFT_IS_LEAF * (data[at + 4] == _LEAF) | _RIGHT_IS_LEAF * (data[right] == _LEAF)
-    packed += bytes([data[at] | leaves, data[at + 1]])
-    if _node(data, root, at + 4, packed, depth + 1) != right:
+    if _node(data, root, at + 4, starts, depth + 1) != right:
         raise IndexError
-    return _node(data, root, right, packed, depth + 1)
+    return _node(data, root, right, starts, depth + 1)
 
 
-def _pieces(data: bytes) -> Iterator[bytes]:
-    """The packed model, in pieces: a count, that many bytes as they are, and then a packed tree.
+def _packed(data: bytes) -> bytes:
+    """The number of the model's words, the heads, and then the rest in pieces.
 
-    The last piece has no tree. Trees are found by trying every offset, so the rest of the format
-    need not be known. Other bytes that happen to read as a tree unpack to the same bytes too.
+    A piece is a count, that many bytes as they are, and the low bytes of one tree's floats. The
+    last piece has no tree. Trees are found by trying every offset, so the rest of the format need
+    not be known. Other bytes that happen to read as a tree unpack to the same bytes too.
     """
+    heads, rest = list[int](), bytearray()
     start = at = 0
     while at < len(data):
-        tree = bytearray()
+        nodes: list[int] = []
         try:
-            end = _node(data, at, at, tree)
+            end = _node(data, at, at, nodes)
         except IndexError:
             at += 1
-        else:
-            yield packed_data.varints([at - start]) + data[start:at] + tree
-            start = at = end
-    yield packed_data.varints([at - start]) + data[start:]
+            continue
+        rest += packed_data.varints([at - start]) + data[start:at]
+        for node in nodes:
+            is_leaf = data[node] == _LEAF
+            heads.append(data[node] << 8 | data[node + 4 if is_leaf else node + 1])
+            rest += data[node + 1 : node + 4] * is_leaf
+        start = at = end
+    rest += packed_data.varints([at - start]) + data[start:]
+    return packed_data.varints([len(data) // 8]) + compression.coded(heads) + rest
 
 
 def frame(file: Original) -> list[str]:
@@ -116,7 +123,7 @@ def change(file: Original) -> dict[str, str] | None:
         return None
     signature, name = found.groups()
     data = struct.pack(f"<{len(words)}Q", *(int(word, 16) for word in words))
-    own = packed_data.byte_array(f"{name}_packed", b"".join(_pieces(data)))
-    own += packed_data.varint_reader(f"{name}_varint")
+    own = packed_data.byte_array(f"{name}_packed", _packed(data))
+    own += compression.decoder(name)
     own += _READER.replace("NAME", name).replace("SIGNATURE", signature)
     return {file.path: file.text[: found.start()] + own + file.text[found.end() :]}
