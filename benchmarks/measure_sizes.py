@@ -66,6 +66,8 @@ def measure(engine, selection, tree, cpu_sections):
     for node in pieces.above_avx2(graph, roots) if engine == "cpu" and not is_arm else ():
         if kinds[node] in ("", measurements.BACKWARD):
             kinds[node] = measurements.ABOVE_AVX2
+    for node, names in pieces.of_post_ops(graph, roots).items() if not is_arm else ():
+        kinds[node] += measurements.FOR_POST_OPS + ",".join(names)
     # The GPU's library has this code too, and counts it only where there is no CPU engine.
     kinds |= pieces.behind_gates(graph, roots) if engine == "cpu" else {}
     found = pieces.pieces(graph, held, set(gates), kinds)

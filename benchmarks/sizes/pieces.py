@@ -6,7 +6,7 @@ from pathlib import Path
 
 from onednn_config.plan import misses
 from onednn_config.size.estimates import measurements
-from onednn_config.upstream import api_functions
+from onednn_config.upstream import api_functions, post_ops
 from onednn_config.util import paths
 from sizes.link_graph import symbols
 
@@ -97,7 +97,7 @@ def kinds(graph, tree, cpu_sections):
     for node, (name, _, file) in graph.sections.items():
         if re.search(r"4CoreE\d+E", name):
             found[node] = measurements.PER_ISA
-        elif re.search(r"_catalog_(numbers|strings|cells)|_data_packed", name):
+        elif re.search(r"_(catalog|data)_packed", name):
             found[node] = measurements.PER_GENERATION
         elif name in cpu_sections:
             found[node] = measurements.COMMON
@@ -115,6 +115,23 @@ def above_avx2(graph, roots):
     reached = graph.holders({0: set().union(*roots.values()) - stops}, stops)
     reachable = graph.holders({0: set().union(*roots.values())}, set())
     return {node for node in graph.size if reachable[node] and not reached[node]}
+
+
+def of_post_ops(graph, roots):
+    """For each node that only the injectors' code for some post-ops reaches, those post-ops."""
+    patterns = {
+        each.name: rf"eltwise_injector.*\d{each.name}_compute_vector" for each in post_ops.EVERY
+    } | {post_ops.BINARY: r"binary_injector_t.*20compute_vector_rangeERK"}
+    own = {name: _named(graph, pattern) for name, pattern in patterns.items()}
+    stops = set().union(*own.values())
+    public = set().union(*(roots[each] for each in roots if each != measurements.EXPORTS))
+    otherwise = graph.holders({0: public - stops}, stops)
+    held, names = graph.holders(dict(enumerate(own.values())), set()), list(own)
+    return {
+        node: tuple(names[place] for place in bits(mask))
+        for node, mask in held.items()
+        if mask and not otherwise[node]
+    }
 
 
 def behind_gates(graph, roots):

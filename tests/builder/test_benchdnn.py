@@ -69,14 +69,24 @@ def test_presets(built, check, preset, step):
     assert check(step, built("--preset", preset)) == []
 
 
-def test_a_trim_for_avx2_alone(shared, built, check, tmp_path):
+# The log has no post-op but relu. benchdnn leaves relu, its default algorithm, unsaid.
+OTHER_POST_OPS = r"--eltwise .*--alg=(?!relu)|post-ops=(\S*\+)?(?!relu|sum|dw)"
+OTHER_TYPES = r"\b(b?f16|[su]8|s32)\b"
+
+
+@pytest.mark.parametrize(
+    ("post_ops", "was_cut", "most_bytes"),
+    [("all", OTHER_TYPES, 2_300_000), ("relu", f"{OTHER_TYPES}|{OTHER_POST_OPS}", 2_200_000)],
+    ids=["every post-op", "the recorded post-op"],
+)
+def test_a_trim_for_avx2_alone(shared, built, check, tmp_path, post_ops, was_cut, most_bytes):
     preset = debian_onednn.trim(shared / "logs/resnet50.log", tmp_path / "mine.toml")
-    selection = "--preset", preset, "--min-cpu-isa", "avx2", "--cpu-isa", "avx2"
+    for_avx2 = "--min-cpu-isa", "avx2", "--cpu-isa", "avx2"
+    selection = "--preset", preset, *for_avx2, "--post-ops", post_ops
     folder, stubbed = built(*selection), built(*selection, "--without", "blas")
-    assert manifest.read(folder).library.stat().st_size <= 2_600_000
-    assert manifest.read(stubbed).library.stat().st_size <= 2_500_000
+    assert manifest.read(folder).library.stat().st_size <= most_bytes
+    assert manifest.read(stubbed).library.stat().st_size <= most_bytes - 100_000
     # The smoke input trains, and benchdnn would fill the workspace through a u8 reorder.
     pooling = "--dir=FWD_I --tag=axb,aBx8b --alg=max,avg_np,avg_p --mb=2 --batch=shapes_basic"
     wrong = check("avx2", folder, pool=pooling.split())
-    of_cut_types = re.compile(r"\b(b?f16|[su]8|s32)\b")
-    assert [(s, p) for s, p in wrong if s != "UNIMPLEMENTED" or not of_cut_types.search(p)] == []
+    assert [(s, p) for s, p in wrong if s != "UNIMPLEMENTED" or not re.search(was_cut, p)] == []

@@ -32,7 +32,7 @@ def test_format_1_opens_whole():
     # A setting that is newer than the file is written too, with its default.
     newer = {"openmp_runtime": "auto", "grouping": "unity", "compile": "needed"}
     newer |= {"recorded_with": "unknown", "recorded_on": "unknown", "picks": {}}
-    newer |= {"unseen": "refuse", "callable": "all"}
+    newer |= {"unseen": "refuse", "callable": "all", "post_ops": "all"}
     assert written.pop("selection") == stored.pop("selection") | newer
     assert written == stored
 

@@ -4,6 +4,7 @@ from onednn_config.selection import presets
 
 MATMUL = "--preset", "inference-matmul"
 ELTWISE = "--workload", "inference", "--primitives", "eltwise", "--dtypes", "f32"
+FEW_POST_OPS = *ELTWISE, "--with", "softmax", "--post-ops", "gelu_erf"
 STEPS = "sse41", "avx2", "avx512", "amx"
 ARM_STEPS = "asimd", "sve128", "sve256", "sve512"
 CPU_PRESETS = [

@@ -7,7 +7,7 @@ import pytest
 
 from onednn_config.plan import rewrites
 from onednn_config.plan.rewrites import graph_api
-from onednn_config.plan.rewrites.graph_api import guards, patterns
+from onednn_config.plan.rewrites.graph_api import guards, operations, patterns
 from onednn_config.upstream.source import Tree
 from onednn_config.util.errors import InputError
 from places import PROGRAMS
@@ -109,6 +109,21 @@ def test_an_operation_has_a_pattern_exactly_when_its_primitive_is_in(tree):
         matched = {p for p, kind in operations.items() if re.search(rf"op_kind::{kind}\b", code)}
         assert matched == operations.keys() & {*resolution.primitives_on("cpu", "gpu")}
     assert len(subsets) >= 6
+
+
+@pytest.mark.parametrize(
+    ("said", "stay", "go"),
+    [
+        (ATTENTION, {"matmul", "softmax", "binary"}, {"conv", "pool", "softmax_bwd"}),
+        ({"primitives": "pooling", "with": "graph"}, {"pool", "pool_bwd"}, {"conv", "prelu_bwd"}),
+        ({"workload": "inference"}, {"conv", "conv_bwd_data", "sum"}, {"conv_bwd_weights"}),
+    ],
+)
+def test_an_internal_operation_loses_its_code_with_its_primitive_or_pass(tree, said, stay, go):
+    (path,) = operations.REWRITE.paths(tree.version)
+    text = rewritten(tree, resolved(**said))[path]
+    assert set(re.findall(r"(?<!&)layout_propagator_for_(\w+)", text)) >= stay
+    assert set(re.findall(r"decltype\(&layout_propagator_for_(\w+)", text)) >= go
 
 
 def test_an_unknown_kernel_is_kept():

@@ -14,7 +14,7 @@ from onednn_config.plan.trim import Losses
 from onednn_config.selection import manifest, presets
 from onednn_config.selection.importers import import_files
 from places import PROGRAMS
-from selections import TRIMMED_MATMUL
+from selections import FEW_POST_OPS, TRIMMED_MATMUL
 
 PROGRAM = PROGRAMS / "misses.cpp"
 START = "onednn_verbose,info,onednn-config: "
@@ -121,6 +121,20 @@ def test_each_distinct_miss_is_written_once_by_many_threads_and_processes(trimme
     wider = import_files([trimmed, file]).selection
     assert (wider.workload, wider.dtypes) == ("training", ("f32", "f16"))
     assert "softmax" in wider.primitives and "matmul" not in dict(wider.implementations)
+
+
+@pytest.mark.compiles
+def test_a_refused_post_op_is_a_miss_that_widens_the_selection(built, ask, tmp_path):
+    folder, file = built(*FEW_POST_OPS), tmp_path / "misses"
+    ask(folder, "post-ops", ONEDNN_CONFIG_MISSES=str(file))
+    assert file.read_text() == (
+        f"{START}softmax was refused. The library was built without the post-ops tanh,binary. "
+        "Add `--post-ops relu,gelu_erf,tanh,binary`.\n"
+    )
+    wider = import_files([folder, file]).selection
+    assert wider.post_ops == ("relu", "binary", "gelu_erf", "tanh")
+    file.write_text(line("--with matmul"))
+    assert import_files([folder, file]).selection.post_ops is None
 
 
 @pytest.mark.compiles

@@ -6,11 +6,7 @@ from functools import partial
 
 import pytest
 
-from onednn_config.plan import rewrites
-from onednn_config.plan.rewrites import blas
-from onednn_config.plan.trim.gemm_use import GemmKernels
-
-EVERY_REWRITE = (*rewrites.REWRITES, blas.held_gemm(GemmKernels()))
+from onednn_config.plan.rewrites.rewrite_table import EVERY_REWRITE
 
 
 @pytest.mark.parametrize("rewrite", EVERY_REWRITE, ids=lambda rewrite: rewrite.name)

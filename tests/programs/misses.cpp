@@ -41,6 +41,16 @@ void ask(const engine &cpu, const std::string &what) {
     if (what == "backward")
         dnnl_softmax_backward_primitive_desc_create(&made, cpu.get(), dnnl_softmax_accurate,
                 square.get(), square.get(), square.get(), 1, nullptr, nullptr);
+    if (what == "post-ops") {
+        post_ops chain;
+        chain.append_eltwise(algorithm::eltwise_gelu_erf, 0, 0);
+        chain.append_eltwise(algorithm::eltwise_tanh, 0, 0);
+        chain.append_binary(algorithm::binary_add, square);
+        primitive_attr fused;
+        fused.set_post_ops(chain);
+        softmax_forward::primitive_desc(cpu, prop_kind::forward_inference,
+                algorithm::softmax_accurate, square, square, 1, fused, true);
+    }
     if (what == "types") {
         memory::desc half({64, 64}, type::f16, ab);
         softmax_forward::primitive_desc(cpu, prop_kind::forward_inference,

@@ -131,6 +131,7 @@ def test_json_has_the_documented_keys():
         "fallback": "fast",
         "unseen": "refuse",
         "callable": None,
+        "post_ops": None,
     }
 
 

@@ -208,6 +208,40 @@ void judge(const primitive_t &primitive, bool is_backward, bool is_on_cpu,
             + (is_refused ? " was refused" : std::string(" fell to ") + implementation));
 }
 
+// The post-ops of a descriptor that were cut, each after a comma, as `--post-ops` names them.
+std::string cut_post_ops_of(const_dnnl_primitive_desc_t descriptor, bool is_eltwise) {
+    std::string found;
+    const auto add = [&](const std::string &name) {
+        if (lists(cut_post_ops, name) && (found + ",").find("," + name + ",") == found.npos)
+            found += "," + name;
+    };
+    const auto add_eltwise = [&](dnnl_alg_kind_t algorithm) {
+        const std::string name = dnnl_alg_kind2str(algorithm) + strlen("eltwise_");
+        add(name.substr(0, name.find("_use_dst")));
+    };
+    dnnl_alg_kind_t algorithm;
+    if (is_eltwise && !dnnl_primitive_desc_query(descriptor, dnnl_query_alg_kind, 0, &algorithm))
+        add_eltwise(algorithm);
+    const_dnnl_primitive_attr_t attributes = nullptr;
+    const_dnnl_post_ops_t chain = nullptr;
+    dnnl_primitive_desc_get_attr(descriptor, &attributes);
+    dnnl_primitive_attr_get_post_ops(attributes, &chain);
+    for (int i = 0; i < dnnl_post_ops_len(chain); ++i) {
+        const auto kind = dnnl_post_ops_get_kind(chain, i);
+        float alpha, beta;
+        if (kind == dnnl_binary || kind == dnnl_prelu) add("binary");
+        else if (!dnnl_post_ops_get_params_eltwise(chain, i, &algorithm, &alpha, &beta))
+            add_eltwise(algorithm);
+    }
+    return found;
+}
+
+dnnl_status_t refuse(dnnl_primitive_desc_t *made) {
+    dnnl_primitive_desc_destroy(*made);
+    *made = nullptr;
+    return dnnl_unimplemented;
+}
+
 bool has_the_floor() {
     const int isa = dnnl_get_effective_cpu_isa();
 #ifdef __aarch64__
@@ -241,6 +275,12 @@ extern "C" dnnl_status_t onednn_config_left_out(const char *what, const char *fl
     return dnnl_unimplemented;
 }
 
+// It stands where the Graph API would have created a primitive that was cut.
+extern "C" dnnl_status_t onednn_config_not_built(const char *what, const char *flags) {
+    tell("a partition was refused", what, flags, false);
+    return dnnl_unimplemented;
+}
+
 // It stands where a GEMM kernel was cut. On `unimplemented`, oneDNN runs its reference loop.
 extern "C" dnnl_status_t onednn_config_slow_gemm(const char *flags) {
     static std::atomic<bool> is_told(false);
@@ -266,13 +306,19 @@ extern "C" dnnl_status_t onednn_config_created(dnnl_status_t status, const char 
     dnnl_engine_kind_t kind = dnnl_any_engine;
     if (engine) dnnl_engine_get_kind(engine, &kind);
     if (cpu_floor && kind == dnnl_cpu && is_below_the_floor()) {
-        if (status == dnnl_success) {
-            dnnl_primitive_desc_destroy(*made);
-            *made = nullptr;
-        }
+        if (status == dnnl_success) refuse(made);
         if (is_watched())
             tell("a call was refused", "the kernels for older CPUs", lifting_the_floor, false);
         return dnnl_unimplemented;
+    }
+    if (*kept_post_ops && kind == dnnl_cpu && status == dnnl_success) {
+        const std::string cut = cut_post_ops_of(*made, !strcmp(name, "eltwise"));
+        if (!cut.empty()) {
+            miss_t miss;
+            miss.blame("the post-ops " + cut.substr(1), "--post-ops " + (kept_post_ops + cut));
+            miss.tell(std::string(name) + " was refused");
+            return refuse(made);
+        }
     }
     if (!is_watched()) return status;
     const char *implementation = nullptr;

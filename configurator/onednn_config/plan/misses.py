@@ -17,10 +17,11 @@ from onednn_config.plan.trim import Losses
 from onednn_config.selection import picks
 from onednn_config.selection.model import TRIM_OF, Resolution
 from onednn_config.selection.resolver import at_full_speed
-from onednn_config.upstream import api_functions, catalog
+from onednn_config.upstream import api_functions, catalog, post_ops
 
 SOURCE = "misses.cpp"
 LEFT_OUT = 'extern "C" dnnl_status_t onednn_config_left_out(const char *, const char *);'
+NOT_BUILT = 'extern "C" dnnl_status_t onednn_config_not_built(const char *, const char *);'
 SLOW_GEMM = 'extern "C" dnnl_status_t onednn_config_slow_gemm(const char *);'
 WIDE_VECTORS = 'extern "C" void onednn_config_wide_vectors();'
 NO_PATTERNS = 'extern "C" void onednn_config_no_patterns();'
@@ -122,6 +123,8 @@ def text(resolution: Resolution, losses: Losses, gated: Iterable[str] = ()) -> s
     words = {
         "kept_types": ",".join(kept),
         "cut_types": _spaced(n for n in every if n in catalog.DTYPE and n not in kept),
+        "kept_post_ops": ",".join(resolution.post_ops or ()),
+        "cut_post_ops": _spaced(post_ops.cut_by(resolution.post_ops)),
         "cpu_isa_limit": ""
         if isa in ("all", "none") or (isa == ladder[-1] and not widths)
         else isa,

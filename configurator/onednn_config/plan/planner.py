@@ -1,7 +1,7 @@
 """The planner, which runs the steps that the package's docstring lists and makes a `Plan`."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -19,7 +19,7 @@ from onednn_config.plan import (
 from onednn_config.plan.commands import GENERATED, Command, Upstream
 from onednn_config.plan.inputs import Inputs, gather
 from onednn_config.plan.plan import Link, Plan, Unit, is_header
-from onednn_config.plan.rewrites import blas, miss_hooks
+from onednn_config.plan.rewrites import blas, injectors, miss_hooks
 from onednn_config.plan.rewrites.gpu import REGISTERS
 from onednn_config.plan.scan import components
 from onednn_config.plan.scan.components import CORE
@@ -32,7 +32,7 @@ from onednn_config.plan.unity.sources import Describer
 from onednn_config.plan.unity.units import Group, Source
 from onednn_config.selection.model import Resolution, Selection
 from onednn_config.selection.source_release import with_release
-from onednn_config.upstream import cpp
+from onednn_config.upstream import cpp, post_ops
 from onednn_config.upstream.source import Tree
 from onednn_config.util.journal import Journal
 
@@ -89,15 +89,6 @@ class Planner:
         folders = upstream.include_folders
         self._index = Index(tree.root, scanned, folders, texts, undefined, upstream.experiments)
         self._headers = {p: self._with_lines(p, text) for p, text in texts.items() if is_header(p)}
-        self._describer = Describer(
-            self._index,
-            Views(self._index, upstream.config_header, resolution.release),
-            self._target,
-            texts,
-            rewrites.changing_paths(texts, tree.version),
-            has_cpu=resolution.has_cpu,
-            has_gpu=resolution.has_gpu,
-        )
         self._options = OptionFlags(self._index)
         # The roots are the sources that are compiled whatever the lists hold, each with a reason.
         roots = self._core()
@@ -123,6 +114,19 @@ class Planner:
             self._links = (
                 dict.fromkeys(sorted(scanned), Link(None, 'compile is "all"')) | self._links
             )
+        if cut := set(post_ops.cut_by(resolution.post_ops)):
+            cut -= injectors.used_by(self._files_read(), self._index)
+            texts, notes = rewrites.without_post_ops(cut, tree, resolution, texts)
+            self._notes += tuple(notes)
+        self._describer = Describer(
+            self._index,
+            Views(self._index, upstream.config_header, resolution.release),
+            self._target,
+            texts,
+            rewrites.changing_paths(texts, tree.version),
+            has_cpu=resolution.has_cpu,
+            has_gpu=resolution.has_gpu,
+        )
         self._last_resorts = self._reached_only_by(kept, lists, roots)
         self._has_gpu = resolution.has_gpu
         self._is_grouped = resolution.selection.grouping == "unity"
@@ -139,18 +143,22 @@ class Planner:
         idle = {path for path in others if kept.entries[path] and not others[path]}
         return self._links.keys() - needed.keys() | idle
 
-    def _commands(self, links: Iterable[str], notes: list[str]) -> list[Command]:
-        """Upstream's commands, less those for OpenCL texts that no source in `links` names."""
-        commands, index = self._upstream.commands, self._index
-        if not self._has_gpu:
-            return list(commands)
+    def _files_read(self) -> set[str]:
+        """The sources that are reached, but for the lists, and all that they include."""
+        index, files = self._index, self._links.keys() - self._lists.keys()
         # On disk, a list still includes the headers of its cut entries, which name kernels of their
         # own. So follow only the includes that the trimmed list keeps.
-        files = set(links) - self._lists.keys()
         for one in self._lists.values():
             names = cpp.INCLUDE.findall(list_texts.without_unused_includes(index, one))
             files.update(filter(None, (index.locate(one.path, name) for name in names)))
-        read = {path for file in files for path in index.closure(file) if "/cpu/" not in path}
+        return {path for file in files for path in index.closure(file)}
+
+    def _commands(self, notes: list[str]) -> list[Command]:
+        """Upstream's commands, less those for OpenCL texts that no compiled source names."""
+        commands, index = self._upstream.commands, self._index
+        if not self._has_gpu:
+            return list(commands)
+        read = {path for path in self._files_read() if "/cpu/" not in path}
         changed = opencl_texts.trimmed(commands, opencl_texts.literals(map(index.text, read)))
         if changed is None:
             notes.append("The table of OpenCL kernels was not understood, so all of them are kept.")
@@ -207,9 +215,7 @@ class Planner:
 
     def plan(self) -> Plan:
         links, notes = dict(self._links), list(self._notes)
-        commands = [
-            c for c in self._commands(links, notes) if c.source in links or not c.is_scanned
-        ]
+        commands = [c for c in self._commands(notes) if c.source in links or not c.is_scanned]
         other = Link(None, "it is C, assembly or generated text")
         links |= {each.source: other for each in commands if not each.is_scanned}
         sources = map(self._describe, commands)

@@ -12,7 +12,7 @@ from onednn_config.upstream.releases import Release
 from onednn_config.util.errors import InputError, unknown_name
 
 KEYS = tuple(setting.key for setting in settings.SELECTING)
-WORD_FOR_NONE = dict.fromkeys(("primitives", "dtypes", "callable"), "all")
+WORD_FOR_NONE = dict.fromkeys(("primitives", "dtypes", "callable", "post_ops"), "all")
 """What a file says for a setting whose value is None. The release and the target have no word."""
 WORD_FOR_NONE |= dict.fromkeys(("graph", "blas"), "auto")
 SOURCE_FACTS = "source_facts"

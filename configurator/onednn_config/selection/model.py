@@ -84,6 +84,8 @@ class Selection:
     """For each step, what a whole oneDNN picks there. See `picks.py`."""
     fallback: str = "fast"
     """What stands behind those: 'fast' general implementations, or only the 'reference' loops."""
+    post_ops: tuple[str, ...] | None = None
+    """The post-ops and eltwise algorithms that the CPU engine serves. None is all of them."""
     gpu_implementations: tuple[tuple[str, tuple[str, ...]], ...] = ()
     """As `implementations`, for the GPU engine."""
     unseen: str = "refuse"
@@ -224,6 +226,25 @@ class Resolution:
         return dict(zip(architecture.ladder, architecture.isa_masks, strict=True)).get(
             self.cpu_floor, 0
         )
+
+    @property
+    def needs_every_post_op(self) -> str:
+        """Why `--post-ops` cuts nothing from this library, or ''."""
+        reasons = {
+            "there is no x86-64 CPU engine": not (
+                self.has_cpu and self.target.architecture.has_isa_options
+            ),
+            "unseen work is served": self.selection.unseen != "refuse",
+            "the Graph API makes its own": self.graph is not None,
+            "the microkernel API takes any": "ukernel" in self.optional_apis,
+            "the injectors are exported": self.selection.exports == "all",
+        }
+        return next((reason for reason in reasons if reasons[reason]), "")
+
+    @property
+    def post_ops(self) -> tuple[str, ...] | None:
+        """Those that the CPU engine serves. None is all of them."""
+        return None if self.needs_every_post_op else self.selection.post_ops
 
     @property
     def openmp_runtime(self) -> str:

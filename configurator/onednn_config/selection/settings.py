@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from onednn_config.machine import target
 from onednn_config.selection import typed
 from onednn_config.selection.model import UNKNOWN
-from onednn_config.upstream import catalog, optional_apis, releases
+from onednn_config.upstream import catalog, optional_apis, post_ops, releases
 from onednn_config.upstream.catalog import Choice
 
 CONFIG_PREFIX = "onednn."
@@ -172,6 +172,12 @@ SELECTING = (
             preset=("cpu", "fallback"), flag="--fallback", metavar="fast|reference",
             help="what a trimmed primitive keeps for the problems that were not recorded",
             choices=_FALLBACKS, section="Fallback of a trimmed primitive"),
+    Setting(key="post_ops", parse=typed.kept_post_ops, preset=("cpu", "post_ops"),
+            flag="--post-ops", metavar="A,B", many=True,
+            help="the eltwise algorithms to keep, such as relu,gelu_erf, and binary for the binary "
+                 "post-ops; others are refused (default: all; a trim reads them from the log)",
+            choices=(_word("all", "every post-op; off leaves relu"), *post_ops.CUTTABLE),
+            other_words=(post_ops.RELU,), section="Post-ops and eltwise algorithms"),
     Setting(key="recorded_with", parse=typed.recorded_release, preset=("cpu", "recorded_with"),
             flag="--recorded-with", metavar="VERSION",
             help="the oneDNN release that wrote a trim's log, if the log has no header",

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from onednn_config.machine.target import OPENMP_LIBRARY
 from onednn_config.selection.model import UNKNOWN
-from onednn_config.upstream import catalog, optional_apis, releases
+from onednn_config.upstream import catalog, optional_apis, post_ops, releases
 from onednn_config.upstream.catalog import Choice
 from onednn_config.util.errors import InputError
 
@@ -132,6 +132,13 @@ def callable_work(key: str, value: object, more: Choices = ()) -> tuple[str, ...
     parse = one_of("primitive or API", known, "all", "none")
     names = {parse(key, word) for word in words(key, value)}
     return None if "all" in names else in_order(names, known)
+
+
+def kept_post_ops(key: str, value: object) -> tuple[str, ...] | None:
+    parse = one_of("post-op", post_ops.EVERY, "all")
+    names = {post_ops.RELU, *(parse(key, word) for word in words(key, value))}
+    kept = in_order(names, post_ops.EVERY)
+    return kept if post_ops.cut_by(kept) and "all" not in names else None
 
 
 def path(key: str, value: object) -> Path:

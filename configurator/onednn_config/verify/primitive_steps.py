@@ -1,9 +1,10 @@
 """Show that each primitive is in or out as promised, and that it computes."""
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 
-from onednn_config.upstream import catalog
+from onednn_config.upstream import catalog, post_ops
 from onednn_config.verify.cases import CASES, Case
 from onednn_config.verify.loader.capi import Api, RefusedError
 from onednn_config.verify.loader.child import FAILED, NOTED, Outcome, Step
@@ -31,7 +32,7 @@ def steps(
         if primitive not in catalog.PRIMITIVE:
             yield Step(f"{engine} {primitive}", lambda: untried)
     lacking = promise.lacking_on_cpu if engine == "cpu" else promise.lacking_on_gpu
-    for case in CASES:
+    for case in _served(promise, engine):
         name = f"{engine} {case.title}"
         create = partial(_create, api, engine, case)
         if case.primitive not in promise.primitives or case.primitive in lacking:
@@ -55,6 +56,14 @@ def steps(
             elif computes:
                 backward = partial(compute, direction, free=True)
             yield Step(f"{name}, {direction}", backward, trouble)
+
+
+def _served(promise: Promise, engine: str) -> Iterator[Case]:
+    """`CASES`, with relu in the place of an eltwise algorithm that `--post-ops` leaves out."""
+    for case in CASES:
+        algorithm = case.values["alg_kind"] if case.primitive == "eltwise" else ""
+        is_cut = engine == "cpu" and post_ops.name_of(str(algorithm)) in promise.cut_post_ops
+        yield replace(case, values={**case.values, "alg_kind": "eltwise_relu"}) if is_cut else case
 
 
 def expect_unimplemented(attempt: Callable[[], Outcome]) -> Outcome:

@@ -39,6 +39,7 @@ class Promise:
     """The primitives that are in for the GPU only."""
     lacking_on_gpu: Sequence[str] = ()
     """Those that are in for the CPU only, or of which the release has nothing for a GPU."""
+    cut_post_ops: Sequence[str] = ()
     cpu_floor: str = ""
     cpu_floor_mask: int = 0
 

@@ -9,6 +9,7 @@ from onednn_config.check import mismatch_rules
 from onednn_config.selection import manifest
 from onednn_config.selection.manifest import Manifest
 from onednn_config.selection.model import Resolution
+from onednn_config.upstream import post_ops
 from onednn_config.util.errors import InputError
 from onednn_config.verify import checksums, gpu_evidence, simulated_gpus
 from onednn_config.verify.cases import CASES
@@ -117,6 +118,7 @@ def _probe(
         version=built.version,
         primitives=list(resolution.primitives),
         dtypes=resolution.dtypes or resolution.release.dtypes,
+        cut_post_ops=post_ops.cut_by(resolution.post_ops),
         lacking_passes=[
             [case.primitive, direction]
             for case in CASES

@@ -11,6 +11,12 @@ upstream's text that it relies on, review them in each release, and record them 
 scripts/record-release. Two rewrites may change one file: the later is given the earlier's text.
 """
 
-from onednn_config.plan.rewrites.rewrite_table import REWRITES, apply, changing_paths, name_for
+from onednn_config.plan.rewrites.rewrite_table import (
+    REWRITES,
+    apply,
+    changing_paths,
+    name_for,
+    without_post_ops,
+)
 
-__all__ = ["REWRITES", "apply", "changing_paths", "name_for"]
+__all__ = ["REWRITES", "apply", "changing_paths", "name_for", "without_post_ops"]

@@ -1,6 +1,6 @@
 """The table of rewrites, and applying those that a selection wants."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Set
 from dataclasses import replace
 
 from onednn_config.plan.rewrites import (
@@ -13,6 +13,7 @@ from onednn_config.plan.rewrites import (
     gpu,
     graph_api,
     graph_schemas,
+    injectors,
     isa_range,
     messages,
     miss_hooks,
@@ -22,7 +23,8 @@ from onednn_config.plan.rewrites import (
     shared_code,
     sve_cap,
 )
-from onednn_config.plan.rewrites.rewrite import Original
+from onednn_config.plan.rewrites.graph_api import operations
+from onednn_config.plan.rewrites.rewrite import Original, Rewrite
 from onednn_config.plan.trim.gemm_use import GemmKernels
 from onednn_config.selection.model import Resolution
 from onednn_config.upstream.source import Tree
@@ -32,10 +34,10 @@ REWRITES = (
     *(*core.REWRITES, *blas.REWRITES, *isa_range.REWRITES, *shared_code.REWRITES, *gpu.REWRITES),
     *(graph_api.REWRITE, miss_hooks.REWRITE, messages.REWRITE, forward.REWRITE, sve_cap.REWRITE),
     *(gemm_packing.REWRITE, *creation.REWRITES, parallel_loops.REWRITE, *reorders.REWRITES),
-    graph_schemas.REWRITE,
+    *(graph_schemas.REWRITE, operations.REWRITE),
 )
 _EVERY_KERNEL = GemmKernels()
-EVERY_REWRITE = (*REWRITES, blas.held_gemm(_EVERY_KERNEL))
+EVERY_REWRITE = (*REWRITES, blas.held_gemm(_EVERY_KERNEL), *injectors.rewrites(set()))
 
 
 def changing_paths(texts: Iterable[str], release: str) -> set[str]:
@@ -65,9 +67,21 @@ def apply(
     Where a rewrite does not match the text that it was reviewed against, the file stays as it is,
     and a note says what the library keeps. If the library would then be wrong, it is an error.
     """
-    texts: dict[str, str] = {}
-    notes: list[str] = []
-    for rewrite in (*REWRITES, blas.held_gemm(gemm)):
+    return _applied((*REWRITES, blas.held_gemm(gemm)), tree, resolution, {})
+
+
+def without_post_ops(
+    cut: Set[str], tree: Tree, resolution: Resolution, earlier: Mapping[str, str]
+) -> tuple[dict[str, str], list[str]]:
+    """As `apply`, on top of its texts. What is `cut` is known only once those have been scanned."""
+    return _applied(injectors.rewrites(cut), tree, resolution, earlier)
+
+
+def _applied(
+    rewrites: Iterable[Rewrite], tree: Tree, resolution: Resolution, earlier: Mapping[str, str]
+) -> tuple[dict[str, str], list[str]]:
+    texts, notes = dict(earlier), list[str]()
+    for rewrite in rewrites:
         for path in rewrite.paths(tree.version) if rewrite.is_wanted(resolution) else ():
             changed, pristine = None, Original(tree.root, path, "", resolution)
             pristine = replace(pristine, text=pristine.read(path))

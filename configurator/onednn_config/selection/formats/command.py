@@ -37,7 +37,10 @@ def _flag_lists(base: Selection, wanted: Selection) -> Iterator[list[str]]:
     changed = [f for f in (*_OWN_FLAG, *_FEATURES) if getattr(base, f) != getattr(wanted, f)]
     options, untrimmed = dict(wanted.options), _untrimmed(base, wanted)
     if (
-        any(field != "dtypes" and getattr(wanted, field) is None for field in changed)
+        any(
+            field not in ("dtypes", "post_ops") and getattr(wanted, field) is None
+            for field in changed
+        )
         or any(name not in options for name, _ in base.options)
         or untrimmed is None
         or base.picks != wanted.picks

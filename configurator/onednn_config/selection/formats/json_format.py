@@ -31,6 +31,7 @@ def render(resolution: Resolution) -> str:
         "soname": resolution.soname,
         "stubs": selection.stubs,
         "fallback": selection.fallback,
+        "post_ops": resolution.post_ops,
         "unseen": selection.unseen,
         "callable": selection.callable,
         "defines": resolution.defines,

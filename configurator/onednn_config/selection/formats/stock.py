@@ -44,6 +44,7 @@ def warnings(resolution: Resolution) -> Iterator[str]:
         )
     untrimmed = {
         "every data type": resolution.dtypes is not None,
+        "every post-op": resolution.post_ops is not None,
         "every implementation": bool(selection.implementations or selection.gpu_implementations),
         "the kernels for older CPUs": bool(resolution.cpu_floor),
         "every SVE width": bool(catalog.find(selection.cpu_isa, catalog.ARM_ISAS[:-1])),

@@ -36,6 +36,8 @@ def settings(resolution: Resolution) -> dict[str, str]:
     if resolution.has_gpu:
         rows["GPU runtime"] = selection.gpu_runtime
     rows["data types"] = ", ".join(resolution.dtypes or ("all",))
+    if resolution.post_ops:
+        rows["post-ops"] = ", ".join(resolution.post_ops)
     rows["Graph API"] = "on" if resolution.graph else "off"
     rows["BLAS"] = blas_state(resolution)
     rows["exports"] = selection.exports

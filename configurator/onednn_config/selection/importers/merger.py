@@ -183,6 +183,7 @@ def _union(parts: list[Resolution], notes: list[str]) -> Selection:
         "threading": _first("the threading runtime", special, notes) if special else None,
         "openmp_runtime": _first("the OpenMP runtime", openmp, notes) if openmp else None,
         "dtypes": _names(each.dtypes for each in every) or None,
+        "post_ops": _names(each.post_ops for each in on_cpu) or None,
         "graph": any(part.graph for part in parts),
         "exports": "all" if any(each.exports == "all" for each in every) else None,
         "grouping": "none" if any(each.grouping == "none" for each in every) else None,

@@ -62,7 +62,7 @@ def resolve_chosen(selection: Selection) -> Resolution:
     wants_graph = everything if selection.graph is None else selection.graph
     lacking = [obstacle] if obstacle and wants_graph else []
     values = defines.build_defines(selection, release, subset)
-    return Resolution(
+    resolution = Resolution(
         selection=selection,
         onednn=release.version,
         primitives=primitives,
@@ -83,6 +83,11 @@ def resolve_chosen(selection: Selection) -> Resolution:
         ),
         target=target,
     )
+    # A preset keeps what was recorded, so that `unseen` can be changed back. That needs no note.
+    if selection.post_ops and selection.unseen == "refuse" and not resolution.post_ops:
+        note = f"Every post-op is kept, since {resolution.needs_every_post_op}."
+        return replace(resolution, notes=(*resolution.notes, note))
+    return resolution
 
 
 def _require_choices(selection: Selection, release: Release) -> None:

@@ -55,6 +55,7 @@ def widened(chosen: Resolution, selection: Selection) -> Selection:
         primitives=tuple(name for name in release.in_order("primitives") if name in names),
         workload="training" if "training" in reach else selection.workload,
         dtypes=None,
+        post_ops=None,
         graph=has_graph,
         options=tuple(sorted(options.items())),
     )

@@ -12,7 +12,7 @@ from onednn_config.selection.model import Resolution
 from onednn_config.selection.resolver import at_full_speed
 from onednn_config.size.estimates import measurements
 from onednn_config.size.estimates.measurements import Engine, Measurements
-from onednn_config.upstream import catalog
+from onednn_config.upstream import catalog, post_ops
 
 _GRAPHS_OWN = 1 << measurements.GRAPH | 1 << measurements.EXPORTS
 """Internal exports share inline code with the Graph API, and only so seem to need its start-up."""
@@ -46,6 +46,7 @@ def estimate(resolution: Resolution) -> Estimate:
     unlike += [measured.title] * (resolution.target != measured)
     size = seconds = 0.0
     copies, graph = _copies(resolution), _graph_share(resolution, data)
+    cut = set(post_ops.cut_by(resolution.post_ops))
     for name in engines(resolution):
         engine = data.engines[name]
         kept = trim.kept_entries(engine.registered(resolution), resolution, lambda: data.classes)
@@ -53,10 +54,13 @@ def estimate(resolution: Resolution) -> Estimate:
         if name == "cpu" and not resolution.blas_stubs:
             size += data.reference_blas_bytes * _share_without_kernels(kept.gemm)
         for piece in engine.pieces:
+            kind, _, needing = piece.kind.partition(measurements.FOR_POST_OPS)
+            if needing and cut.issuperset(needing.split(",")):
+                continue
             if piece.holders & held and piece.holders != _GRAPHS_OWN:
-                share = copies.get(piece.kind, 1.0)
+                share = copies.get(kind, 1.0)
             elif piece.holders >> measurements.GRAPH & 1:
-                share = copies.get(piece.kind, 1.0) * graph
+                share = copies.get(kind, 1.0) * graph
             else:
                 continue
             size += share * piece.size_bytes

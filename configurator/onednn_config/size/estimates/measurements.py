@@ -25,6 +25,8 @@ ABOVE_AVX2 = "above AVX2"
 """A kind of CPU piece: a generator that is chosen at run time, or what only such ones reach."""
 BACKWARD = "backward"
 """Another: the half of a generator that an inference build drops."""
+FOR_POST_OPS = " for the post-ops "
+"""After any kind, and before the names of the only post-ops that need the piece."""
 
 
 def checks_of(primitive: str, backward: str) -> str:

@@ -11,7 +11,7 @@ from onednn_config.selection.resolver import resolve
 from onednn_config.tui.editing.marks import Mark, asked_dtypes, dtypes_kept_with, mark_of
 from onednn_config.tui.editing.relevance import foreign_to
 from onednn_config.tui.editing.rows import ALL, BLAS_VALUES, CARRIED, ONE_OF, TYPED, Row
-from onednn_config.upstream import catalog, releases
+from onednn_config.upstream import catalog, post_ops, releases
 from onednn_config.upstream.releases import Release
 from onednn_config.util.errors import InputError
 
@@ -142,6 +142,8 @@ def _edited(resolution: Resolution, row: Row, on: bool) -> Selection:
             return choices.apply(selection, {"stubs": [*others, name] if on else others})
         case "callable":
             return _with_callable(selection, name, on)
+        case "post_ops":
+            return _with_post_op(selection, name, on)
         case "dtypes":
             return _with_dtype(selection, name, on)
     return _set(selection, row.kind, name)
@@ -203,6 +205,12 @@ def _with_callable(selection: Selection, name: str, on: bool) -> Selection:
     every = [each.name for each in catalog.CALLABLE]
     others = [n for n in (every if selection.callable is None else selection.callable) if n != name]
     return choices.apply(selection, {"callable": [*others, name] if on else others})
+
+
+def _with_post_op(selection: Selection, name: str, on: bool) -> Selection:
+    kept = selection.post_ops or [each.name for each in post_ops.EVERY]
+    others = [post_ops.RELU] if name == ALL else [each for each in kept if each != name]
+    return choices.apply(selection, {"post_ops": [*others, name] if on else others})
 
 
 def _with_dtype(selection: Selection, name: str, on: bool) -> Selection:

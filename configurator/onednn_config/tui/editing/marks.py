@@ -125,6 +125,8 @@ def mark_of(row: Row, resolution: Resolution) -> Mark:
             return _plain(name in selection.stubs, idle)
         case "callable":
             return _plain(selection.callable is None or name in selection.callable, idle)
+        case "post_ops":
+            return _plain(selection.post_ops is None or name in selection.post_ops, idle)
         case "dtypes":
             return _plain(selection.dtypes is None) if name == ALL else _of_dtype(name, selection)
     if name == ALL:

@@ -38,6 +38,8 @@ def _idle_section(kind: str, resolution: Resolution) -> str:
             return "threading is not OpenMP"
         case "fallback" if not (selection.implementations or selection.gpu_implementations):
             return "nothing is trimmed"
+        case "post_ops":
+            return resolution.needs_every_post_op
         case "callable" if selection.unseen == "refuse":
             return "unseen work is refused"
         case "recorded_with" | "recorded_on" if not selection.implementations:

@@ -45,6 +45,7 @@ _REMARKS = {
     "stubs": "Its functions exist, so that programs load, and return unimplemented.",
     "unseen": "For a library that takes another's place, where any call may come.",
     "callable": "What is off here and not selected is refused.",
+    "post_ops": "The CPU engine refuses a problem with a post-op or algorithm that is off here.",
     "openmp_runtime": "Choose the one that your program loads.",
     "source": "A source of your own sets the release.",
 }

@@ -13,6 +13,7 @@ from onednn_config.machine import binaries
 from onednn_config.selection import manifest
 from onednn_config.selection.manifest import Manifest
 from onednn_config.selection.model import Problem, Resolution
+from onednn_config.upstream import post_ops
 from onednn_config.upstream.catalog import parse_version
 from onednn_config.util import process
 from onednn_config.util.errors import FailedError, InputError
@@ -189,6 +190,7 @@ def _problems(
         primitives=tuple(kept),
         # The CPU engine has no f64, yet some of its primitives accept it and write nothing.
         dtypes=tuple(name for name in dtypes if is_gpu or name != "f64"),
+        cut_post_ops=() if is_gpu else tuple(post_ops.cut_by(resolution.post_ops)),
         trains=resolution.workload == "training",
         engine=place.engine,
         is_large=place.depth != probe.COMPUTE,

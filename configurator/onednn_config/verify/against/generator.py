@@ -179,8 +179,9 @@ def _eltwise(parts: Parts) -> Problem:
     dims = parts.dims()
     tensors = _ends(parts, len(dims))
     is_whole = any(f":{name}:" in tensors[0] for name in BYTES)
-    kind = parts.draws.pick("kind", ("relu", "linear", "clip") if is_whole else _ELTWISE)
-    return parts.problem(tensors, by(*dims), f"alg:eltwise_{kind} alpha:0.25 beta:1.5")
+    kinds = ("relu", "linear", "clip") if is_whole else _ELTWISE
+    kind = parts.draws.pick("kind", parts.served(f"eltwise_{each}" for each in kinds))
+    return parts.problem(tensors, by(*dims), f"alg:{kind} alpha:0.25 beta:1.5")
 
 
 def _shuffle(parts: Parts) -> Problem:

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from onednn_config.selection.model import Problem
+from onednn_config.upstream import post_ops
 from onednn_config.verify.against.draws import Draws
 
 _CHANNELS = (1, 2, 3, 4, 7, 8, 12, 16, 17, 24, 32, 33, 48, 64, 80)
@@ -27,6 +28,7 @@ class Space:
 
     primitives: tuple[str, ...]
     dtypes: tuple[str, ...] = ("f32",)
+    cut_post_ops: tuple[str, ...] = ()
     trains: bool = False
     engine: str = "cpu"
     is_large: bool = False
@@ -63,6 +65,11 @@ class Parts:
 
     def kept(self, *dtypes: str) -> list[str]:
         return [name for name in dtypes if name == "f32" or name in self.space.dtypes]
+
+    def served(self, spelled: Iterable[str]) -> list[str]:
+        """Those of these post-ops or eltwise algorithms that the library has."""
+        cut = self.space.cut_post_ops
+        return [each for each in spelled if post_ops.name_of(each.partition(":")[0]) not in cut]
 
     def dtype(self, name: str = "type", integers: Sequence[str] = BYTES) -> str:
         """f32 is the most common, since every CPU computes it. Gradients are never integers."""
@@ -120,7 +127,8 @@ class Parts:
 
     def add_post_ops(self, *, sums: bool = False) -> None:
         count = self.draws.pick("post-ops", (0, 0, 0, 1, 1, 2)) * self.is_forward
-        chain = [self.draws.pick(f"post-op {index}", _POST_OPS) for index in range(count)]
+        served = self.served(_POST_OPS)
+        chain = [self.draws.pick(f"post-op {index}", served) for index in range(count)]
         if sums and self.is_forward and self.draws.one_in("sum", 5):
             chain.insert(0, self.draws.pick("sum's scale", ("sum", "sum:0.5")))
         self.attributes += [f"attr-post-ops:{'+'.join(chain)}"] * bool(chain)

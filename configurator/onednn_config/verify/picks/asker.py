@@ -97,7 +97,7 @@ class Asker:
 
 def _is_whole(built: Selection) -> bool:
     """Whether its primitives have every kernel. A primitive that it lacks shows as a refusal."""
-    cuts = ("without", "implementations", "dtypes", "cpu_isa", "min_cpu_isa", "gemm")
+    cuts = ("without", "implementations", "dtypes", "cpu_isa", "min_cpu_isa", "gemm", "post_ops")
     return all(getattr(built, name) == getattr(Selection(), name) for name in cuts)
 
 

@@ -4,7 +4,7 @@ import re
 
 from onednn_config.selection.model import Problem, Resolution
 from onednn_config.selection.resolver import at_full_speed
-from onednn_config.upstream import catalog, optional_apis
+from onednn_config.upstream import catalog, optional_apis, post_ops
 from onednn_config.verify.replay import verdicts
 
 _API_OF_KIND = dict.fromkeys(("ukernel", "brgemm", "transform", "pack_B"), "ukernel")
@@ -31,7 +31,15 @@ def certainly_lacking(problem: Problem, resolution: Resolution) -> list[str]:
         flags.append("--workload training")
     if ":sparse:" in problem.memory and not resolution.has_sparse_memory:
         flags.append(f"--option {optional_apis.SPARSE}=ON")
+    if problem.engine == "cpu" and (cut := _cut_post_ops(problem, resolution)):
+        flags.append(f"--post-ops {','.join([*(resolution.post_ops or ()), *cut])}")
     return flags
+
+
+def _cut_post_ops(problem: Problem, resolution: Resolution) -> list[str]:
+    text = f"{problem.attributes} {problem.auxiliary if problem.primitive == 'eltwise' else ''}"
+    used = set(map(post_ops.name_of, re.findall(r"\w+", text)))
+    return [name for name in post_ops.cut_by(resolution.post_ops) if name in used]
 
 
 def lacking_types(problem: Problem, resolution: Resolution) -> list[str]:

@@ -7,6 +7,8 @@ that creates primitives. Two changes make a subset safe:
   operations come back as unsupported partitions, and nothing refers to their kernels.
 - `guards` covers a kept pattern that finds a primitive missing only when its partition is compiled.
   The caller then gets `unimplemented`, and not an exception.
+
+`operations` then saves the code that could only lead to such an exception.
 """
 
 from onednn_config.plan.rewrites.graph_api.subset import BACKEND, INTERFACE, PATTERNS, REWRITE

@@ -1,6 +1,7 @@
 """Turn the tally of a log into a selection."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from onednn_config.selection import choices
 from onednn_config.selection.importers import merger
@@ -14,11 +15,14 @@ from onednn_config.selection.importers.verbose import (
 )
 from onednn_config.selection.importers.verbose.scanner import Tally, Use
 from onednn_config.selection.model import Selection
-from onednn_config.upstream import catalog
+from onednn_config.selection.resolver import resolve_chosen
+from onednn_config.upstream import catalog, post_ops
 
 _BLAS = "gemm_api"
 _UKERNELS = {"brgemm", "transform", "pack_B"}
 _ALWAYS_BUILT = {"gemm", "zero_pad"}
+_PRINTS_POST_OPS = (3, 0)
+"""Earlier releases print post-ops in other forms and under other names."""
 
 
 def selection_of(tally: Tally, request: Request) -> Imported | None:
@@ -79,12 +83,14 @@ def selection_of(tally: Tally, request: Request) -> Imported | None:
             said["implementations"] = implementations.to_keep(tally, "cpu", notes)
             said |= platform.recorder(tally) if said["implementations"] else {}
         if is_for_the_target and said.get("cpu_isa") != "none":
+            said["post_ops"] = _post_ops(tally, notes)
             platform.suggest_minimum(tally, request, notes)
         if said.get("gpu_isa"):
             said["gpu_implementations"] = implementations.to_keep(tally, "gpu", notes)
     selection = with_release(choices.apply(Selection(), said), request)
     if trims:
         selection = merger.with_sound_trim(selection, notes)
+        selection = replace(selection, post_ops=resolve_chosen(selection).post_ops)
     runs = implementations.lines_by_name(tally)
     return Imported(selection, comments, tuple(notes), runs, may_call_blas=_BLAS in uses)
 
@@ -95,6 +101,27 @@ def _dtypes(tally: Tally, notes: list[str]) -> list[str] | None:
         notes.append(f"Every data type is kept, since no trim by type knows {listing(others)}.")
         return None
     return list(tally.dtypes) or None
+
+
+def _post_ops(tally: Tally, notes: list[str]) -> list[str] | None:
+    """The post-ops and eltwise algorithms that ran, or None if the log may not show them all."""
+    used = {
+        post_ops.name_of(word.name)
+        for word in tally.words
+        if word.kind == vocabulary.POST_OP
+        or (word.kind == vocabulary.ALGORITHM and word.name.startswith("eltwise_"))
+    } - {""}
+    versions = map(catalog.parse_version, tally.stated("version"))
+    if min(versions, default=(0, 0)) < _PRINTS_POST_OPS:
+        why = "the log does not say that it is from oneDNN 3.0 or later"
+    elif implementations.torn_lines(tally):
+        why = "a cut or torn line may hide one"
+    elif others := used - {each.name for each in post_ops.EVERY}:
+        why = f"no trim knows {listing(others)}"
+    else:
+        return [post_ops.RELU, *used]
+    notes.append(f"Every post-op is kept, since {why}.")
+    return None
 
 
 def _comments(tally: Tally, uses: dict[str, list[Use]]) -> Iterator[tuple[str, str]]:
