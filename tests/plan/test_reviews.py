@@ -41,7 +41,7 @@ def only(monkeypatch):
     """Apply one rewrite alone, which is quicker."""
 
     def apply(name, tree):
-        every = rewrite_table.EVERY_REWRITE[:-1]
+        every = rewrites.REWRITES
         monkeypatch.setattr(rewrite_table, "REWRITES", [r for r in every if r.name == name])
         gemm = NO_GEMM if name == "GEMM kernels in use" else GemmKernels()
         return rewrites.apply(tree, resolved(tree, **SELECTIONS[0]), gemm)
@@ -60,6 +60,12 @@ def test_every_rewrite_matches_any_release(any_tree):
         texts, notes = rewrites.apply(any_tree, resolution, gemm)
         assert notes == []
         assert set(re.findall(r"\bREG_[A-Z0-9]+_ISA(?=\()", "".join(texts.values()))) <= defined
+
+
+def test_the_rewrites_that_follow_the_scan_match_any_release(any_tree):
+    resolution = resolved(any_tree, post_ops="relu")
+    texts, notes = rewrites.after_scan(any_tree, resolution, {}, set(), None)
+    assert (len(texts), notes) == (3, [])
 
 
 @pytest.mark.parametrize(

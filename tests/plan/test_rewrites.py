@@ -7,6 +7,7 @@ import pytest
 
 from onednn_config import api
 from onednn_config.plan import rewrites
+from onednn_config.plan.planner import plan_for
 from onednn_config.plan.rewrites import reviews
 from onednn_config.upstream.source import Tree, options
 from onednn_config.verify.loader import child
@@ -168,3 +169,17 @@ def test_options_are_read_in_every_way_that_a_release_declares_them(tmp_path):
         "ONEDNN_BOTH": "ONEDNN_BOTH",
         "ONEDNN_VERBOSE": "ONEDNN_VERBOSE",
     }
+
+
+@pytest.mark.parametrize(
+    ("said", "is_kept"),
+    [
+        ({"primitives": "matmul"}, False),
+        ({"primitives": "convolution"}, True),
+        ({"primitives": "matmul", "exports": "all"}, True),
+    ],
+)
+def test_the_depthwise_brgemm_stays_where_something_can_ask_for_it(said, is_kept):
+    texts = plan_for(api.select(workload="inference", **said))[0].texts
+    refusing = [text for text in texts.values() if "is_dgmm) { return" in text]
+    assert len(refusing) == (not is_kept)

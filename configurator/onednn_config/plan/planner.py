@@ -19,7 +19,7 @@ from onednn_config.plan import (
 from onednn_config.plan.commands import GENERATED, Command, Upstream
 from onednn_config.plan.inputs import Inputs, gather
 from onednn_config.plan.plan import Link, Plan, Unit, is_header
-from onednn_config.plan.rewrites import blas, injectors, miss_hooks
+from onednn_config.plan.rewrites import blas, miss_hooks
 from onednn_config.plan.rewrites.gpu import REGISTERS
 from onednn_config.plan.scan import components
 from onednn_config.plan.scan.components import CORE
@@ -32,7 +32,7 @@ from onednn_config.plan.unity.sources import Describer
 from onednn_config.plan.unity.units import Group, Source
 from onednn_config.selection.model import Resolution, Selection
 from onednn_config.selection.source_release import with_release
-from onednn_config.upstream import cpp, post_ops
+from onednn_config.upstream import cpp
 from onednn_config.upstream.source import Tree
 from onednn_config.util.journal import Journal
 
@@ -114,10 +114,9 @@ class Planner:
             self._links = (
                 dict.fromkeys(sorted(scanned), Link(None, 'compile is "all"')) | self._links
             )
-        if cut := set(post_ops.cut_by(resolution.post_ops)):
-            cut -= injectors.used_by(self._files_read(), self._index)
-            texts, notes = rewrites.without_post_ops(cut, tree, resolution, texts)
-            self._notes += tuple(notes)
+        self._read = self._files_read()
+        texts, notes = rewrites.after_scan(tree, resolution, texts, self._read, self._index)
+        self._notes += tuple(notes)
         self._describer = Describer(
             self._index,
             Views(self._index, upstream.config_header, resolution.release),
@@ -158,7 +157,7 @@ class Planner:
         commands, index = self._upstream.commands, self._index
         if not self._has_gpu:
             return list(commands)
-        read = {path for path in self._files_read() if "/cpu/" not in path}
+        read = {path for path in self._read if "/cpu/" not in path}
         changed = opencl_texts.trimmed(commands, opencl_texts.literals(map(index.text, read)))
         if changed is None:
             notes.append("The table of OpenCL kernels was not understood, so all of them are kept.")

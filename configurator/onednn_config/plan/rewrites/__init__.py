@@ -13,10 +13,10 @@ scripts/record-release. Two rewrites may change one file: the later is given the
 
 from onednn_config.plan.rewrites.rewrite_table import (
     REWRITES,
+    after_scan,
     apply,
     changing_paths,
     name_for,
-    without_post_ops,
 )
 
-__all__ = ["REWRITES", "apply", "changing_paths", "name_for", "without_post_ops"]
+__all__ = ["REWRITES", "after_scan", "apply", "changing_paths", "name_for"]

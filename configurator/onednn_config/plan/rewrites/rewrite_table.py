@@ -7,6 +7,7 @@ from onednn_config.plan.rewrites import (
     blas,
     core,
     creation,
+    depthwise_brgemm,
     forward,
     gemm_packing,
     gemm_tables,
@@ -25,8 +26,10 @@ from onednn_config.plan.rewrites import (
 )
 from onednn_config.plan.rewrites.graph_api import operations
 from onednn_config.plan.rewrites.rewrite import Original, Rewrite
+from onednn_config.plan.scan.index import Index
 from onednn_config.plan.trim.gemm_use import GemmKernels
 from onednn_config.selection.model import Resolution
+from onednn_config.upstream import post_ops
 from onednn_config.upstream.source import Tree
 from onednn_config.util.errors import InputError
 
@@ -37,7 +40,10 @@ REWRITES = (
     *(graph_schemas.REWRITE, operations.REWRITE),
 )
 _EVERY_KERNEL = GemmKernels()
-EVERY_REWRITE = (*REWRITES, blas.held_gemm(_EVERY_KERNEL), *injectors.rewrites(set()))
+EVERY_REWRITE = (
+    *(*REWRITES, blas.held_gemm(_EVERY_KERNEL)),
+    *(*injectors.rewrites(set()), depthwise_brgemm.rewrite(is_needed=False)),
+)
 
 
 def changing_paths(texts: Iterable[str], release: str) -> set[str]:
@@ -47,7 +53,7 @@ def changing_paths(texts: Iterable[str], release: str) -> set[str]:
     includes the CPU's assembler, whose names on AArch64 clash with names in the sources of the
     other public functions.
     """
-    fixed = {path for each in REWRITES if each.is_fixed for path in each.paths(release)}
+    fixed = {path for each in EVERY_REWRITE if each.is_fixed for path in each.paths(release)}
     return {*texts, blas.SOURCE} - fixed
 
 
@@ -70,11 +76,14 @@ def apply(
     return _applied((*REWRITES, blas.held_gemm(gemm)), tree, resolution, {})
 
 
-def without_post_ops(
-    cut: Set[str], tree: Tree, resolution: Resolution, earlier: Mapping[str, str]
+def after_scan(
+    tree: Tree, resolution: Resolution, earlier: Mapping[str, str], read: Set[str], index: Index
 ) -> tuple[dict[str, str], list[str]]:
-    """As `apply`, on top of its texts. What is `cut` is known only once those have been scanned."""
-    return _applied(injectors.rewrites(cut), tree, resolution, earlier)
+    """As `apply`, on top of its texts, for the rewrites that depend on which files are `read`."""
+    cut = set(post_ops.cut_by(resolution.post_ops))
+    cut -= injectors.used_by(read, index) if cut else set()
+    depthwise = depthwise_brgemm.rewrite(is_needed=depthwise_brgemm.is_described(read, index))
+    return _applied((*injectors.rewrites(cut), depthwise), tree, resolution, earlier)
 
 
 def _applied(
