@@ -5,16 +5,19 @@
 The linker keeps a section exactly if an exported function or a registered implementation
 reaches it. So this builds everything once for each engine, follows the references in those two
 libraries, and adds up the sections by what reaches them. Compile times come from ninja's logs
-in the build cache, so the objects must have been compiled there. check_estimates.py tests the
-result.
+of those builds, which start from an empty object cache. So the machine must be idle.
+check_estimates.py tests the sizes.
 """
 
 import argparse
 import json
+import os
 import tempfile
 from collections import Counter
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
+from unittest import mock
 
 from sizes import entries, pieces
 from sizes.link_graph import LinkGraph
@@ -39,11 +42,27 @@ def build(selection):
         return built, manifest.read(built.path).extra["components"]["graph"]
 
 
+@contextmanager
+def nothing_compiled():
+    """Use a cache that has the downloads of the user's, but no object and no build."""
+    with tempfile.TemporaryDirectory() as cache:
+        for entry in paths.cache_dir().iterdir():
+            if entry.name not in ("objects", "builds"):
+                Path(cache, entry.name).symlink_to(entry)
+        with mock.patch.dict(os.environ, {paths.CACHE_VARIABLE: cache}):
+            yield
+
+
 def measure(engine, selection, tree, cpu_sections):
     """An engine's lists and pieces, and the names of its sections."""
-    is_arm = selection == WHOLE_ARM
     public, _ = build(selection)
-    exporting, _ = build(replace(selection, exports="all"))
+    with nothing_compiled():
+        exporting, _ = build(replace(selection, exports="all"))
+        return traced(engine, selection, public, exporting, tree, cpu_sections)
+
+
+def traced(engine, selection, public, exporting, tree, cpu_sections):
+    is_arm = selection == WHOLE_ARM
     graph = LinkGraph(exporting.log.parent, is_arm)
     lists = [each for each in api.check(selection).lists if each.entries]
     lists = [each.without(shadowed.among(each.entries)) for each in lists]

@@ -7,7 +7,6 @@ from pathlib import Path
 from onednn_config.plan import misses
 from onednn_config.size.estimates import measurements
 from onednn_config.upstream import api_functions, post_ops
-from onednn_config.util import paths
 from sizes.link_graph import symbols
 
 _GEMM_ISA = {"avx512": "avx512", "avx2": "avx2", "avx": "avx2", "sse41": "sse41"}
@@ -75,19 +74,15 @@ def _needing(parts):
     return [holder for holder, size in reached.items() if size >= _SHARE_OF_OBJECT * most]
 
 
-def _key(output):
-    """The target that a unit belongs to differs between selections, and its file does not."""
+def compile_seconds(folder):
+    """How long each output of the build in `folder` took."""
+    rows = (line.split("\t") for line in (folder / ".ninja_log").read_text().splitlines()[1:])
+    return Counter({_name(made): (int(end) - int(start)) / 1000 for start, end, _, made, _ in rows})
+
+
+def _name(output):
+    """Precompiled headers share a file name, and units do not."""
     return output if output.endswith(".gch") else output.rpartition("/")[2]
-
-
-def compile_seconds():
-    """The longest that each output took in any build: the others were cache hits."""
-    seconds = Counter()
-    for log in (paths.cache_dir() / "builds").glob("*/.ninja_log"):
-        for line in log.read_text().splitlines()[1:]:
-            start, end, _, output, _ = line.split("\t")
-            seconds[_key(output)] = max(seconds[_key(output)], (int(end) - int(start)) / 1000)
-    return seconds
 
 
 def kinds(graph, tree, cpu_sections):
@@ -161,13 +156,13 @@ def pieces(graph, held, gates, kind_of):
             if node in graph.sections:
                 by_object[graph.sections[node][2]][mask, kind_of[node]] += share
     lists = {graph.sections[gate][2] for gate in gates}
-    taken = compile_seconds()
+    taken = compile_seconds(graph.library.parent)
     for file, parts in by_object.items():
         for key, share in _time_shares(parts, file in lists).items():
-            seconds[key] += share * taken[_key(file)]
+            seconds[key] += share * taken[_name(file)]
     log = (graph.library.parent / ".ninja_log").read_text()
     precompiled = set(re.findall(r"CMakeFiles/\S+\.gch", log))
-    seconds[1 << measurements.ALWAYS, ""] += sum(taken[_key(file)] for file in precompiled)
+    seconds[1 << measurements.ALWAYS, ""] += sum(taken[file] for file in precompiled)
     return [
         [bits(mask), round(sizes[mask, kind]), round(seconds[mask, kind], 2), kind]
         for mask, kind in sorted(sizes.keys() | seconds.keys())
