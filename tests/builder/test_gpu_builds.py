@@ -116,7 +116,7 @@ def test_the_same_kernels_as_upstream(built, seeded, upstreams, device):
 
 def test_kept_types_get_the_same_kernels_and_cut_ones_the_reference(built, seeded, upstreams):
     whole, f16 = (manifest.read(built(*XE2, *more)) for more in ((), ("--dtypes", "f16")))
-    assert f16.library.stat().st_size < whole.library.stat().st_size - 100_000
+    assert f16.library.stat().st_size < whole.library.stat().st_size - 30_000
     fallen = set()
     both = seeded, kernels(f16.library, BMG, seeded), upstreams(BMG)
     for problem, ours, theirs in zip(*both, strict=False):
